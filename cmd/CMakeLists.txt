@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tailrace ${sources})
+target_link_libraries(tailrace PRIVATE tailrace_lib CLI11::CLI11)

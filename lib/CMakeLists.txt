@@ -1,0 +1,8 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(tailrace_lib STATIC ${sources})
+target_compile_definitions(tailrace_lib PUBLIC TAILRACE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tailrace_lib
+  PUBLIC tailrace_protocol Boost::json Threads::Threads
+  PRIVATE ${CCTZ_LIBRARY} CURL::libcurl OpenSSL::SSL PkgConfig::deflate PkgConfig::re2 PkgConfig::zstd
+          PostgreSQL::PostgreSQL prometheus-cpp::core simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
+          ZLIB::ZLIB)

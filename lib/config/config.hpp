@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/config/rule.hpp"
+
+namespace tailrace {
+
+enum class TlsMode { disabled, preferred, required, verify_ca, verify_identity };
+
+struct SourceConfig {
+  enum class Vendor { mysql, postgresql };
+  enum class Mode { binlog, poll, notify };
+
+  Vendor vendor = Vendor::mysql;
+  Mode mode = Mode::binlog;
+  std::string host;  // Empty where the config has no source, which a dump does not need.
+  uint16_t port = 3306;
+  std::string user;
+  std::string password;
+  std::string database;
+  TlsMode tls = TlsMode::preferred;
+  std::filesystem::path ca_file;
+  std::filesystem::path cert_file;
+  std::filesystem::path key_file;
+  std::string timezone = "UTC";
+  std::optional<uint32_t> server_id;
+  bool report_only = false;          // reconcile = "report"
+  uint64_t max_rows_per_second = 0;  // For backfills and reconciles; zero for no limit.
+
+  std::string address() const { return host + ":" + std::to_string(port); }
+};
+
+struct SinkConfig {
+  std::vector<std::string> nodes;  // With no credentials and no slash at the end.
+  std::filesystem::path file;      // In place of nodes: url = "file:PATH".
+  std::string user;
+  std::string password;
+  std::string api_key;
+  std::filesystem::path ca_file;
+  std::string aws_region;
+  std::string aws_service = "es";
+  bool gzip = false;
+  size_t concurrency = 2;
+  size_t max_batch_bytes = 4 << 20;
+  std::chrono::milliseconds timeout{90'000};  // Longer than the minute for which the sink waits on a missing shard.
+  bool stop_on_reject = false;                // on_reject = "stop"
+  size_t max_dead_letters = 10'000;
+};
+
+struct StateConfig {
+  std::filesystem::path path = "tailrace-state";
+  std::string index;  // Where given, it takes the place of the folder.
+};
+
+struct HttpConfig {
+  std::string host;
+  uint16_t port = 0;
+};
+
+struct Config {
+  std::filesystem::path file;  // Absolute; empty when only URLs were given.
+  SourceConfig source;
+  SinkConfig sink;
+  StateConfig state;
+  std::optional<HttpConfig> http;
+  std::vector<Rule> rules;
+  // How long a one-shot command waits for a server that is away.
+  std::chrono::milliseconds give_up_after{60'000};
+};
+
+}  // namespace tailrace

@@ -1,0 +1,117 @@
+// A rule as the config states it. lib/document binds it to a table's columns.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "protocol/schema.hpp"
+
+namespace re2 {
+class RE2;
+}
+
+namespace tailrace {
+
+// Where a part of the config was written, for messages.
+struct Origin {
+  std::string file;
+  unsigned line = 0;
+  std::map<std::string, unsigned, std::less<>> key_lines;
+
+  // "tailrace.toml:12": the key's line where it has one, else the line of the part itself.
+  std::string at(std::string_view key = {}) const;
+};
+
+// A literal name, or a pattern that must match all of a name.
+struct NameMatcher {
+  std::string text;
+  std::shared_ptr<const re2::RE2> pattern;
+
+  bool matches(std::string_view name) const;
+};
+
+enum class FieldType { natural, list, boolean, json, object, string, uuid, hex, epoch_seconds, epoch_millis };
+
+struct Field {
+  std::string column;
+  std::string as;  // Empty to keep the column's name.
+  FieldType type = FieldType::natural;
+};
+
+struct Embed;
+
+// What a rule and an embed share: which rows and columns make an object, and what is embedded in it.
+struct Shape {
+  Origin origin;
+  std::vector<std::string> columns;  // Empty for all.
+  std::vector<std::string> exclude;
+  std::vector<Field> fields;
+  std::string where;
+  std::vector<Embed> embeds;
+};
+
+// Pairs of a column of the outer table and the column of the inner one that equals it.
+using JoinColumns = std::vector<std::pair<std::string, std::string>>;
+
+struct Ordering {
+  std::string column;
+  bool descending = false;
+};
+
+// A table name with no database stands in the database of the rule's own table.
+struct Embed : Shape {
+  struct Through {
+    TableName table;
+    JoinColumns on;
+  };
+
+  std::string field;
+  TableName table;
+  JoinColumns on;
+  std::optional<Through> through;
+  bool many = false;
+  std::vector<Ordering> order_by;
+  size_t max_rows = 10'000;  // For one document; the sink's own default limit on nested objects.
+};
+
+struct Join {
+  std::string field;
+  std::string name;
+  std::string parent;            // Empty for a top-level parent.
+  std::string parent_id;         // The column that holds the parent's key.
+  std::string parent_id_prefix;  // The id_prefix of the parent's rule.
+};
+
+struct Poll {
+  std::string tracking_column;  // Empty for a full read each time.
+  std::chrono::milliseconds every{5000};
+  std::string schedule;  // A cron expression; it takes the place of `every`.
+  std::string schedule_timezone = "UTC";
+  std::chrono::milliseconds lookback{0};
+  std::chrono::milliseconds reconcile_every{0};  // Zero for never.
+};
+
+struct Rule : Shape {
+  NameMatcher database;  // The source's default where the config names none; empty if that has none either.
+  NameMatcher table;
+  std::string query;  // With polling, in place of a table.
+  std::string index;
+  std::vector<std::string> id;
+  std::string id_prefix;
+  std::string routing;
+  std::string pipeline;
+  bool ignore_deletes = false;
+  bool write_updates = false;
+  std::string mapping;  // The create-index body, as JSON text.
+  std::optional<Join> join;
+  Poll poll;
+
+  bool matches(const TableName& name) const { return database.matches(name.database) && table.matches(name.table); }
+};
+
+}  // namespace tailrace
