@@ -84,7 +84,7 @@ struct Join {
   std::string name;
   std::string parent;            // Empty for a top-level parent.
   std::string parent_id;         // The column that holds the parent's key.
-  std::string parent_id_prefix;  // The id_prefix of the parent's rule.
+  std::string parent_id_prefix;  // The id_prefix of the parent's rule; a {database} left in it is the child's own.
 };
 
 struct Poll {
@@ -100,7 +100,7 @@ struct Rule : Shape {
   NameMatcher database;  // The source's default where the config names none; empty if that has none either.
   NameMatcher table;
   std::string query;  // With polling, in place of a table.
-  std::string index;
+  std::string index;  // Empty where each table of a pattern has its own; see index_for.
   std::vector<std::string> id;
   std::string id_prefix;
   std::string routing;
@@ -110,8 +110,18 @@ struct Rule : Shape {
   std::string mapping;  // The create-index body, as JSON text.
   std::optional<Join> join;
   Poll poll;
+  bool skip_keyless = false;  // The rule for every table, which passes over those with no key with a warning.
 
-  bool matches(const TableName& name) const { return database.matches(name.database) && table.matches(name.table); }
+  // A rule with no database, which only a config with no source can have, takes its tables from any.
+  bool matches(const TableName& name) const {
+    return (database.text.empty() || database.matches(name.database)) && table.matches(name.table);
+  }
 };
+
+// The rule's index, else the table's name in lower case. Throws SetupError where no index can have that name.
+std::string index_for(const Rule& rule, const TableName& table);
+
+// An id_prefix with {table} and {database} filled in.
+std::string expand_id_prefix(std::string_view prefix, const TableName& table);
 
 }  // namespace tailrace

@@ -1,0 +1,40 @@
+// Mappings that take every value of their columns. "Properties" are the content of a mapping's `properties`.
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/document/object_plan.hpp"
+
+namespace tailrace {
+
+// The sinks differ in their type for vectors.
+enum class SinkFlavour {
+  elasticsearch,      // From 8.11.
+  elasticsearch_old,  // Stores vectors, for scripts to score.
+  opensearch_knn,
+  opensearch,
+};
+
+// The properties of the plan's columns, without its embeds.
+boost::json::object properties(const ObjectPlan& plan, SinkFlavour flavour);
+
+// Adds the properties of a further table of one index. Where two differ on a field, it gets a type that takes both.
+void merge_properties(boost::json::object& into, const boost::json::object& more);
+
+// The body that creates the index of these rules: the properties, the rules' join field and the settings that they
+// need, with each rule's `mapping` merged over it. Require routing only where every plan is always_routed().
+boost::json::object create_index_body(boost::json::object properties, std::span<const Rule* const> rules,
+                                      bool require_routing = false);
+
+// For the next two, `wanted` is properties, best those of create_index_body, and `existing` is an index's `mappings`.
+
+// A sentence for each way in which the index may refuse documents that fit `wanted`.
+std::vector<std::string> mapping_problems(const boost::json::object& wanted, const boost::json::object& existing);
+
+// The properties for a PUT _mapping that adds what the index lacks and changes nothing; empty where it lacks none.
+boost::json::object missing_properties(const boost::json::object& wanted, const boost::json::object& existing);
+
+}  // namespace tailrace

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/config/rule.hpp"
+#include "lib/document/bad_value.hpp"
+#include "lib/document/value.hpp"
+#include "protocol/buffer.hpp"
+#include "protocol/row.hpp"
+
+namespace tailrace {
+
+class Filter;
+
+enum class Binding {
+  strict,
+  lenient,  // After a DDL: names in `columns`, `exclude` and `fields` that the table no longer has are ignored.
+};
+
+// The place of a column that the config names at `key`. Throws SetupError with the line and the nearest name.
+size_t find_column(const Table& table, const std::string& column, const Origin& origin, std::string_view key);
+
+// A rule's or an embed's shape, bound to a table: which rows count, and how each becomes the members of an object.
+// It keeps no reference to its arguments, and serves one thread at a time. Whatever takes a Row needs the columns
+// that it reads to be known, and may throw BadValue, which leaves a part of the output in the buffer.
+class ObjectPlan {
+ public:
+  struct Member {
+    size_t place;
+    std::string name;
+    std::string key;  // ,"name":
+    ValueWriter value;
+  };
+
+  // `timezone` is the zone of DATETIME values. Throws SetupError for a mistake in the shape.
+  ObjectPlan(const Shape& shape, const Table& table, const std::string& timezone, Binding binding = Binding::strict);
+
+  const std::vector<Member>& members() const { return members_; }
+  // The places of the members' columns, and of those that `where` reads; each in rising order.
+  const std::vector<size_t>& mapped() const { return mapped_; }
+  const std::vector<size_t>& filter_columns() const { return filter_columns_; }
+  // The members' names, then the fields of the shape's embeds.
+  const std::vector<std::string>& field_names() const { return field_names_; }
+  // The name of the field that holds the column with no `type` conversion.
+  std::optional<std::string> field_of(size_t place) const;
+
+  // Whether `where` is true of the row.
+  bool matches(Row row) const;
+  // "a":1,"b":2 with no braces; nothing where every value is left out.
+  void write_members(Row row, Buffer& out) const;
+
+ private:
+  std::vector<Member> members_;
+  std::vector<size_t> mapped_;
+  std::vector<size_t> filter_columns_;
+  std::vector<std::string> field_names_;
+  std::shared_ptr<const Filter> filter_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cctz/time_zone.h>
+
+#include <string_view>
+
+#include "lib/config/rule.hpp"
+#include "protocol/buffer.hpp"
+
+namespace tailrace {
+
+// All that decides how a column's values are written.
+struct ValueFormat {
+  Column column;
+  FieldType type = FieldType::natural;
+  cctz::time_zone zone;  // The zone that its dates and times are in.
+
+  // `timezone` is the source's, which holds for DATETIME alone.
+  static ValueFormat of(const Column& column, FieldType type, const std::string& timezone);
+
+  // Throws BadValue.
+  [[noreturn]] void refuse(const char* fault) const;
+};
+
+// Writes a column's cells as JSON values. All spellings of one value give the same bytes.
+class ValueWriter {
+ public:
+  using Function = bool (*)(const ValueFormat&, std::string_view, Buffer&);
+
+  // Whether the conversion applies to such a column, which the constructor requires.
+  static bool fits(const Column& column, FieldType type);
+
+  explicit ValueWriter(ValueFormat format);
+
+  const ValueFormat& format() const { return format_; }
+
+  // Returns false, having written nothing, for a value that documents leave out. Throws BadValue.
+  bool write(std::string_view text, Buffer& out) const { return write_(format_, text, out); }
+
+ private:
+  ValueFormat format_;
+  Function write_;
+};
+
+}  // namespace tailrace

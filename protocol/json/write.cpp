@@ -1,0 +1,113 @@
+#include "protocol/json/write.hpp"
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace tailrace::json {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+// For each byte, the letter that follows the backslash of its escape; zero where it needs none.
+constexpr auto kEscapes = [] {
+  std::array<char, 256> letters{};
+  std::fill_n(letters.begin(), 0x20, 'u');
+  letters['"'] = '"';
+  letters['\\'] = '\\';
+  letters['\b'] = 'b';
+  letters['\f'] = 'f';
+  letters['\n'] = 'n';
+  letters['\r'] = 'r';
+  letters['\t'] = 't';
+  return letters;
+}();
+
+char* write_hex(uint8_t byte, char* to) {
+  *to++ = kHexDigits[byte >> 4];
+  *to++ = kHexDigits[byte & 15];
+  return to;
+}
+
+char* write_escape(uint8_t byte, char* to) {
+  *to++ = '\\';
+  *to++ = kEscapes[byte];
+  return kEscapes[byte] == 'u' ? write_hex(byte, write_hex(0, to)) : to;
+}
+
+#ifdef __SSE2__
+constexpr size_t kBlock = sizeof(__m128i);
+
+// A bit for each of the 16 bytes that needs an escape.
+unsigned escape_bits(const char* block) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
+  const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1f)), bytes);
+  const __m128i quotes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'));
+  const __m128i backslashes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
+  return static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(controls, _mm_or_si128(quotes, backslashes))));
+}
+#endif
+
+}  // namespace
+
+size_t plain_prefix_portable(std::string_view text) {
+  size_t size = 0;
+  while (size < text.size() && kEscapes[static_cast<uint8_t>(text[size])] == 0) ++size;
+  return size;
+}
+
+size_t plain_prefix(std::string_view text) {
+#ifdef __SSE2__
+  if (text.size() >= kBlock) {
+    const size_t last = text.size() - kBlock;
+    for (size_t at = 0; at < last; at += kBlock) {
+      if (const unsigned bits = escape_bits(text.data() + at)) return at + std::countr_zero(bits);
+    }
+    // The last block overlaps the one before, so that nothing past the end is read.
+    return last + std::countr_zero(escape_bits(text.data() + last) | 1U << kBlock);
+  }
+#endif
+  return plain_prefix_portable(text);
+}
+
+void append_string(std::string_view text, Buffer& out) {
+  constexpr size_t kLongestEscape = 6;
+  char* to = out.reserve(text.size() + kLongestEscape + 1);
+  *to++ = '"';
+  for (;;) {
+    const size_t plain = plain_prefix(text);
+    to = std::copy_n(text.data(), plain, to);
+    if (plain == text.size()) break;
+    out.commit(write_escape(static_cast<uint8_t>(text[plain]), to));
+    text.remove_prefix(plain + 1);
+    to = out.reserve(text.size() + kLongestEscape);
+  }
+  *to++ = '"';
+  out.commit(to);
+}
+
+void append_base64(std::string_view bytes, Buffer& out) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const auto byte = [&](size_t at) -> uint32_t { return at < bytes.size() ? static_cast<uint8_t>(bytes[at]) : 0; };
+  char* to = out.reserve((bytes.size() + 2) / 3 * 4);
+  for (size_t at = 0; at < bytes.size(); at += 3) {
+    const uint32_t group = byte(at) << 16 | byte(at + 1) << 8 | byte(at + 2);
+    *to++ = kDigits[group >> 18];
+    *to++ = kDigits[group >> 12 & 63];
+    *to++ = at + 1 < bytes.size() ? kDigits[group >> 6 & 63] : '=';
+    *to++ = at + 2 < bytes.size() ? kDigits[group & 63] : '=';
+  }
+  out.commit(to);
+}
+
+void append_hex(std::string_view bytes, Buffer& out) {
+  char* to = out.reserve(bytes.size() * 2);
+  for (const char byte : bytes) to = write_hex(static_cast<uint8_t>(byte), to);
+  out.commit(to);
+}
+
+}  // namespace tailrace::json
