@@ -48,7 +48,7 @@ struct SinkConfig {
   bool gzip = false;
   size_t concurrency = 2;
   size_t max_batch_bytes = 4 << 20;
-  std::chrono::milliseconds timeout{90'000};  // Longer than the minute for which the sink waits on a missing shard.
+  std::chrono::milliseconds timeout{25'000};  // The longest silence.
   bool stop_on_reject = false;                // on_reject = "stop"
   size_t max_dead_letters = 10'000;
 };

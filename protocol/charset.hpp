@@ -1,0 +1,29 @@
+// MySQL's character sets, read as CONVERT(x USING utf8mb4) reads them. Everything here is thread-safe.
+#pragma once
+
+#include <string_view>
+
+#include "protocol/buffer.hpp"
+
+namespace tailrace {
+
+class Charset {
+ public:
+  // By the server's name for it, in any letter case. Null for "binary" and for a set that cannot be read with
+  // certainty. The object lasts as long as the program.
+  static const Charset* find(std::string_view mysql_name);
+
+  Charset() = default;
+  Charset(const Charset&) = delete;
+  Charset& operator=(const Charset&) = delete;
+  virtual ~Charset() = default;
+
+  virtual bool is_utf8() const { return false; }
+  // Appends the text. Returns false, having written nothing, where it cannot convert with certainty.
+  virtual bool to_utf8(std::string_view bytes, Buffer& out) const = 0;
+};
+
+// The character set of one of MySQL's or MariaDB's collation ids; empty if unknown. utf8mb3 has that name, not "utf8".
+std::string_view charset_of_collation(unsigned id);
+
+}  // namespace tailrace
