@@ -57,6 +57,7 @@ struct Column {
   std::string charset;              // Of text, ENUM and SET.
   std::vector<std::string> labels;  // Of ENUM and SET, in UTF-8.
   std::optional<uint32_t> srid;
+  std::string collation;  // Empty where it is the character set's default, or unknown.
 
   bool operator==(const Column&) const = default;
 };
@@ -99,6 +100,7 @@ struct Table {
   std::vector<ForeignKey> foreign_keys;
   std::string charset;            // The default for new columns.
   bool system_versioned = false;  // MariaDB keeps and logs its old rows too.
+  std::string collation;          // The default for new columns; may be empty, like a column's.
 
   // The column's place. An exact match wins; otherwise letter case is ignored, as MySQL ignores it.
   std::optional<size_t> find(std::string_view column) const;

@@ -1,0 +1,42 @@
+// Reads the files of mysqldump and mariadb-dump as a stream. Memory follows the largest row, not the statement.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "protocol/row.hpp"
+#include "protocol/schema.hpp"
+
+namespace tailrace::dump {
+
+// Fills the front of the span and says how far; 0 is the end.
+using Source = std::function<size_t(std::span<char>)>;
+
+class Handler {
+ public:
+  virtual ~Handler() = default;
+
+  // Asked first. Of a table that is not wanted nothing is parsed, so it may have any definition or none.
+  virtual bool wants(const TableName& name) = 0;
+  // The definition of a wanted table, before its rows; false skips them. It stays in place until read() returns.
+  virtual bool table(const Table& table) = 0;
+  // Columns that the statement leaves out are unknown.
+  virtual void row(const Table& table, Row row) = 0;
+};
+
+struct Summary {
+  std::string binlog_file;  // Empty where the dump has no coordinates.
+  uint64_t binlog_offset = 0;
+  std::string gtids;              // MySQL's set or MariaDB's list, without white space; empty where there is none.
+  bool mariadb = false;           // The dump came from a MariaDB server.
+  bool charset_declared = false;  // If not, text was read as utf8mb4.
+  bool zone_declared = false;     // If not, TIMESTAMP values were read as UTC.
+};
+
+// Tables belong to the last USE, else to `default_database`, else to the database in the `-- Host:` comment.
+// Throws DecodeError, with the line, for a dump that is cut or malformed.
+Summary read(const Source& source, Handler& handler, const std::string& default_database);
+
+}  // namespace tailrace::dump

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace tailrace::sql {
+
+// The bits of sql_mode that change how a statement reads, as a QUERY event holds them on both vendors.
+namespace mode {
+inline constexpr uint64_t kRealAsFloat = 1U << 0;
+inline constexpr uint64_t kAnsiQuotes = 1U << 2;
+inline constexpr uint64_t kOracle = 1U << 9;
+inline constexpr uint64_t kMaxDb = 1U << 12;
+inline constexpr uint64_t kNoBackslashEscapes = 1U << 20;
+}  // namespace mode
+
+// The session that a statement ran in.
+struct Context {
+  std::string database;          // For names that give none.
+  std::string database_charset;  // That database's default; empty where unknown.
+  bool mariadb = false;
+  uint64_t sql_mode = 0;
+  // Where it is off, a TIMESTAMP column is NOT NULL unless it says NULL.
+  bool explicit_defaults_for_timestamp = true;
+};
+
+}  // namespace tailrace::sql
