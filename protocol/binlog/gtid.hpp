@@ -1,0 +1,75 @@
+// Global transaction ids, in MySQL's form (uuid:tag:1-5) and in MariaDB's (domain-server-sequence).
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace tailrace::binlog {
+
+// What numbers MySQL's transactions: a server, and perhaps a tag.
+struct GtidOrigin {
+  std::array<uint8_t, 16> uuid{};
+  std::string tag;
+
+  bool operator==(const GtidOrigin&) const = default;
+  auto operator<=>(const GtidOrigin&) const = default;
+};
+
+struct MysqlGtid {
+  GtidOrigin origin;
+  uint64_t number = 0;
+
+  bool operator==(const MysqlGtid&) const = default;
+};
+
+struct MariadbGtid {
+  uint32_t domain = 0;
+  uint32_t server_id = 0;
+  uint64_t sequence = 0;
+
+  bool operator==(const MariadbGtid&) const = default;
+};
+
+using Gtid = std::variant<MysqlGtid, MariadbGtid>;
+
+std::string text_of(const Gtid& gtid);
+
+// On MySQL, exactly the transactions named. On MariaDB, the last one of each domain, which stands for all before it.
+class GtidSet {
+ public:
+  // These three throw DecodeError. Text may be in either form and any letter case, with white space between parts.
+  static GtidSet parse(std::string_view text);
+  static GtidSet decode(std::string_view bytes);       // What encode() writes, and PREVIOUS_GTIDS holds.
+  static GtidSet decode_list(std::string_view bytes);  // The body of MariaDB's GTID_LIST.
+
+  // On one line; on MariaDB, fit for @slave_connect_state.
+  std::string text() const;
+  // For COM_BINLOG_DUMP_GTID. The form that only MySQL 8.3 and later read is used only where there is a tag.
+  std::string encode() const;
+
+  // On MariaDB, `gtid` becomes the last of its domain whatever its number, as it does in the server.
+  void add(const Gtid& gtid);
+  void merge(const GtidSet& other);
+  bool contains(const GtidSet& other) const;
+  bool empty() const { return intervals_.empty() && domains_.empty(); }
+  bool is_mariadb() const { return !domains_.empty(); }
+
+  bool operator==(const GtidSet&) const = default;
+
+ private:
+  // From the first number of each to one past its last. They neither overlap nor touch.
+  using Intervals = std::map<uint64_t, uint64_t>;
+
+  void add_interval(const GtidOrigin& origin, uint64_t first, uint64_t end);
+  void parse_mysql(std::string_view entry);
+
+  std::map<GtidOrigin, Intervals> intervals_;
+  std::map<uint32_t, MariadbGtid> domains_;
+};
+
+}  // namespace tailrace::binlog

@@ -1,0 +1,100 @@
+// Turns row events into rows of cells.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "protocol/binlog/events.hpp"
+#include "protocol/binlog/values.hpp"
+#include "protocol/buffer.hpp"
+#include "protocol/byte_reader.hpp"
+#include "protocol/row.hpp"
+#include "protocol/schema.hpp"
+
+namespace tailrace::binlog {
+
+// An insert has an empty `before`, and a delete an empty `after`. Go by these and not by the event's kind, since a
+// system-versioned table logs a delete as an update.
+struct Change {
+  Row before;
+  Row after;
+};
+
+// Reads the rows of one table, for as long as its TABLE_MAP and its schema stay the same.
+//
+//   decoder.open(event);
+//   while (const auto change = decoder.next()) ...
+class RowDecoder {
+ public:
+  struct Made {
+    std::unique_ptr<RowDecoder> decoder;
+    std::string misfit;  // Where there is no decoder: how the map contradicts the table.
+  };
+  // `wanted` are places in `table`; the cells of other columns stay unknown. Keeps no reference to its arguments.
+  static Made make(const TableMap& map, const Table& table, std::span<const size_t> wanted);
+
+  // Whether the map lays rows out as the one that this was made from.
+  bool fits(const TableMap& map) const { return map.definition == definition_; }
+
+  void open(const RowsEvent& event);
+  // The cells last until the next call, and no longer than the event. Throws DecodeError.
+  // A column that an update's after image lacks has the cell from before, which may be unknown.
+  std::optional<Change> next();
+  // Whether the last change's after image held the column. A partial JSON update does, and leaves its cell unknown.
+  bool assigned(size_t place) const { return after_.stored[place].state != Stored::State::absent; }
+
+ private:
+  // A value as the event holds it.
+  struct Stored {
+    enum class State : uint8_t { absent, null, value, json_diff };
+
+    bool operator==(const Stored&) const = default;
+
+    std::string_view bytes;
+    State state = State::absent;
+  };
+  struct Image {
+    bool logged = false;
+    std::vector<size_t> places;  // Of the columns that the event holds.
+    std::vector<Stored> stored;
+    std::vector<Cell> cells;
+  };
+  // A cell whose text is in scratch_, which may move until the whole change is written.
+  struct Written {
+    Cell* cell;
+    size_t from;
+    size_t size;
+  };
+
+  RowDecoder() = default;
+
+  void open_image(Image& image, std::string_view columns) const;
+  void split(Image& image);
+  void split_partial_after_image();
+  bool is_current(const Image& image) const;
+  void spell(Image& image, size_t place);
+  Change spell_change(bool has_before, bool has_after);
+
+  std::string definition_;
+  std::vector<ValueReader> readers_;  // For each logged column, hidden ones too.
+  std::vector<size_t> wanted_;
+  std::vector<size_t> json_places_;
+  std::optional<size_t> row_end_;  // Of a system-versioned table.
+
+  ByteReader in_;
+  bool partial_json_ = false;
+  Image before_;
+  Image after_;
+  Buffer scratch_;
+  std::vector<Written> written_;
+  std::vector<size_t> unchanged_;
+};
+
+// The table as the map itself describes it, where binlog_row_metadata=FULL gave it names. It has no key but the
+// primary one, marks no column as generated, and shows MariaDB's UUID and INET columns as BINARY.
+std::optional<Table> table_from(const TableMap& map);
+
+}  // namespace tailrace::binlog

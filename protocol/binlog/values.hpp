@@ -1,0 +1,55 @@
+// From the bytes of one value in a row image to its spelling in a Cell.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/binlog/table_map.hpp"
+#include "protocol/buffer.hpp"
+#include "protocol/byte_reader.hpp"
+#include "protocol/schema.hpp"
+
+namespace tailrace {
+class Charset;
+}
+
+namespace tailrace::binlog {
+
+class ValueReader {
+ public:
+  enum class Spelling : uint8_t {
+    as_stored,  // The bytes are their own spelling.
+    appended,
+    unknown,
+  };
+
+  // The two must describe the same column.
+  ValueReader(const LoggedColumn& logged, const Column& column);
+
+  // Takes one value's bytes, less their length.
+  std::string_view take(ByteReader& in) const {
+    return in.bytes(width_ != 0 ? width_ : in.little_endian(length_width_, "a value's length"), "a row's value");
+  }
+  // `stored` comes from take().
+  Spelling spell(std::string_view stored, Buffer& out) const;
+
+ private:
+  Spelling spell_string(std::string_view bytes, Buffer& out) const;
+  Spelling spell_compressed(std::string_view stored, Buffer& out) const;
+  bool append_label(uint64_t number, Buffer& out) const;
+  bool append_labels(uint64_t bits, Buffer& out) const;
+
+  FieldType field_;
+  Type type_;
+  uint8_t width_;
+  uint8_t length_width_;
+  uint8_t scale_;
+  bool is_unsigned_;
+  uint32_t length_;
+  const Charset* charset_;
+  std::vector<std::string> labels_;
+};
+
+}  // namespace tailrace::binlog
