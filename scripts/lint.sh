@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# ./dev lint: clang-format, shellcheck and clang-tidy over everything, the tests included.
+source "$(dirname "$0")/common.sh"
+
+units=build/lint
+
+write_unit() {
+  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${@:2}" >"$1"
+}
+
+# clang-tidy spends most of its time in library headers, so it reads the files of a folder as one unit.
+# Files whose private names clash with an earlier file's are put off to a further unit.
+tidy_folder() {
+  local unit=$units/${1//\//_}.cpp pending=("$1"/*.cpp) together errors file status=0
+  while ((${#pending[@]})); do
+    together=("${pending[@]}") pending=()
+    while write_unit "$unit" "${together[@]}" && ((${#together[@]} > 1)) &&
+      ! errors=$(clang++ -fsyntax-only -ferror-limit=0 "${flags[@]}" "$unit" 2>&1); do
+      local first=${together[0]} rest=("${together[@]:1}")
+      together=("$first")
+      for file in "${rest[@]}"; do
+        if grep -q "$file:[0-9:]* error" <<<"$errors"; then pending+=("$file"); else together+=("$file"); fi
+      done
+      if ((${#together[@]} > ${#rest[@]})); then together=("$first") pending+=("${rest[@]}"); fi
+    done
+    clang-tidy --quiet --config-file=.clang-tidy --header-filter="^$PWD/(cmd|lib|protocol|test)/" "$unit" \
+      -- "${flags[@]}" 2>&1 | sed '/ generated\.$/d' || status=1
+  done
+  return $status
+}
+
+if [[ ${1:-} == --tidy-folder ]]; then
+  mapfile -t flags <"$units/flags"
+  tidy_folder "$2"
+  exit
+fi
+
+install_packages build lint
+status=0
+
+say clang-format
+find cmd lib protocol test -name '*.[ch]pp' -exec clang-format --dry-run --Werror {} + || status=1
+
+say shellcheck
+shellcheck --external-sources --source-path=SCRIPTDIR dev .ci/run scripts/*.sh || status=1
+
+say clang-tidy
+configure build
+mkdir -p "$units"
+{
+  printf '%s\n' -std=c++20 -w "-I$PWD"
+  jq -r '.[].command' build/compile_commands.json | sed 's/-isystem /-isystem/g' | xargs printf '%s\n' |
+    grep -E '^-(D|isystem)' | sort -u
+} >"$units/flags"
+find cmd lib protocol test -name '*.cpp' -printf '%h\n' | sort -ru |
+  xargs -P "$(nproc)" -n 1 bash scripts/lint.sh --tidy-folder || status=1
+
+((status == 0)) || say "Lint failed. For formatting, run: clang-format -i FILE"
+exit $status
