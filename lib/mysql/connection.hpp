@@ -26,7 +26,7 @@ using Rows = std::vector<std::vector<std::optional<std::string>>>;
 class Connection {
  public:
   // Connects and logs in. Throws SetupError where the account or the TLS settings are at fault.
-  Connection(const SourceConfig& source, std::stop_token stop);
+  Connection(const SourceConfig& source, const std::stop_token& stop);
   Connection(Connection&&) noexcept;
   Connection& operator=(Connection&&) noexcept;
   ~Connection();

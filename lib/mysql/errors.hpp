@@ -16,6 +16,9 @@ class ServerError : public std::runtime_error {
   uint16_t code;
 };
 
+// Whether an error of the server says that it is busy or going away.
+bool is_passing(uint16_t error_code);
+
 // The server was silent for longer than the connection allows.
 class Timeout : public Outage {
  public:
