@@ -57,7 +57,9 @@ class RowDecoder {
     State state = State::absent;
   };
   struct Image {
-    bool logged = false;
+    bool logged() const { return !columns.empty(); }
+
+    std::string columns;         // The event's bitmap.
     std::vector<size_t> places;  // Of the columns that the event holds.
     std::vector<Stored> stored;
     std::vector<Cell> cells;
@@ -82,7 +84,7 @@ class RowDecoder {
   std::vector<ValueReader> readers_;  // For each logged column, hidden ones too.
   std::vector<size_t> wanted_;
   std::vector<size_t> json_places_;
-  std::optional<size_t> row_end_;  // Of a system-versioned table.
+  std::vector<size_t> period_;  // The start and end of a system-versioned row.
 
   ByteReader in_;
   bool partial_json_ = false;
@@ -94,7 +96,8 @@ class RowDecoder {
 };
 
 // The table as the map itself describes it, where binlog_row_metadata=FULL gave it names. It has no key but the
-// primary one, marks no column as generated, and shows MariaDB's UUID and INET columns as BINARY.
+// primary one, marks no column as generated, and shows MariaDB's UUID and INET columns as BINARY. A table that may be
+// system-versioned gives nothing, since the map does not tell.
 std::optional<Table> table_from(const TableMap& map);
 
 }  // namespace tailrace::binlog

@@ -65,6 +65,9 @@ struct LoggedTable {
   bool has_names() const { return !columns.front().name.empty(); }
 };
 
+// Of a bitmap that starts with the low bit of its first byte.
+inline bool has_bit(std::string_view bitmap, size_t index) { return (bitmap[index / 8] >> index % 8 & 1) != 0; }
+
 // The views point into the map. There is at least one column. Throws DecodeError.
 LoggedTable parse_definition(const TableMap& map);
 

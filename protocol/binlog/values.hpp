@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,9 @@ class ValueReader {
   Spelling spell(std::string_view stored, Buffer& out) const;
 
  private:
+  char* write_number(std::string_view stored, char* to) const;
+  char* write_time(ByteReader in, char* to) const;
+  char* write_fraction(uint64_t fraction, char* to) const;
   Spelling spell_string(std::string_view bytes, Buffer& out) const;
   Spelling spell_compressed(std::string_view stored, Buffer& out) const;
   bool append_label(uint64_t number, Buffer& out) const;
@@ -49,7 +53,8 @@ class ValueReader {
   bool is_unsigned_;
   uint32_t length_;
   const Charset* charset_;
-  std::vector<std::string> labels_;
+  bool is_utf8_;
+  std::vector<std::optional<std::string>> labels_;  // Empty where a label is not certain.
 };
 
 }  // namespace tailrace::binlog

@@ -1,0 +1,152 @@
+#include "protocol/binlog/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "protocol/binlog/fit.hpp"
+
+namespace tailrace::binlog {
+namespace {
+
+// There is a decoder for each table, so each keeps little between events.
+constexpr size_t kKeptScratchBytes = 64 << 10;
+
+// The last microsecond of 2038, or of 2106 from MariaDB 11.5 on.
+bool is_end_of_time(std::string_view timestamp) {
+  return timestamp == "\x7f\xff\xff\xff\x0f\x42\x3f" || timestamp == "\xff\xff\xff\xff\x0f\x42\x3f";
+}
+
+}  // namespace
+
+RowDecoder::Made RowDecoder::make(const TableMap& map, const Table& table, std::span<const size_t> wanted) {
+  LoggedTable logged;
+  try {
+    logged = parse_definition(map);
+  } catch (const DecodeError& error) {
+    return {.misfit = error.what()};
+  }
+  if (std::string reason = misfit(logged, table, map.mariadb); !reason.empty()) return {.misfit = std::move(reason)};
+
+  std::unique_ptr<RowDecoder> decoder(new RowDecoder);
+  decoder->definition_ = map.definition;
+  decoder->wanted_.assign(wanted.begin(), wanted.end());
+  decoder->period_ = period_places(logged, table);
+  for (size_t place = 0; place < logged.columns.size(); ++place) {
+    const LoggedColumn& column = logged.columns[place];
+    decoder->readers_.emplace_back(column, place < table.columns.size() ? table.columns[place] : column_from(column));
+    if (column.field == FieldType::json) decoder->json_places_.push_back(place);
+  }
+  for (Image* image : {&decoder->before_, &decoder->after_}) {
+    image->stored.resize(logged.columns.size());
+    image->cells.resize(table.columns.size());
+  }
+  return {.decoder = std::move(decoder)};
+}
+
+void RowDecoder::open(const RowsEvent& event) {
+  if (event.column_count != readers_.size()) {
+    throw DecodeError(
+        fmt::format("the rows have {} columns, and their table map {}", event.column_count, readers_.size()));
+  }
+  open_image(before_, event.before_columns);
+  open_image(after_, event.after_columns);
+  if (before_.places.empty() && after_.places.empty() && !event.images.empty()) {
+    throw DecodeError("the event has rows but no columns");
+  }
+  in_ = ByteReader(event.images);
+  partial_json_ = event.partial_json;
+}
+
+void RowDecoder::open_image(Image& image, std::string_view columns) const {
+  if (columns == image.columns) return;
+  image.columns = columns;
+  image.places.clear();
+  for (size_t place = 0; place < readers_.size(); ++place) {
+    image.stored[place] = {};
+    if (image.logged() && has_bit(columns, place)) image.places.push_back(place);
+  }
+}
+
+std::optional<Change> RowDecoder::next() {
+  if (scratch_.size() > kKeptScratchBytes) scratch_ = Buffer{};
+  while (!in_.empty()) {
+    split(before_);
+    if (partial_json_) {
+      split_partial_after_image();
+    } else {
+      split(after_);
+    }
+    const bool has_before = before_.logged() && is_current(before_);
+    const bool has_after = after_.logged() && is_current(after_);
+    if (has_before || has_after) return spell_change(has_before, has_after);
+  }
+  return std::nullopt;
+}
+
+void RowDecoder::split(Image& image) {
+  const std::string_view nulls = in_.bytes((image.places.size() + 7) / 8, "a row's null bitmap");
+  size_t index = 0;
+  for (const size_t place : image.places) {
+    image.stored[place] = has_bit(nulls, index++) ? Stored{{}, Stored::State::null}
+                                                  : Stored{readers_[place].take(in_), Stored::State::value};
+  }
+}
+
+void RowDecoder::split_partial_after_image() {
+  constexpr uint64_t kHasDiffs = 1;
+  const bool has_diffs = (in_.packed_uint("a row's options") & kHasDiffs) != 0;
+  const std::string_view diffs = in_.bytes(has_diffs ? (json_places_.size() + 7) / 8 : 0, "a row's JSON bitmap");
+  split(after_);
+  for (size_t i = 0; has_diffs && i < json_places_.size(); ++i) {
+    Stored& stored = after_.stored[json_places_[i]];
+    if (!has_bit(diffs, i) || stored.state != Stored::State::value) continue;
+    stored.state = stored.bytes.empty() ? Stored::State::absent : Stored::State::json_diff;
+  }
+}
+
+// Whether it is no history row. Only the end of a period can be the end of time, so it need not be told from the start.
+bool RowDecoder::is_current(const Image& image) const {
+  bool dated = false;
+  for (const size_t place : period_) {
+    const Stored& stored = (image.stored[place].state == Stored::State::absent ? before_ : image).stored[place];
+    if (is_end_of_time(stored.bytes)) return true;
+    dated |= stored.state == Stored::State::value;
+  }
+  return !dated;
+}
+
+void RowDecoder::spell(Image& image, size_t place) {
+  const Stored& stored = image.stored[place];
+  Cell& cell = image.cells[place];
+  if (stored.state != Stored::State::value) {
+    cell = stored.state == Stored::State::null ? Cell::null() : Cell{};
+    return;
+  }
+  const size_t from = scratch_.size();
+  switch (readers_[place].spell(stored.bytes, scratch_)) {
+    case ValueReader::Spelling::as_stored: cell = Cell::of(stored.bytes); break;
+    case ValueReader::Spelling::appended: written_.push_back({&cell, from, scratch_.size() - from}); break;
+    case ValueReader::Spelling::unknown: cell = {}; break;
+  }
+}
+
+Change RowDecoder::spell_change(bool has_before, bool has_after) {
+  scratch_.clear();
+  written_.clear();
+  unchanged_.clear();
+  for (const size_t place : wanted_) {
+    if (has_before) spell(before_, place);
+    if (!has_after) continue;
+    if (has_before && (!assigned(place) || after_.stored[place] == before_.stored[place])) {
+      unchanged_.push_back(place);
+    } else {
+      spell(after_, place);
+    }
+  }
+  for (const Written& text : written_) *text.cell = Cell::of({scratch_.data() + text.from, text.size});
+  for (const size_t place : unchanged_) after_.cells[place] = before_.cells[place];
+  return {has_before ? before_.cells : Row{}, has_after ? after_.cells : Row{}};
+}
+
+}  // namespace tailrace::binlog
