@@ -58,6 +58,7 @@ struct Column {
   std::vector<std::string> labels;  // Of ENUM and SET, in UTF-8.
   std::optional<uint32_t> srid;
   std::string collation;  // Empty where it is the character set's default, or unknown.
+  bool auto_increment = false;
 
   bool operator==(const Column&) const = default;
 };

@@ -22,6 +22,7 @@ struct Context {
   uint64_t sql_mode = 0;
   // Where it is off, a TIMESTAMP column is NOT NULL unless it says NULL.
   bool explicit_defaults_for_timestamp = true;
+  uint32_t server_version = 0;  // Such as 80402; 0 stands for the newest.
 };
 
 }  // namespace tailrace::sql
