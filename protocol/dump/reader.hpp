@@ -21,6 +21,7 @@ class Handler {
   // Asked first. Of a table that is not wanted nothing is parsed, so it may have any definition or none.
   virtual bool wants(const TableName& name) = 0;
   // The definition of a wanted table, before its rows; false skips them. It stays in place until read() returns.
+  // Comes again where the dump alters the table.
   virtual bool table(const Table& table) = 0;
   // Columns that the statement leaves out are unknown.
   virtual void row(const Table& table, Row row) = 0;
@@ -33,6 +34,7 @@ struct Summary {
   bool mariadb = false;           // The dump came from a MariaDB server.
   bool charset_declared = false;  // If not, text was read as utf8mb4.
   bool zone_declared = false;     // If not, TIMESTAMP values were read as UTC.
+  std::string charset;            // As declared. Where it lacks a character, the dump holds a question mark.
 };
 
 // Tables belong to the last USE, else to `default_database`, else to the database in the `-- Host:` comment.

@@ -1,0 +1,156 @@
+#include "protocol/dump/literal.hpp"
+
+#include <array>
+#include <utility>
+
+#include "protocol/dump/scan.hpp"
+#include "protocol/sql/lexer.hpp"
+
+namespace tailrace::dump {
+namespace {
+
+using Kind = Literal::Kind;
+
+constexpr auto kDigitValues = [] {
+  std::array<uint8_t, 256> values{};
+  values.fill(0xff);
+  for (uint8_t i = 0; i < 10; ++i) values['0' + i] = i;
+  for (uint8_t i = 0; i < 6; ++i) values['a' + i] = values['A' + i] = 10 + i;
+  return values;
+}();
+
+constexpr auto kUnescaped = [] {
+  std::array<char, 256> bytes{};
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = sql::unescape(static_cast<char>(i));
+  return bytes;
+}();
+
+unsigned digit_value(char c) { return kDigitValues[static_cast<uint8_t>(c)]; }
+
+const char* after_digits(const char* at) {
+  while (sql::is_digit(*at)) ++at;
+  return at;
+}
+
+}  // namespace
+
+// No literal is longer than its text, so the room never has to move.
+LiteralReader::LiteralReader(std::string_view text, uint64_t sql_mode, Buffer& scratch)
+    : at_{text.begin()},
+      end_{text.end()},
+      out_{scratch.reserve(text.size())},
+      escapes_{(sql_mode & sql::mode::kNoBackslashEscapes) == 0} {}
+
+void LiteralReader::pass_blanks() {
+  for (;;) {
+    while (sql::is_space(*at_)) ++at_;
+    const std::string_view rest{at_, end_};
+    const bool block = rest.starts_with("/*");
+    if (!block && *at_ != '#' && !(rest.starts_with("--") && sql::is_space(at_[2]))) return;
+    const size_t close = block ? rest.find("*/", 2) : rest.find('\n');
+    if (close == std::string_view::npos) throw Mismatch{"the end of a comment", end_};
+    at_ += close + (block ? 2 : 1);
+  }
+}
+
+Literal LiteralReader::literal() {
+  if (*at_ == '\'') return {Kind::string, string()};
+  if (*at_ >= '1' && *at_ <= '9') return number();
+  if (std::string_view{at_, end_}.starts_with("NULL")) {
+    at_ += 4;
+    return {};
+  }
+  pass_blanks();
+  if (*at_ == '\'' || *at_ == '"') return {Kind::string, string()};
+  if (*at_ == '0' && (at_[1] == 'x' || at_[1] == 'b')) {
+    at_ += 2;
+    return {Kind::bytes, digits_as_bytes(at_[-1] == 'x' ? 4 : 1)};
+  }
+  return sql::is_word_byte(*at_) && !sql::is_digit(*at_) ? after_word() : number();
+}
+
+Literal LiteralReader::number() {
+  const char* const start = at_;
+  if (*at_ == '-' || *at_ == '+') ++at_;
+  if (!sql::is_digit(at_[*at_ == '.' ? 1 : 0])) throw Mismatch{"a value", at_};
+  at_ = after_digits(at_);
+  if (*at_ == '.') at_ = after_digits(at_ + 1);
+  if (*at_ == 'e' || *at_ == 'E') {
+    at_ += at_[1] == '-' || at_[1] == '+' ? 2 : 1;
+    if (!sql::is_digit(*at_)) throw Mismatch{"an exponent", at_};
+    at_ = after_digits(at_);
+  }
+  return {Kind::number, {start, at_}};
+}
+
+Literal LiteralReader::after_word() {
+  const char* const start = at_;
+  while (sql::is_word_byte(*at_)) ++at_;
+  const std::string_view word{start, at_};
+  const auto is = [&](std::string_view keyword) { return equal_ignoring_case(word, keyword); };
+  if (word.starts_with('_')) {
+    pass_blanks();
+    if (*at_ == '_') throw Mismatch{"a string", at_};
+    Literal introduced = literal();
+    introduced.charset = word.substr(1);
+    return introduced;
+  }
+  if (*at_ == '\'' && is("N")) return {Kind::string, string()};
+  if (*at_ == '\'' && (is("X") || is("B"))) {
+    ++at_;
+    const std::string_view bytes = digits_as_bytes(is("X") ? 4 : 1);
+    if (*at_ != '\'') throw Mismatch{"a digit", at_};
+    ++at_;
+    return {Kind::bytes, bytes};
+  }
+  if (is("NULL")) return {};
+  if (is("DEFAULT")) return {Kind::absent};
+  if (is("TRUE") || is("FALSE")) return {Kind::number, is("TRUE") ? "1" : "0"};
+  throw Mismatch{"a plain value", start};
+}
+
+std::string_view LiteralReader::string() {
+  const char quote = *at_;
+  const char* const start = at_ + 1;
+  at_ = find_either(start, end_, quote, escapes_ ? '\\' : quote);
+  if (*at_ == quote && at_[1] != quote) return {start, at_++};
+  return unescaped_string(start, quote);
+}
+
+// Starts with the position at the string's first escape.
+std::string_view LiteralReader::unescaped_string(const char* start, char quote) {
+  // Locals, since a write through a char* could be to any member for all that the compiler knows.
+  const char* const end = end_;
+  const char escape = escapes_ ? '\\' : quote;
+  const char* at = at_;
+  char* out = std::copy(start, at, out_);
+  for (;;) {
+    if (end - at < 2) throw Mismatch{"the end of a string", end};
+    if (*at == quote && at[1] != quote) break;
+    if (at[1] == '%' || at[1] == '_') *out++ = '\\';
+    *out++ = kUnescaped[static_cast<uint8_t>(at[1])];
+    const char* const plain = at + 2;
+    at = find_either(plain, end, quote, escape);
+    out = std::copy(plain, at, out);
+  }
+  at_ = at + 1;
+  return {std::exchange(out_, out), out};
+}
+
+// The digits fill the bytes from the right.
+std::string_view LiteralReader::digits_as_bytes(int bits_per_digit) {
+  const char* digit = at_;
+  const char* stop = digit;
+  while (digit_value(*stop) >> bits_per_digit == 0) ++stop;
+  char* out = out_;
+  const ptrdiff_t per_byte = 8 / bits_per_digit;
+  for (ptrdiff_t count = (stop - digit - 1) % per_byte + 1; digit != stop; count = per_byte) {
+    unsigned byte = 0;
+    for (; count > 0; --count) byte = byte << bits_per_digit | digit_value(*digit++);
+    *out++ = static_cast<char>(byte);
+  }
+  at_ = stop;
+  return {std::exchange(out_, out), out};
+}
+
+}  // namespace tailrace::dump

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string_view>
+
+#include "protocol/buffer.hpp"
+
+namespace tailrace::dump {
+
+struct Literal {
+  enum class Kind : uint8_t { null, absent, number, string, bytes };  // DEFAULT is absent; 0x and b'' are bytes.
+
+  Kind kind = Kind::null;
+  std::string_view text;
+  std::string_view charset;  // Where the literal names its own, as in _binary 'a'.
+};
+
+// The text is not a row. That is no fault yet where `at` is so near the end that more text could mend it.
+class Mismatch : public std::runtime_error {
+ public:
+  Mismatch(const char* expected, const char* where) : std::runtime_error{expected}, at{where} {}
+
+  const char* at;
+};
+
+// Reads the literals of one row. A literal is a view of the text where it can be, and else of the scratch buffer.
+class LiteralReader {
+ public:
+  // A zero byte must follow the text.
+  LiteralReader(std::string_view text, uint64_t sql_mode, Buffer& scratch);
+
+  const char* position() const { return at_; }
+  bool accept(char symbol) {
+    if (*at_ != symbol) pass_blanks();
+    if (*at_ != symbol) return false;
+    ++at_;
+    return true;
+  }
+  Literal literal();
+
+ private:
+  void pass_blanks();
+  Literal number();
+  Literal after_word();
+  std::string_view string();
+  std::string_view unescaped_string(const char* start, char quote);
+  std::string_view digits_as_bytes(int bits_per_digit);
+
+  const char* at_;
+  const char* end_;
+  char* out_;
+  bool escapes_;
+};
+
+}  // namespace tailrace::dump

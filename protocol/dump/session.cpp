@@ -1,0 +1,179 @@
+#include "protocol/dump/session.hpp"
+
+#include <charconv>
+
+#include "protocol/charset.hpp"
+#include "protocol/decode_error.hpp"
+
+namespace tailrace::dump {
+namespace {
+
+using Kind = sql::Token::Kind;
+
+// Dumps keep a dozen settings in variables, to put them back later.
+constexpr size_t kMaxVariables = 256;
+constexpr size_t kMaxVariableBytes = 1024;
+
+// A user's variable keeps its @, and one of the whole server its "global.".
+std::string read_variable(sql::Lexer& in) {
+  if (!in.accept("@ @") && in.accept("@")) return '@' + lower_case(in.name_or_string());
+  const bool global = in.at("GLOBAL|PERSIST");
+  if (in.accept("GLOBAL|PERSIST|SESSION|LOCAL")) in.accept(".");
+  return (global ? "global." : "") + lower_case(in.name());
+}
+
+uint64_t mode_bits(const std::string& modes) {
+  const auto has = [list = ',' + modes + ','](const std::string& mode) {
+    return list.find(',' + mode + ',') != std::string::npos;
+  };
+  // Each of the modes that imitate another database has ANSI_QUOTES in it.
+  const bool ansi = has("ansi_quotes") || has("ansi") || has("postgresql") || has("oracle") || has("mssql") ||
+                    has("db2") || has("maxdb");
+  return (ansi ? sql::mode::kAnsiQuotes : 0) | (has("no_backslash_escapes") ? sql::mode::kNoBackslashEscapes : 0);
+}
+
+template <typename Number>
+bool read_whole(std::string_view text, Number& number) {
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && stop == text.end();
+}
+
+}  // namespace
+
+Session::Session(const std::string& default_database)
+    : context_{.database = default_database}, database_chosen_{!default_database.empty()} {}
+
+void Session::read_comment(std::string_view text) {
+  static constexpr std::string_view kDatabase = " Database: ";
+  if (text.starts_with(" MySQL dump ") || text.starts_with(" MariaDB dump ")) {
+    check_closed();
+    awaits_closing_line_ = true;
+  } else if (text.starts_with(" Dump completed")) {
+    awaits_closing_line_ = false;
+  } else if (text.starts_with(" Server version")) {
+    summary_.mariadb = context_.mariadb = text.find("MariaDB") != std::string_view::npos;
+  } else if (text.starts_with(" Host: ")) {
+    const size_t label = text.find(kDatabase);
+    if (!database_chosen_ && label != std::string_view::npos) context_.database = text.substr(label + kDatabase.size());
+  } else if (text.starts_with(" CHANGE MASTER TO ") || text.starts_with(" CHANGE REPLICATION SOURCE TO ") ||
+             text.starts_with(" SET GLOBAL gtid_slave_pos=") || text.starts_with(" SET @@GLOBAL.GTID_PURGED=")) {
+    read_statement({text, context_});
+  }
+}
+
+bool Session::read_statement(sql::Lexer in) {
+  if (in.accept("USE")) {
+    context_.database = in.name();
+    database_chosen_ = true;
+    if (!in.done()) in.fail("the end of USE");
+  } else if (in.accept("CHANGE")) {
+    read_coordinates(in);
+  } else if (!in.at("SET STATEMENT") && in.accept("SET")) {
+    do {
+      read_assignment(in);
+      while (!in.done() && !in.at(",")) in.skip();
+    } while (in.accept(","));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Session::read_assignment(sql::Lexer& in) {
+  if (in.accept("NAMES|CHARSET") || in.accept("CHARACTER SET")) {
+    assign("character_set_client", lower_case(in.name_or_string()));
+    summary_.charset_declared = true;
+    summary_.charset = charset();
+    return;
+  }
+  const std::string name = read_variable(in);
+  in.accept(":");
+  if (!in.accept("=")) return;
+  std::string value;
+  if (in.at("@")) {
+    value = variable(read_variable(in));
+  } else if (!in.accept("DEFAULT")) {
+    while (in.peek().is_name() || in.peek().kind == Kind::string) value += in.name_or_string();
+  }
+  assign(name, lower_case(value));
+}
+
+void Session::assign(const std::string& name, const std::string& value) {
+  if (name == "global.gtid_purged" || name == "global.gtid_slave_pos") {
+    if (name == "global.gtid_slave_pos") summary_.mariadb = true;
+    if (!summary_.gtids.empty()) return;
+    summary_.gtids = value;
+    std::erase_if(summary_.gtids, [](char c) { return c == '+' || sql::is_space(c); });
+    return;
+  }
+  if (name == "sql_mode") {
+    context_.sql_mode = mode_bits(value);
+  } else if (name == "time_zone") {
+    summary_.zone_declared |= !value.empty() && value != "system";
+  } else if (name != "character_set_client" && variables_.size() >= kMaxVariables && !variables_.contains(name)) {
+    return;
+  }
+  variables_[name.substr(0, kMaxVariableBytes)] = value.substr(0, kMaxVariableBytes);
+}
+
+// Where dumps were joined, the first position is the one from which no change is missed.
+void Session::read_coordinates(sql::Lexer& in) {
+  std::string file;
+  std::optional<uint64_t> offset;
+  while (!in.done()) {
+    if (in.accept("MASTER_LOG_FILE|SOURCE_LOG_FILE =")) {
+      file = in.string();
+    } else if (in.accept("MASTER_LOG_POS|SOURCE_LOG_POS =")) {
+      if (!read_whole(in.peek().text, offset.emplace())) in.fail("a binlog offset");
+    } else {
+      in.next();
+    }
+  }
+  if (!offset || !summary_.binlog_file.empty()) return;
+  summary_.binlog_file = file;
+  summary_.binlog_offset = *offset;
+}
+
+void Session::check_closed() const {
+  if (awaits_closing_line_) throw DecodeError{"the dump has no \"-- Dump completed\" line, so it is incomplete"};
+}
+
+Summary Session::finish() const {
+  check_closed();
+  return summary_;
+}
+
+std::string Session::variable(const std::string& name) const {
+  const auto found = variables_.find(name);
+  return found == variables_.end() ? std::string{} : found->second;
+}
+
+std::string Session::charset() const {
+  const std::string name = variable("character_set_client");
+  if (name == "utf8") return "utf8mb3";
+  return name.empty() || name == "default" ? "utf8mb4" : name;
+}
+
+std::optional<std::chrono::minutes> Session::zone_offset() const {
+  const std::string text = variable("time_zone");
+  const std::string_view zone = text;
+  if (zone.empty() || zone == "system" || zone == "utc" || zone == "etc/utc" || zone == "gmt") {
+    return std::chrono::minutes{0};
+  }
+  const size_t colon = zone.find(':');
+  uint8_t hours = 0;
+  uint8_t minutes = 0;
+  if ((zone[0] != '+' && zone[0] != '-') || colon == std::string_view::npos ||
+      !read_whole(zone.substr(1, colon - 1), hours) || !read_whole(zone.substr(colon + 1), minutes)) {
+    return std::nullopt;
+  }
+  return std::chrono::minutes{(zone[0] == '-' ? -1 : 1) * (hours * 60 + minutes)};
+}
+
+std::string Session::to_utf8(std::string_view text) const {
+  const Charset* const from = Charset::find(charset());
+  Buffer converted;
+  return std::string{from != nullptr && !from->is_utf8() && from->to_utf8(text, converted) ? converted.view() : text};
+}
+
+}  // namespace tailrace::dump

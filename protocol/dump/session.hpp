@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/dump/reader.hpp"
+#include "protocol/sql/context.hpp"
+#include "protocol/sql/lexer.hpp"
+
+namespace tailrace::dump {
+
+// What a dump's comments, SET, USE and CHANGE statements say about the rest of it.
+class Session {
+ public:
+  explicit Session(const std::string& default_database);
+
+  void read_comment(std::string_view text);
+  // False for a statement of another kind.
+  bool read_statement(sql::Lexer in);
+  // Throws where a header promised a closing line that never came.
+  Summary finish() const;
+
+  const sql::Context& context() const { return context_; }
+  // Of statements and their strings. Under "binary", each value is in its column's own.
+  std::string charset() const;
+  // How far ahead of UTC TIMESTAMP values are; nothing for a named zone.
+  std::optional<std::chrono::minutes> zone_offset() const;
+  // Names and definitions, from the session's character set.
+  std::string to_utf8(std::string_view text) const;
+
+ private:
+  void read_assignment(sql::Lexer& in);
+  void assign(const std::string& name, const std::string& value);
+  void read_coordinates(sql::Lexer& in);
+  void check_closed() const;
+  std::string variable(const std::string& name) const;
+
+  sql::Context context_;
+  Summary summary_;
+  std::map<std::string, std::string> variables_;
+  bool database_chosen_;
+  bool awaits_closing_line_ = false;
+};
+
+}  // namespace tailrace::dump
