@@ -22,6 +22,7 @@ struct IdKey {
 
 // Writes one cell as ids and routings spell it. Every value has a spelling, and no two values share one.
 void write_key_value(const ValueFormat& format, std::string_view text, Buffer& out);
+bool key_value_may_be_empty(const Column& column);
 
 // Turns some columns of a row into an id, and back.
 class IdWriter {

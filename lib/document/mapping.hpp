@@ -18,8 +18,13 @@ enum class SinkFlavour {
   opensearch,
 };
 
+enum class Sizing {
+  generous,  // To create an index: `long` for any integer, `text` for any text.
+  least,     // To judge one: `integer` is enough for an INT, and `keyword` for a short VARCHAR.
+};
+
 // The properties of the plan's columns, without its embeds.
-boost::json::object properties(const ObjectPlan& plan, SinkFlavour flavour);
+boost::json::object properties(const ObjectPlan& plan, SinkFlavour flavour, Sizing sizing = Sizing::generous);
 
 // Adds the properties of a further table of one index. Where two differ on a field, it gets a type that takes both.
 void merge_properties(boost::json::object& into, const boost::json::object& more);
@@ -31,7 +36,8 @@ boost::json::object create_index_body(boost::json::object properties, std::span<
 
 // For the next two, `wanted` is properties, best those of create_index_body, and `existing` is an index's `mappings`.
 
-// A sentence for each way in which the index may refuse documents that fit `wanted`.
+// A sentence for each way in which the index may refuse documents that fit `wanted`. Only with
+// Sizing::least does it pass an index whose types are narrow but enough.
 std::vector<std::string> mapping_problems(const boost::json::object& wanted, const boost::json::object& existing);
 
 // The properties for a PUT _mapping that adds what the index lacks and changes nothing; empty where it lacks none.

@@ -22,11 +22,15 @@ struct ValueFormat {
   [[noreturn]] void refuse(const char* fault) const;
 };
 
+// Writes one value that is not an array, as ValueWriter::write does.
+using WriteValue = bool (*)(const ValueFormat&, std::string_view, Buffer&);
+
+// For a column of this type with no conversion.
+WriteValue natural_writer(Type type);
+
 // Writes a column's cells as JSON values. All spellings of one value give the same bytes.
 class ValueWriter {
  public:
-  using Function = bool (*)(const ValueFormat&, std::string_view, Buffer&);
-
   // Whether the conversion applies to such a column, which the constructor requires.
   static bool fits(const Column& column, FieldType type);
 
@@ -35,11 +39,15 @@ class ValueWriter {
   const ValueFormat& format() const { return format_; }
 
   // Returns false, having written nothing, for a value that documents leave out. Throws BadValue.
-  bool write(std::string_view text, Buffer& out) const { return write_(format_, text, out); }
+  bool write(std::string_view text, Buffer& out) const {
+    return format_.column.array ? write_elements(text, out) : write_(format_, text, out);
+  }
 
  private:
+  bool write_elements(std::string_view text, Buffer& out) const;
+
   ValueFormat format_;
-  Function write_;
+  WriteValue write_;
 };
 
 }  // namespace tailrace

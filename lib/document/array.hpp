@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lib/document/value.hpp"
+
+namespace tailrace {
+
+// Writes PostgreSQL's {a,"b,c",NULL} as a JSON array. An element that documents leave out is null. Throws BadValue.
+void write_array(const ValueFormat& format, WriteValue write_element, std::string_view text, Buffer& out);
+
+}  // namespace tailrace

@@ -1,0 +1,61 @@
+// The `where` language: a part of SQL's conditions, evaluated on rows.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/config/rule.hpp"
+#include "protocol/row.hpp"
+
+namespace tailrace {
+
+class Filter {
+ public:
+  static constexpr int kMaxDepth = 100;
+
+  // What both sides of a comparison are read as.
+  enum class Domain : uint8_t { exact, real, bytes, moment, time };
+
+  // A column, or a literal in the spelling of a Cell.
+  struct Operand {
+    std::optional<size_t> place;
+    Type type = Type::text;
+    std::string text;  // The column's name, or the literal.
+    bool null = false;
+  };
+
+  // IN, BETWEEN and IS TRUE are built from these.
+  struct Condition {
+    enum class Kind : uint8_t { all, any, negation, is_true, is_null, comparison };
+
+    Kind kind = Kind::all;
+    std::vector<Condition> parts;
+    Operand left;
+    Operand right;
+    Domain domain = Domain::exact;
+    // The outcomes for which a comparison holds.
+    bool if_less = false;
+    bool if_equal = false;
+    bool if_greater = false;
+  };
+
+  // Throws SetupError with the line of the origin's `where`.
+  Filter(std::string_view where, const Table& table, const Origin& origin);
+
+  // The places of the columns that it reads, in rising order.
+  const std::vector<size_t>& columns() const { return columns_; }
+  // True only where SQL's answer is TRUE. Throws BadValue for a cell that is not spelled as its type is.
+  bool matches(Row row) const;
+
+ private:
+  // Whether a literal can be read in the domain.
+  static bool readable(const Operand& literal, Domain domain);
+
+  class Parser;
+
+  std::vector<size_t> columns_;
+  Condition condition_;
+};
+
+}  // namespace tailrace

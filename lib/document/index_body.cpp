@@ -1,0 +1,174 @@
+// From properties and rules to the body that creates an index.
+#include <fmt/core.h>
+
+#include <boost/json/parse.hpp>
+#include <map>
+#include <set>
+
+#include "lib/base/errors.hpp"
+#include "lib/document/mapped_field.hpp"
+#include "lib/document/mapping.hpp"
+
+namespace tailrace {
+namespace {
+
+using boost::json::object;
+using boost::json::value;
+
+// The sink's own limits, unless an index raises them.
+constexpr size_t kFieldLimit = 1000;
+constexpr size_t kDepthLimit = 20;
+constexpr size_t kNestedFieldLimit = 50;
+constexpr size_t kNestedObjectLimit = 10'000;
+
+void add_join(object& properties, std::span<const Rule* const> rules) {
+  std::string field;
+  std::map<std::string, std::set<std::string>> children;
+  for (const Rule* rule : rules) {
+    if (!rule->join) continue;
+    const Join& join = *rule->join;
+    if (!field.empty() && field != join.field) {
+      throw SetupError{fmt::format("{}: an index has one join field, but its rules name {} and {}",
+                                   rule->origin.at("join"), field, join.field),
+                       "give them the same `field`"};
+    }
+    field = join.field;
+    if (join.parent.empty()) {
+      children.try_emplace(join.name);
+    } else {
+      children[join.parent].insert(join.name);
+    }
+  }
+  if (field.empty()) return;
+  object relations;
+  for (const auto& [parent, names] : children) relations[parent] = boost::json::array(names.begin(), names.end());
+  properties[field] = object{{"type", "join"}, {"relations", std::move(relations)}};
+}
+
+object read_mapping(const Rule& rule) {
+  boost::json::error_code error;
+  value body = boost::json::parse(rule.mapping, error, {}, {.max_depth = 200});
+  if (error || !body.is_object()) {
+    throw SetupError{rule.origin.at("mapping") + ": the mapping is not a JSON object",
+                     R"(write it as the body of a create-index request: {"settings": ..., "mappings": ...})"};
+  }
+  return std::move(body.get_object());
+}
+
+void overlay(object& base, const object& over);
+
+// The parameters of one type mean nothing to another, so only the inner fields outlast a change of type.
+void overlay_fields(object& base, const object& over) {
+  for (const auto& entry : over) {
+    value& field = base[entry.key()];
+    const MappedField ours{field};
+    const MappedField theirs{entry.value()};
+    const bool same_type = theirs.find("type") == nullptr || theirs.type() == ours.type();
+    const bool adjusts = same_type && !ours.stored_only() && !theirs.stored_only();
+    if (!field.is_object() || !entry.value().is_object()) {
+      field = entry.value();
+      continue;
+    }
+    if (!adjusts) {
+      object kept;
+      if (theirs.is_object() && !theirs.stored_only() && ours.find("properties") != nullptr) {
+        kept["properties"] = ours.members("properties");
+      }
+      field = std::move(kept);
+    }
+    overlay(field.get_object(), entry.value().get_object());
+  }
+}
+
+void overlay(object& base, const object& over) {
+  for (const auto& entry : over) {
+    value& target = base[entry.key()];
+    if (!target.is_object() || !entry.value().is_object()) {
+      target = entry.value();
+    } else if (entry.key() == "properties") {
+      overlay_fields(target.get_object(), entry.value().get_object());
+    } else {
+      overlay(target.get_object(), entry.value().get_object());
+    }
+  }
+}
+
+// What the sink counts against its limits.
+struct Census {
+  size_t fields = 0;
+  size_t nested_fields = 0;
+  size_t depth = 0;
+  bool knn = false;
+  bool dynamic_objects = false;
+
+  void count(const object& properties, size_t level) {
+    if (!properties.empty()) depth = std::max(depth, level);
+    for (const auto& entry : properties) {
+      const MappedField field{entry.value()};
+      fields += 1 + field.members("fields").size();
+      nested_fields += field.type() == "nested" ? 1 : 0;
+      knn = knn || field.type() == "knn_vector";
+      dynamic_objects = dynamic_objects || field.parameter("dynamic") == "true";
+      count(field.members("properties"), level + 1);
+    }
+  }
+};
+
+// The rows that all arrays of a document may hold, if each keeps to its own limit.
+size_t embedded_rows(const Shape& shape) {
+  size_t rows = 0;
+  for (const Embed& embed : shape.embeds) rows += (embed.many ? embed.max_rows : 0) + embedded_rows(embed);
+  return rows;
+}
+
+// A setting may be written with dots, as nested objects, or both, and with or without "index.".
+bool has_setting(const object& settings, std::string_view name, const std::string& path = "") {
+  return std::ranges::any_of(settings, [&](const auto& entry) {
+    const std::string key = path + std::string{entry.key()};
+    if (entry.value().is_object()) return has_setting(entry.value().get_object(), name, key + ".");
+    return key == name || "index." + key == name;
+  });
+}
+
+void add_settings(object& body, const Census& census, size_t nested_objects) {
+  object settings = MappedField{body}.members("settings");
+  const auto set = [&](bool needed, std::string_view name, value wanted) {
+    if (needed && !has_setting(settings, name)) settings[name] = std::move(wanted);
+  };
+  // Twice the fields, to leave room for later columns.
+  set(2 * census.fields > kFieldLimit, "index.mapping.total_fields.limit", 2 * census.fields);
+  set(census.depth >= kDepthLimit, "index.mapping.depth.limit", census.depth + 1);
+  set(census.nested_fields > kNestedFieldLimit, "index.mapping.nested_fields.limit", census.nested_fields);
+  set(nested_objects > kNestedObjectLimit, "index.mapping.nested_objects.limit", nested_objects);
+  set(census.knn, "index.knn", true);
+  if (!settings.empty()) body["settings"] = std::move(settings);
+}
+
+}  // namespace
+
+object create_index_body(object properties, std::span<const Rule* const> rules, bool require_routing) {
+  add_join(properties, rules);
+  Census generated;
+  generated.count(properties, 1);
+
+  object mappings;
+  if (require_routing) mappings["_routing"] = object{{"required", true}};
+  // Else a first value that looks like a date would make the sink refuse all later text.
+  if (generated.dynamic_objects) mappings["date_detection"] = false;
+  mappings["properties"] = std::move(properties);
+  object body;
+  body["mappings"] = std::move(mappings);
+
+  size_t nested_objects = 0;
+  for (const Rule* rule : rules) {
+    if (!rule->mapping.empty()) overlay(body, read_mapping(*rule));
+    nested_objects = std::max(nested_objects, embedded_rows(*rule));
+  }
+
+  Census census;
+  census.count(MappedField{MappedField{body}.members("mappings")}.members("properties"), 1);
+  add_settings(body, census, nested_objects);
+  return body;
+}
+
+}  // namespace tailrace
