@@ -13,7 +13,7 @@ class Schedule {
   using Time = std::chrono::system_clock::time_point;
 
   // Throws SetupError, also for a schedule that never fires.
-  Schedule(std::string_view expression, std::string timezone);
+  Schedule(std::string_view expression, const std::string& timezone);
 
   // The first firing later than `time`. One that the clocks skip comes as they jump. One that they repeat comes once,
   // unless the schedule fires in every hour.

@@ -1,0 +1,31 @@
+// The keys that each table of a config may have. A test holds schemas/config.schema.json equal to these.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tailrace::config {
+
+using Keys = std::vector<std::string>;
+
+// clang-format off
+inline const Keys kFileKeys{"source", "sink", "state", "http", "rule", "give_up_after"};
+inline const Keys kSourceKeys{"url", "user", "password", "password_file", "mode", "reconcile", "timezone", "tls",
+                              "ca_file", "cert_file", "key_file", "server_id", "max_rows_per_second"};
+inline const Keys kSinkKeys{"url", "user", "password", "password_file", "api_key", "ca_file", "aws_region",
+                            "aws_service", "gzip", "concurrency", "max_batch_bytes", "timeout", "on_reject",
+                            "max_dead_letters"};
+inline const Keys kStateKeys{"path", "index"};
+inline const Keys kHttpKeys{"listen"};
+inline const Keys kRuleKeys{"table", "table_pattern", "database", "database_pattern", "query", "query_file", "index",
+                            "id", "id_prefix", "columns", "exclude", "fields", "where", "routing", "pipeline",
+                            "on_delete", "write", "mapping", "join", "embed", "poll"};
+inline const Keys kFieldKeys{"as", "type"};
+inline const Keys kJoinKeys{"field", "name", "parent", "parent_id"};
+inline const Keys kEmbedKeys{"field", "table", "database", "on", "through", "many", "order_by", "max_rows", "columns",
+                             "exclude", "fields", "where", "embed"};
+inline const Keys kThroughKeys{"table", "database", "on"};
+inline const Keys kPollKeys{"tracking_column", "every", "schedule", "timezone", "lookback", "reconcile_every"};
+// clang-format on
+
+}  // namespace tailrace::config

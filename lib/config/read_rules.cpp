@@ -1,0 +1,237 @@
+#include "lib/config/read_rules.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <set>
+#include <sstream>
+
+#include "lib/config/schedule.hpp"
+#include "lib/config/values.hpp"
+
+namespace tailrace::config {
+namespace {
+
+constexpr int kMaxEmbedDepth = 16;
+
+NameMatcher compile_pattern(const std::string& text) {
+  auto pattern = std::make_shared<const RE2>(text, RE2::Quiet);
+  if (!pattern->ok())
+    throw SetupError{"is no pattern: " + pattern->error(), "write it in RE2's syntax, as in \"orders_.*\""};
+  return {text, std::move(pattern)};
+}
+
+// From `key` or its twin, `key`_pattern.
+NameMatcher read_matcher(const Section& rule, const std::string& key, const std::string& fallback) {
+  const auto pattern_key = key + "_pattern";
+  rule.at_most_one_of({key, pattern_key});
+  if (rule.has(pattern_key)) return rule.parsed(pattern_key, compile_pattern);
+  return {rule.has(key) ? rule.text(key) : fallback};
+}
+
+std::vector<std::string> read_columns(const Section& section, Section::Key key) {
+  auto columns = section.texts(key);
+  if (columns.empty() && section.has(key) && key != "exclude")
+    section.fail(key, "is empty", "name a column, or remove it");
+  std::set<std::string_view> seen;
+  for (const auto& column : columns) {
+    if (!seen.insert(column).second) section.fail(key, fmt::format("has \"{}\" twice", column), "remove one");
+  }
+  return columns;
+}
+
+std::vector<Field> read_fields(const Section& table) {
+  using enum FieldType;
+  std::vector<Field> fields;
+  for (const auto& column : table.keys()) {
+    const auto field = table.table(column, kFieldKeys);
+    const auto type = field.choice("type", natural,
+                                   {{"list", list},
+                                    {"boolean", boolean},
+                                    {"json", json},
+                                    {"object", object},
+                                    {"string", string},
+                                    {"uuid", uuid},
+                                    {"hex", hex},
+                                    {"epoch_seconds", epoch_seconds},
+                                    {"epoch_millis", epoch_millis}});
+    fields.push_back({column, field.text("as", ""), type});
+  }
+  return fields;
+}
+
+TableName read_table_name(const Section& section) { return {section.text("database", ""), section.text("table")}; }
+
+JoinColumns read_on(const Section& section) {
+  const auto on = section.table("on");
+  JoinColumns columns;
+  for (const auto& outer : on.keys()) columns.emplace_back(outer, on.text(outer));
+  if (columns.empty())
+    section.fail("on", "is missing", "pair the columns, as in on = { outer_column = \"inner_column\" }");
+  return columns;
+}
+
+std::vector<Ordering> read_order(const Section& embed) {
+  static const RE2 term{R"((?is)\s*(\S.*?)(?:\s+(asc|desc))?\s*)"};
+  std::vector<Ordering> order;
+  for (const auto& text : embed.texts("order_by")) {
+    std::istringstream terms{text};
+    for (std::string item, column, direction; std::getline(terms, item, ',');) {
+      if (!RE2::FullMatch(item, term, &column, &direction))
+        embed.fail("order_by", "lacks a column", "write it as \"a DESC, b\"");
+      order.push_back({std::string{trimmed(column, "`\"")}, equal_ignoring_case(direction, "desc")});
+    }
+  }
+  return order;
+}
+
+Embed read_embed(const Section& section, int depth);
+
+Shape read_shape(const Section& section, int depth) {
+  section.at_most_one_of({"columns", "exclude"});
+  Shape shape{.origin = section.origin(),
+              .columns = read_columns(section, "columns"),
+              .exclude = read_columns(section, "exclude"),
+              .fields = read_fields(section.table("fields")),
+              .where = std::string{trimmed(section.text("where", ""))}};
+  if (depth == kMaxEmbedDepth && section.has("embed")) {
+    section.fail("embed", fmt::format("is past the limit of {} levels", kMaxEmbedDepth), "embed less deeply");
+  }
+  for (const auto& embed : section.tables("embed", kEmbedKeys)) shape.embeds.push_back(read_embed(embed, depth + 1));
+  return shape;
+}
+
+Embed read_embed(const Section& section, int depth) {
+  Embed embed{read_shape(section, depth)};
+  embed.field = section.text("field");
+  embed.table = read_table_name(section);
+  embed.on = read_on(section);
+  if (section.has("through")) {
+    const auto through = section.table("through", kThroughKeys);
+    embed.through = Embed::Through{read_table_name(through), read_on(through)};
+  }
+  embed.many = section.flag("many", false);
+  embed.order_by = read_order(section);
+  embed.max_rows = section.integer("max_rows", embed.max_rows, 1, 1'000'000);
+  return embed;
+}
+
+Join read_join(const Section& join) {
+  join.needs("parent", "parent_id");
+  join.needs("parent_id", "parent");
+  if (!join.has("parent")) return {join.text("field"), join.text("name")};
+  return {join.text("field"), join.text("name"), join.text("parent"), join.text("parent_id")};
+}
+
+Poll read_poll(const Section& section) {
+  section.at_most_one_of({"every", "schedule"});
+  section.needs("timezone", "schedule");
+  section.needs("lookback", "tracking_column");
+  Poll poll;
+  poll.tracking_column = section.text("tracking_column", "");
+  poll.every = section.duration("every", poll.every);
+  poll.lookback = section.duration("lookback", poll.lookback, true);
+  poll.reconcile_every = section.duration("reconcile_every", poll.reconcile_every, true);
+  if (section.has("timezone")) poll.schedule_timezone = section.parsed("timezone", parse_timezone);
+  if (section.has("schedule")) {
+    section.parsed("schedule", [&](const auto& text) { return Schedule{text, poll.schedule_timezone}; });
+    poll.schedule = section.text("schedule");
+  }
+  return poll;
+}
+
+std::string read_query(const Section& rule, const Poll& poll) {
+  const bool from_file = rule.has("query_file");
+  const auto* const key = from_file ? "query_file" : "query";
+  const std::string query{trimmed(from_file ? rule.file_content(key) : rule.text(key), " \t\r\n;")};
+  if (query.empty()) rule.fail(key, "is empty", "give a SELECT");
+  for (const auto* needed : {"index", "id"}) {
+    if (!rule.has(needed))
+      rule.fail(key, fmt::format("has no table to take the {} from", needed), fmt::format("set {}", needed));
+  }
+  if (poll.tracking_column.empty() && query.find(":sql_last_value") != std::string::npos) {
+    rule.fail(key, "uses :sql_last_value", "say which column it follows, with tracking_column under [rule.poll]");
+  }
+  return query;
+}
+
+std::string read_id_prefix(const Section& rule) {
+  auto prefix = rule.text("id_prefix", "");
+  if (std::string unknown; RE2::PartialMatch(expand_id_prefix(prefix, {}), R"((\{\w*\}))", &unknown)) {
+    rule.fail("id_prefix", "holds " + unknown, "use {table} or {database}");
+  }
+  return prefix;
+}
+
+std::string default_database(const SourceConfig& source) {
+  return source.vendor == SourceConfig::Vendor::postgresql ? "public" : source.database;
+}
+
+// What the rule reads: a table, or with polling perhaps a query.
+void read_input(const Section& section, const SourceConfig& source, Rule& rule) {
+  section.at_most_one_of({"table", "table_pattern", "query", "query_file"});
+  for (const auto* key : {"query", "query_file", "poll"}) {
+    if (section.has(key) && source.mode != SourceConfig::Mode::poll) {
+      section.fail(key, "is only for polling", "set mode = \"poll\" under [source]");
+    }
+  }
+  rule.poll = read_poll(section.table("poll", kPollKeys));
+  rule.database = read_matcher(section, "database", default_database(source));
+  rule.table = read_matcher(section, "table", "");
+  if (section.has("query") || section.has("query_file")) {
+    rule.query = read_query(section, rule.poll);
+  } else if (rule.table.text.empty()) {
+    section.fail("table", "is missing", "give table or table_pattern");
+  } else if (rule.database.text.empty() && !source.host.empty()) {
+    section.fail("database", "is missing", "give it here, or as the path of source.url");
+  }
+}
+
+Rule read_rule(const Section& section, const SourceConfig& source) {
+  Rule rule{read_shape(section, 0)};
+  read_input(section, source, rule);
+  if (section.has("index")) {
+    rule.index = section.parsed("index", checked_index_name);
+  } else if (!rule.table.pattern) {
+    rule.index = section.parsed("table", [](const auto& table) { return checked_index_name(lower_case(table)); });
+  }
+  rule.id = read_columns(section, "id");
+  rule.id_prefix = read_id_prefix(section);
+  rule.routing = section.text("routing", "");
+  rule.pipeline = section.text("pipeline", "");
+  rule.ignore_deletes = section.choice("on_delete", false, {{"delete", false}, {"ignore", true}});
+  rule.write_updates = section.choice("write", false, {{"index", false}, {"update", true}});
+  if (rule.write_updates && !rule.pipeline.empty()) {
+    section.fail("pipeline", "contradicts write = \"update\", since updates pass no pipeline", "keep one of the two");
+  }
+  if (section.has("mapping")) rule.mapping = read_mapping(section, "mapping");
+  if (section.has("join")) {
+    if (rule.index.empty()) section.fail("join", "needs one index for all the pattern's tables", "set index");
+    rule.join = read_join(section.table("join", kJoinKeys));
+  }
+  return rule;
+}
+
+Rule rule_for_every_table(const SourceConfig& source) {
+  Rule rule;
+  rule.origin.file = "the rule for every table";
+  rule.database.text = default_database(source);
+  if (rule.database.text.empty() && !source.host.empty()) {
+    throw SetupError{"the source's URL names no database, and no rule does", "end the URL with /DATABASE"};
+  }
+  rule.table = compile_pattern(".*");
+  rule.skip_keyless = true;
+  return rule;
+}
+
+}  // namespace
+
+std::vector<Rule> read_rules(const Section& file, const SourceConfig& source) {
+  if (!file.has("rule")) return {rule_for_every_table(source)};
+  std::vector<Rule> rules;
+  for (const auto& section : file.tables("rule", kRuleKeys)) rules.push_back(read_rule(section, source));
+  link_joins(rules);
+  return rules;
+}
+
+}  // namespace tailrace::config

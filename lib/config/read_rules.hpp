@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/config/config.hpp"
+#include "lib/config/section.hpp"
+
+namespace tailrace::config {
+
+// The file's rules; where it has none, the rule for every table.
+std::vector<Rule> read_rules(const Section& file, const SourceConfig& source);
+
+// Checks the parent and child rules of each index against each other, and fills in Join::parent_id_prefix.
+void link_joins(std::vector<Rule>& rules);
+
+// The create-index body in the file that `key` names, as compact JSON.
+std::string read_mapping(const Section& rule, Section::Key key);
+
+}  // namespace tailrace::config

@@ -1,0 +1,42 @@
+#include "lib/config/rule.hpp"
+
+#include <re2/re2.h>
+
+#include "lib/config/section.hpp"
+#include "lib/config/values.hpp"
+
+namespace tailrace {
+
+std::string Origin::at(std::string_view key) const {
+  if (line == 0) return file;
+  const auto found = key_lines.find(key);
+  return file + ":" + std::to_string(found == key_lines.end() ? line : found->second);
+}
+
+bool NameMatcher::matches(std::string_view name) const {
+  return pattern ? RE2::FullMatch({name.data(), name.size()}, *pattern) : name == text;
+}
+
+std::string index_for(const Rule& rule, const TableName& table) {
+  if (!rule.index.empty()) return rule.index;
+  return config::about(rule.origin.at() + ": the table " + table.text(),
+                       [&] { return config::checked_index_name(lower_case(table.table)); });
+}
+
+std::string expand_id_prefix(std::string_view prefix, const TableName& table) {
+  std::string expanded;
+  const auto fill = [&](std::string_view placeholder, const std::string& value) {
+    if (!prefix.starts_with(placeholder)) return false;
+    prefix.remove_prefix(placeholder.size());
+    expanded += value;
+    return true;
+  };
+  while (!prefix.empty()) {
+    if (fill("{table}", table.table) || fill("{database}", table.database)) continue;
+    expanded += prefix.front();
+    prefix.remove_prefix(1);
+  }
+  return expanded;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,28 @@
+// Errors are worded as in values.hpp, and never quote the text: any part of a mistyped URL may be a password.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tailrace::config {
+
+struct Address {
+  std::string host;  // An IPv6 address is without its brackets.
+  std::optional<uint16_t> port;
+};
+
+struct Url {
+  std::string scheme;  // In lower case.
+  std::string user;
+  std::string password;
+  Address address;
+  std::string path;      // Decoded, with no slash at either end.
+  std::string location;  // The URL with no credentials and no slash at the end.
+};
+
+Address parse_address(std::string_view text);
+Url parse_url(std::string_view text);
+
+}  // namespace tailrace::config
