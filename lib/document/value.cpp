@@ -23,10 +23,17 @@ bool quoted(Buffer& out, Write write) {
   return true;
 }
 
-bool write_exact(const ValueFormat& format, std::string_view text, Buffer& out) {
+bool write_integer(const ValueFormat& format, std::string_view text, Buffer& out) {
+  const auto number = Decimal::parse(text);
+  if (!number || !number->fraction.empty()) format.refuse("is not a whole number");
+  number->write(0, out);
+  return true;
+}
+
+bool write_decimal(const ValueFormat& format, std::string_view text, Buffer& out) {
   const auto number = Decimal::parse(text);
   if (number) {
-    number->write(format.column.type == Type::decimal ? format.column.scale : 0, out);
+    number->write(format.column.scale, out);
   } else if (text != "NaN" && text != "Infinity" && text != "-Infinity") {
     format.refuse("is not a number");
   }
@@ -244,8 +251,8 @@ void ValueFormat::refuse(const char* fault) const { throw BadValue{column.name, 
 WriteValue natural_writer(Type type) {
   switch (type) {
     case Type::integer:
-    case Type::year:
-    case Type::decimal: return write_exact;
+    case Type::year: return write_integer;
+    case Type::decimal: return write_decimal;
     case Type::bit: return write_bits;
     case Type::float32: return write_float<float>;
     case Type::float64: return write_float<double>;
