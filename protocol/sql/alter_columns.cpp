@@ -23,6 +23,14 @@ struct Slot {
   bool renamed = false;
 };
 
+void convert_slot(Slot& slot, const std::string& charset, const std::string& collation) {
+  // Servers disagree on whether such a column grows as the others do.
+  if (slot.clause != nullptr && slot.old != nullptr && slot.column.sql_type.ends_with("text")) {
+    throw DecodeError{"column " + slot.column.name + " is both defined anew and converted"};
+  }
+  convert(slot.column, charset, collation);
+}
+
 class Columns {
  public:
   Columns(const Table& before, AlterResult& result) : before_{before}, result_{result} {
@@ -77,7 +85,7 @@ class Columns {
       const std::string& name = slot.column.name;
       if (name.empty()) throw DecodeError{"a column has no name"};
       if (&*named(name) != &slot) throw DecodeError{"two columns are named " + name};
-      if (conversion.given()) convert(slot.column, charset, collation, slot.clause == nullptr);
+      if (conversion.given()) convert_slot(slot, charset, collation);
       if (slot.old != nullptr && slot.old->name != name) result_.renamed.push_back({slot.old->name, name});
       result_.table.columns.push_back(slot.column);
     }
@@ -114,8 +122,7 @@ class Columns {
       return slot.clause == nullptr && !slot.renamed && equal_ignoring_case(slot.old->name, name);
     });
     // The servers ignore the case of all letters, so a name beyond ASCII may be there in another spelling.
-    const bool plain = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
-    if (found == slots_.end() && !(conditional && plain)) throw DecodeError{"there is no column " + name};
+    if (found == slots_.end() && !(conditional && is_ascii(name))) throw DecodeError{"there is no column " + name};
     return found;
   }
 

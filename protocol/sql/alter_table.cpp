@@ -1,5 +1,6 @@
 #include "protocol/sql/alter_table.hpp"
 
+#include <set>
 #include <utility>
 
 #include "protocol/sql/definitions.hpp"
@@ -20,6 +21,9 @@ class AlterReader {
           !accept_table_option(in_, alteration_)) {
         in_.fail("a clause of ALTER TABLE");
       }
+    }
+    for (auto& clause : alteration_.columns) {
+      clause.definition.has_default |= given_defaults_.contains(lower_case(clause.definition.column.name));
     }
     effects_.insert(effects_.begin(), Altered{name_, std::make_shared<Alteration>(std::move(alteration_))});
     if (new_name_ && *new_name_ != name_) effects_.emplace_back(Renamed{name_, *new_name_});
@@ -107,6 +111,9 @@ class AlterReader {
     }
     // ALTER sets a default, or whether a column, a key or a check is seen or enforced.
     if (!in_.accept("ALTER")) return false;
+    in_.accept("COLUMN");
+    in_.accept("IF EXISTS");
+    if (const std::string name = in_.name(); in_.at("SET DEFAULT")) given_defaults_.insert(lower_case(name));
     while (!in_.done() && !in_.at(",")) in_.skip();
     return true;
   }
@@ -170,6 +177,7 @@ class AlterReader {
   Alteration alteration_;
   Effects effects_;
   std::optional<TableName> new_name_;
+  std::set<std::string> given_defaults_;  // A default fills a column that the same statement adds.
 };
 
 }  // namespace

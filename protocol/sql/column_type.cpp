@@ -96,6 +96,8 @@ uint64_t widest_character(std::string_view charset) {
   return among(charset, {"ucs2", "big5", "sjis", "cp932", "euckr", "gb2312", "gbk"}) ? 2 : 1;
 }
 
+bool is_wide(std::string_view charset) { return among(charset, {"ucs2", "utf16", "utf16le", "utf32"}); }
+
 // The size of a TEXT or BLOB type; 0 for the others.
 uint64_t large_bytes(const Column& column) {
   const auto* found = std::ranges::find_if(kLargeTypes, [&](const LargeType& large) {
@@ -282,10 +284,16 @@ Column settle(const ColumnDefinition& definition, const Table& table) {
   return column;
 }
 
-void convert(Column& column, const std::string& charset, const std::string& collation, bool keep_capacity) {
+void convert(Column& column, const std::string& charset, const std::string& collation) {
   if (!has_charset(column) || column.charset == "binary") return;
   if (charset == "binary") throw DecodeError{"a conversion to binary changes types"};
-  if (const uint64_t bytes = large_bytes(column); bytes > 0 && keep_capacity) {
+  if (charset != column.charset && !column.labels.empty()) {
+    // The servers keep the bytes of a label, and read them in the new character set.
+    if (is_wide(charset) || is_wide(column.charset) || !std::ranges::all_of(column.labels, is_ascii)) {
+      throw DecodeError{"the conversion garbles the labels of " + column.name};
+    }
+  }
+  if (const uint64_t bytes = large_bytes(column); bytes > 0) {
     make_large(column, std::max(bytes, bytes / widest_character(column.charset) * widest_character(charset)));
   }
   column.charset = charset;

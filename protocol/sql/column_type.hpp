@@ -40,8 +40,8 @@ void resolve(const Encoding& stated, std::string& charset, std::string& collatio
 // The column as the server makes it in this table.
 Column settle(const ColumnDefinition& definition, const Table& table);
 
-// As CONVERT TO CHARACTER SET does. `keep_capacity` makes a TEXT type larger where its characters grow.
-void convert(Column& column, const std::string& charset, const std::string& collation, bool keep_capacity);
+// As CONVERT TO CHARACTER SET does, which makes a TEXT type larger where its characters grow.
+void convert(Column& column, const std::string& charset, const std::string& collation);
 
 // Whether every value of the first column reads the same once it is stored in the second.
 bool keeps_values(const Column& from, const Column& to);

@@ -9,9 +9,16 @@ namespace {
 
 // More than the servers allow: 32 parts.
 constexpr size_t kMaxKeyParts = 64;
+
+// Older servers accept these clauses and ignore them.
+constexpr uint32_t kFirstMysqlWithDescendingKeys = 80000;
 constexpr uint32_t kFirstMysqlWithInlineReferences = 90000;
 
-bool at_element_end(const Lexer& in) { return in.done() || in.at(",|)") || in.at("PARTITION BY"); }
+bool is_mysql_before(uint32_t version, const Context& context) {
+  return !context.mariadb && context.server_version != 0 && context.server_version < version;
+}
+
+bool at_element_end(const Lexer& in) { return in.done() || in.at(",|)") || in.at("PARTITION|REMOVE BY|PARTITIONING"); }
 
 void skip_element(Lexer& in) {
   while (!at_element_end(in)) in.skip();
@@ -86,11 +93,8 @@ void add_foreign_key(Alteration::ForeignKeyClause clause, const std::string& ind
 
 void read_inline_reference(Lexer& in, ForeignKey key, Alteration& out) {
   read_reference(in, key);
-  const Context& context = in.context();
-  // Older servers accept the clause and ignore it.
-  if (context.mariadb || context.server_version == 0 || context.server_version >= kFirstMysqlWithInlineReferences) {
+  if (!is_mysql_before(kFirstMysqlWithInlineReferences, in.context()))
     add_foreign_key({.key = std::move(key)}, {}, out);
-  }
 }
 
 std::string read_constraint_name(Lexer& in) {
@@ -242,7 +246,7 @@ void read_key_parts(Lexer& in, Alteration::KeyClause clause, Alteration& out) {
     }
     // The last part may be a period, which stands for two columns that are not named.
     if (in.accept("WITHOUT OVERLAPS")) part.column.clear();
-    part.descending = in.at("DESC");
+    part.descending = in.at("DESC") && !is_mysql_before(kFirstMysqlWithDescendingKeys, in.context());
     in.accept("ASC|DESC");
     clause.key.parts.push_back(std::move(part));
   } while (in.accept(","));
