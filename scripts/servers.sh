@@ -101,7 +101,7 @@ start_mysql() {
   # Whatever bears on the binlog and on logins stays as its maker ships it, but for row logging.
   launch "$server" "${base[@]}" "${own[@]}" "--port=$port" "--socket=$folder/sock" --bind-address=127.0.0.1 \
     --skip-name-resolve --log-bin=binlog --binlog-format=ROW "--server-id=$port" --max-allowed-packet=256M \
-    --innodb-flush-log-at-trx-commit=2 "$@"
+    --innodb-flush-log-at-trx-commit=2 --performance-schema=ON "$@"
   await "$home/bin/mysql" --no-defaults -uroot "--socket=$folder/sock" -e 'SELECT 1'
 }
 

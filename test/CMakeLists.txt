@@ -6,11 +6,15 @@ if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
 
-add_library(test_main STATIC main.cpp)
-target_link_libraries(test_main PUBLIC tailrace_lib Catch2::Catch2 rapidcheck)
-target_compile_definitions(test_main PUBLIC TAILRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_library(catch_main STATIC main.cpp)
+target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+target_include_directories(catch_main PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(catch_main PUBLIC TAILRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Tests spend their time in the product, and compile several times faster unoptimised.
-target_compile_options(test_main PUBLIC -O0)
+target_compile_options(catch_main PUBLIC -O0)
+
+add_library(test_main INTERFACE)
+target_link_libraries(test_main INTERFACE catch_main tailrace_lib rapidcheck)
 
 # protocol/ reads bytes that others wrote, so every unit test runs a second time against a sanitized copy of it.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -48,3 +52,5 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 add_subdirectory(fuzz)
+add_subdirectory(harness)
+add_subdirectory(server)

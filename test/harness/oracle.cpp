@@ -1,0 +1,157 @@
+// The documents that a table should give. The server does the decoding, so no code is shared with the product.
+#include <fmt/format.h>
+
+#include <cstring>
+#include <map>
+
+#include "test/harness/source.hpp"
+
+namespace tailrace::test {
+namespace {
+
+// How the values of a type are asked for, and what the answer stands for.
+struct Reading {
+  std::string_view expression;
+  Json (*convert)(const std::string&);
+};
+
+struct OracleColumn {
+  std::string name;
+  Reading reading;
+
+  std::string quoted() const { return '`' + replace_all(name, "`", "``") + '`'; }
+  std::string select() const { return fmt::format(fmt::runtime(reading.expression), quoted()); }
+};
+
+template <Json::Precision precision>
+Json as_number(const std::string& text) {
+  return {.kind = Json::Kind::number, .text = text, .precision = precision};
+}
+
+Json as_string(const std::string& text) { return {Json::Kind::string, text}; }
+
+Json as_json(const std::string& text) { return Json::parse(text); }
+
+Json as_date(const std::string& text) {
+  using namespace std::chrono;
+  const auto part = [&](size_t at) { return std::stoi(text.substr(at)); };
+  return (year{part(0)} / part(5) / part(8)).ok() ? as_string(text) : Json{};
+}
+
+Json as_labels(const std::string& text) {
+  Json labels{Json::Kind::array};
+  for (const auto& label : split(text, ',')) labels.items.push_back(as_string(label));
+  return labels;
+}
+
+Json as_floats(const std::string& bytes) {
+  Json floats{Json::Kind::array};
+  for (size_t at = 0; at < bytes.size(); at += sizeof(float)) {
+    float value = 0;
+    std::memcpy(&value, &bytes[at], sizeof value);
+    floats.items.push_back(as_number<Json::Precision::as_float>(fmt::to_string(value)));
+  }
+  return floats;
+}
+
+constexpr Reading kText{"CONVERT({} USING utf8mb4)", as_string};
+constexpr Reading kBytes{"REPLACE(TO_BASE64({}), '\\n', '')", as_string};
+
+Reading reading_of(const std::string& type) {
+  using enum Json::Precision;
+  static const std::map<std::string_view, Reading> readings{
+      {"tinyint smallint mediumint int bigint decimal year", {"CONCAT({} + 0)", as_number<digits>}},
+      {"bit", {"CONCAT(CAST({} AS UNSIGNED))", as_number<digits>}},
+      // Adding a double makes the server print every digit.
+      {"float", {"CONCAT({} + 0e0)", as_number<as_float>}},
+      {"double", {"CONCAT({} + 0e0)", as_number<as_double>}},
+      {"date", {"CONCAT({})", as_date}},
+      {"datetime timestamp", {"CONCAT(REPLACE({}, ' ', 'T'), 'Z')", as_date}},
+      {"set", {kText.expression, as_labels}},
+      {"json", {kText.expression, as_json}},
+      {"binary varbinary tinyblob blob mediumblob longblob", kBytes},
+      {"vector", {"{}", as_floats}},
+      {"geometry point linestring polygon multipoint multilinestring multipolygon geomcollection geometrycollection",
+       {"CONVERT(ST_AsGeoJSON({}) USING utf8mb4)", as_json}}};
+  for (const auto& [types, reading] : readings) {
+    if (contains(fmt::format(" {} ", types), ' ' + type + ' ')) return reading;
+  }
+  return kText;
+}
+
+std::string unhex(const std::string& hex) {
+  const auto digit = [](char c) { return c <= '9' ? c - '0' : (c | ' ') - 'a' + 10; };
+  std::string bytes(hex.size() / 2, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<char>(digit(hex[2 * i]) * 16 + digit(hex[2 * i + 1]));
+  return bytes;
+}
+
+std::string id_expression(const std::vector<OracleColumn>& key) {
+  std::vector<std::string> parts;
+  for (const auto& column : key) {
+    const bool is_bytes = column.reading.expression == kBytes.expression;
+    const auto part = is_bytes ? fmt::format("LOWER(HEX({}))", column.quoted()) : column.select();
+    parts.push_back(key.size() == 1 ? part : fmt::format("REPLACE(REPLACE({}, '%', '%25'), ':', '%3A')", part));
+  }
+  return fmt::format("IF(LENGTH({0}) BETWEEN 1 AND 512, {0}, CONCAT('sha256:', SHA2({0}, 256)))",
+                     fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", ")));
+}
+
+}  // namespace
+
+Documents Mysql::documents(const std::string& database, const std::string& table, const std::string& where) const {
+  // The last cell is the column's place in the primary key, or in the unique key that stands in for one.
+  const auto described = sql(fmt::format(R"(
+      SELECT HEX(column_name), data_type, IF(column_key = 'PRI', COALESCE(
+        (SELECT seq_in_index FROM information_schema.statistics s
+         WHERE {0} AND index_name = 'PRIMARY' AND s.column_name = c.column_name), ordinal_position), 0)
+      FROM information_schema.columns c WHERE {0} ORDER BY ordinal_position)",
+                                         fmt::format("table_schema = '{}' AND table_name = '{}'", database, table)));
+  std::vector<OracleColumn> columns;
+  std::map<int, OracleColumn> key_by_place;
+  std::string cells;
+  for (const auto& row : described) {
+    const auto& column = columns.emplace_back(OracleColumn{unhex(row.at(0)), reading_of(row.at(1))});
+    if (const int place = std::stoi(row.at(2)); place > 0) key_by_place.emplace(place, column);
+    cells += fmt::format(", HEX({})", column.select());
+  }
+  if (key_by_place.empty()) throw std::runtime_error("the oracle finds no table with a key named " + table);
+  std::vector<OracleColumn> key;
+  std::vector<std::string> order;
+  for (const auto& [place, column] : key_by_place) order.push_back(key.emplace_back(column).quoted());
+
+  Documents documents;
+  const auto query = fmt::format("SET time_zone = '+00:00'; SELECT HEX({}){} FROM `{}` WHERE {} ORDER BY {}",
+                                 id_expression(key), cells, table, where, fmt::join(order, ", "));
+  for (const auto& row : sql(query, database)) {
+    auto& document = documents.emplace_back(Document{unhex(row.at(0)), {Json::Kind::object}});
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (row.at(i + 1) != "NULL") document.source.set(columns[i].name, columns[i].reading.convert(unhex(row[i + 1])));
+    }
+  }
+  return documents;
+}
+
+// PostgreSQL's own JSON of a row is the document for numbers, text, booleans, dates, arrays and JSON.
+// A test of other types states what it expects.
+Documents Postgres::documents(const std::string& database, const std::string& table, const std::string& where) const {
+  std::vector<std::string> key;
+  for (const auto& row : sql(fmt::format(R"(
+      SELECT quote_ident(attname) FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey)
+      WHERE indrelid = '{}'::regclass AND indisprimary ORDER BY array_position(indkey::int2[], attnum))",
+                                         table),
+                             database)) {
+    key.push_back(row.at(0));
+  }
+  Documents documents;
+  const auto query = fmt::format("SELECT concat_ws(':', {0}), to_jsonb(r.*) FROM {1} r WHERE {2} ORDER BY {0}",
+                                 fmt::join(key, ", "), table, where);
+  for (const auto& row : sql(query, database)) {
+    auto& document = documents.emplace_back(Document{row.at(0), Json::parse(row.at(1))});
+    std::erase_if(document.source.items, [](const Json& field) { return field.kind == Json::Kind::null; });
+  }
+  return documents;
+}
+
+}  // namespace tailrace::test
