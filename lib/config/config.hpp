@@ -33,7 +33,10 @@ struct SourceConfig {
   bool report_only = false;          // reconcile = "report"
   uint64_t max_rows_per_second = 0;  // For backfills and reconciles; zero for no limit.
 
-  std::string address() const { return host + ":" + std::to_string(port); }
+  std::string address() const {
+    const bool ipv6 = host.find(':') != std::string::npos;
+    return (ipv6 ? "[" + host + "]" : host) + ":" + std::to_string(port);
+  }
 };
 
 struct SinkConfig {

@@ -1,0 +1,334 @@
+#include "lib/config/load.hpp"
+
+#include <boost/json/parse.hpp>
+#include <fstream>
+#include <set>
+
+#include "lib/base/errors.hpp"
+#include "lib/base/nearest.hpp"
+#include "lib/config/keys.hpp"
+#include "lib/config/values.hpp"
+#include "test/catch.hpp"
+
+namespace tailrace {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Strings = std::vector<std::string>;
+
+struct Folder {
+  Folder() {
+    std::string name = fs::temp_directory_path() / "tailrace-config-XXXXXX";
+    REQUIRE(mkdtemp(name.data()) != nullptr);
+    path = name;
+  }
+  ~Folder() {
+    std::error_code ignored;
+    fs::remove_all(path, ignored);
+  }
+
+  void write(const std::string& name, const std::string& text) const { std::ofstream{path / name} << text; }
+
+  Config load(const std::string& text, const UrlOverrides& urls = {}) const {
+    write("t.toml", text);
+    return load_config(path / "t.toml", urls);
+  }
+
+  // Empty where the text loads.
+  std::string mistake(const std::string& text) const {
+    try {
+      load(text);
+      return "";
+    } catch (const SetupError& error) {
+      return error.what();
+    }
+  }
+
+  fs::path path;
+};
+
+const std::string kRule = "[[rule]]\ntable = 't'\n";
+const std::string kPolling = "source.mode = 'poll'\n";
+
+std::string repeated(const std::string& text, size_t times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+boost::json::value read_schema() {
+  return boost::json::parse(config::read_text_file(TAILRACE_SOURCE_DIR "/schemas/config.schema.json"));
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Folder, "every setting of the servers is read") {
+  setenv("TAILRACE_TEST_ID", "77", 1);
+  write("secret", "\xef\xbb\xbf pass word\r\n");
+  write("pem", "");
+  const auto config = load(R"(
+    give_up_after = "1m30s"
+    http.listen = "[::1]:9465"
+    state.path = "kept"
+    [source]
+    url = "MySQL://r%C3%A9ader@[::1]:3307/my%20shop"
+    password_file = "secret"
+    reconcile = "report"
+    timezone = "+8:00"
+    ca_file = "pem"
+    cert_file = "pem"
+    key_file = "pem"
+    server_id = "${TAILRACE_TEST_ID}"
+    max_rows_per_second = 500
+    [sink]
+    url = ["https://elastic:p@ss/w%3Frd%@a:9200/", "https://b/search/"]
+    gzip = true
+    concurrency = 4
+    max_batch_bytes = "1.5 MiB"
+    timeout = "500ms"
+    on_reject = "STOP"
+    max_dead_letters = 3
+  )");
+  const auto& source = config.source;
+  CHECK(Strings{source.user, source.password, source.address(), source.database, source.timezone} ==
+        Strings{"réader", " pass word", "[::1]:3307", "my shop", "Fixed/UTC+08:00:00"});
+  CHECK(source.tls == TlsMode::verify_ca);
+  CHECK(std::set{source.ca_file, source.cert_file, source.key_file} == std::set{path / "pem"});
+  CHECK(std::tuple{source.report_only, source.server_id, source.max_rows_per_second} == std::tuple{true, 77U, 500U});
+  const auto& sink = config.sink;
+  CHECK(sink.nodes == Strings{"https://a:9200", "https://b/search"});
+  CHECK(Strings{sink.user, sink.password} == Strings{"elastic", "p@ss/w?rd%"});
+  CHECK(std::tuple{sink.gzip, sink.concurrency, sink.max_batch_bytes} == std::tuple{true, 4U, 1'572'864U});
+  CHECK(std::tuple{sink.timeout, sink.stop_on_reject, sink.max_dead_letters} == std::tuple{500ms, true, 3U});
+  CHECK(config.state.path == path / "kept");
+  CHECK(config.http.value_or(HttpConfig{}).host == "::1");
+  CHECK(config.give_up_after == 90s);
+}
+
+TEST_CASE_METHOD(Folder, "every part of a rule is read") {
+  write("m.json", "\xef\xbb\xbf{\r\n// A comment\r\n\"settings\": {\"a\": 1,}}");
+  const auto rules = load(R"(source.url = "mysql://u@h/shop"
+    [[rule]]
+    table = "Film"
+    id = "sku"
+    exclude = ["secret"]
+    where = "note = '$${x}'"
+    routing = "tenant"
+    on_delete = "ignore"
+    write = "update"
+    mapping = "m.json"
+    fields.tags = { as = "labels", type = "list" }
+    [[rule.embed]]
+    field = "actors"
+    table = "actor"
+    database = "people"
+    many = true
+    through = { table = "film_actor", on = { z = "a", b = "c" } }
+    on = { actor_id = "id" }
+    order_by = "`last name` DESC, id"
+    [[rule.embed.embed]]
+    field = "agent"
+    table = "agent"
+    on = { agent_id = "id" }
+    [[rule]]
+    table_pattern = "o_[0-9]+"
+    database_pattern = "s.*"
+  )")
+                         .rules;
+  const auto& film = rules.at(0);
+  CHECK(film.matches({"shop", "Film"}));
+  CHECK(Strings{film.index, film.id.at(0), film.exclude.at(0), film.where, film.routing, film.mapping} ==
+        Strings{"film", "sku", "secret", "note = '${x}'", "tenant", R"({"settings":{"a":1}})"});
+  CHECK((film.ignore_deletes && film.write_updates));
+  CHECK(std::tuple{film.fields.at(0).as, film.fields.at(0).type} == std::tuple{"labels", FieldType::list});
+  CHECK(film.origin.at("where") == (path / "t.toml:6").string());
+  CHECK(film.origin.at("columns") == (path / "t.toml:2").string());
+
+  const auto& actors = film.embeds.at(0);
+  CHECK(actors.table == TableName{"people", "actor"});
+  CHECK(actors.through.value_or(Embed::Through{}).on == JoinColumns{{"z", "a"}, {"b", "c"}});
+  CHECK(std::tuple{actors.order_by.at(0).column, actors.order_by.at(0).descending} == std::tuple{"last name", true});
+  CHECK_FALSE(actors.order_by.at(1).descending);
+  CHECK(actors.embeds.at(0).field == "agent");
+
+  CHECK(rules.at(1).matches({"s1", "o_12"}));
+  CHECK_FALSE(rules.at(1).matches({"s1", "o_12_old"}));
+  CHECK(index_for(rules.at(1), {"s1", "O_12"}) == "o_12");
+  CHECK_THROWS_AS(index_for(rules.at(1), {"s1", "o 12"}), SetupError);
+}
+
+TEST_CASE_METHOD(Folder, "a polling rule may have a query and a schedule") {
+  write("q.sql", "SELECT 1 WHERE id > :sql_last_value;\r\n");
+  const auto rule = load(kPolling + R"([[rule]]
+    query_file = "q.sql"
+    index = "i"
+    id = ["id"]
+    poll = { tracking_column = "id", schedule = "@daily", timezone = "Asia/Tokyo", lookback = "1m", reconcile_every = "1d" }
+  )")
+                        .rules.at(0);
+  CHECK(Strings{rule.query, rule.poll.schedule, rule.poll.schedule_timezone} ==
+        Strings{"SELECT 1 WHERE id > :sql_last_value", "@daily", "Asia/Tokyo"});
+  CHECK(std::tuple{rule.poll.lookback, rule.poll.reconcile_every} == std::tuple{1min, 24h});
+}
+
+TEST_CASE_METHOD(Folder, "a child takes the id prefix of its parent's rule") {
+  const auto [database, prefix] = GENERATE(table<std::string, std::string>(
+      {{"database = 'd'", "d.orders-"}, {"database_pattern = 'd.'", "{database}.orders-"}}));
+  const auto rules = load(
+                         "[[rule]]\ntable = 'items'\nindex = 'orders'\n"
+                         "join = { field = 'kind', name = 'item', parent = 'order', parent_id = 'o' }\n"
+                         "[[rule]]\ntable = 'orders'\nid_prefix = '{database}.{table}-'\n"
+                         "join = { field = 'kind', name = 'order' }\n" +
+                         database)
+                         .rules;
+  CHECK(rules.at(0).join.value_or(Join{}).parent_id_prefix == prefix);
+  CHECK(expand_id_prefix("{database}{table}", {"{table}", "t"}) == "{table}t");
+}
+
+TEST_CASE("two URLs are a whole config") {
+  const auto config = config_from_urls("postgres://u:p@h/app", "file:out.ndjson");
+  CHECK(std::tuple{config.source.port, config.source.mode} == std::tuple{5432, SourceConfig::Mode::notify});
+  CHECK(config.rules.at(0).skip_keyless);
+  CHECK(config.rules.at(0).matches({"public", "any"}));
+  CHECK_FALSE(config.rules.at(0).matches({"app", "any"}));
+  CHECK(config.sink.file == fs::current_path() / "out.ndjson");
+  CHECK(config.state.path == fs::current_path() / "tailrace-state");
+  CHECK(config_from_urls("", "").rules.at(0).matches({"any", "any"}));
+  CHECK_THROWS_WITH(config_from_urls("mysql://u@h", ""), ContainsSubstring("names no database"));
+  CHECK_THROWS_WITH(config_from_urls("", "localhost:9200"), ContainsSubstring("--sink is no URL"));
+}
+
+TEST_CASE_METHOD(Folder, "a URL from the command line replaces the file's, and keeps its other keys") {
+  const std::string text = "\xef\xbb\xbf[source]\r\nurl = '${TAILRACE_TEST_UNSET}'\r\npassword = 'filed'\r\n";
+  CHECK(load(text, {.source = "mysql://u@h/d"}).source.password == "filed");
+  CHECK(load(text, {.source = "mysql://u:given@h/d"}).source.password == "given");
+}
+
+TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
+  write("cut.json", "{\n\"mappings\": {\n]");
+  write("bare.json", R"({"properties": {}})");
+  const std::string embed = kRule + "[[rule.embed]]\nfield = 'f'\ntable = 'e'\n";
+  const std::string child = "join = { field = 'k', name = 'c', parent = 'p', parent_id = 'x' }\n";
+  const auto [text, message] = GENERATE_COPY(table<std::string, std::string>({
+      {kRule + "colums = ['a']", ":3: rule.colums is an unknown key; did you mean \"columns\"?"},
+      {"[sorce]", ":1: sorce is an unknown key; did you mean \"source\"?"},
+      {kRule + "[rule.fields]\na = { tipe = 'list' }", ":4: rule.fields.a.tipe is an unknown key"},
+      {kRule + "[rule.poll]\nwhere = 'a'", ":3: rule.poll is only for polling"},
+      {"[state]\ntable = 't'", ":2: state.table is an unknown key; it belongs under [[rule]]"},
+      {"[rule]\ntable = 't'", ":1: rule has a table; give each one the header [[rule]]"},
+      {"[[source]]", ":1: source has a list"},
+      {"\n[sink\n", ":2:6: bad table header"},
+      {"[[rule]]\nindex = 'i'", ":1: rule.table is missing"},
+      {"source.url = 'mysql://u@h'\n" + kRule, ":2: rule.database is missing"},
+      {kRule + "table_pattern = 'a'", ":3: rule.table_pattern contradicts table"},
+      {kRule + "columns = ['a']\nexclude = ['b']", ":4: rule.exclude contradicts columns"},
+      {kRule + "columns = ['a', 1]", ":3: rule.columns has an integer"},
+      {kRule + "id = []", ":3: rule.id is empty"},
+      {kRule + "id = ['a', 'a']", ":3: rule.id has \"a\" twice"},
+      {kRule + "index = 'Films'", ":3: rule.index gives \"Films\", which cannot name an index"},
+      {kRule + "id_prefix = '{tabel}'", ":3: rule.id_prefix holds {tabel}"},
+      {kRule + "write = 'update'\npipeline = 'p'", ":4: rule.pipeline contradicts write"},
+      {kRule + "on_delete = 'keep'", ":3: rule.on_delete is \"keep\"; use one of delete, ignore"},
+      {kRule + "mapping = 'none.json'", ":3: rule.mapping cannot be read from"},
+      {kRule + "mapping = 'cut.json'", ":3: rule.mapping is not JSON at cut.json:3"},
+      {kRule + "mapping = 'bare.json'", ":3: rule.mapping finds the unknown key \"properties\""},
+      {kRule + child, ":3: rule.join has the parent \"p\", but no rule"},
+      {kRule + child + kRule + "join = { field = 'k', name = 'p', parent = 'c', parent_id = 'x' }", "form a circle"},
+      {kRule + child + kRule + "routing = 'r'\njoin = { field = 'k', name = 'p' }", "set routing"},
+      {embed, ":3: rule.embed.on is missing"},
+      {"[[rule]]\ntable_pattern = '('", ":2: rule.table_pattern is no pattern"},
+      {kPolling + "[[rule]]\nquery = 'SELECT 1'\nindex = 'i'", ":3: rule.query has no table to take the id from"},
+      {kPolling + kRule + "poll.every = 5", ":4: rule.poll.every has an integer; give a duration"},
+      {kPolling + kRule + "poll.every = '5'", ":4: rule.poll.every is \"5\", which is no duration"},
+      {kPolling + kRule + "poll.schedule = '61 * * * *'", ":4: rule.poll.schedule has \"61\" for the minute"},
+      {"source.mode = 'notify'", "use one of binlog, poll"},
+      {"source.timezone = 'Mars/Olympus'", ":1: source.timezone is \"Mars/Olympus\""},
+      {"source.server_id = 0", "source.server_id is 0; give 1 to 4294967295"},
+      {"source.url = 'mysql://h:65536/d'", "source.url has a port out of range"},
+      {"source.password = '${TAILRACE_TEST_UNSET}'", "needs the environment variable TAILRACE_TEST_UNSET"},
+      {"source.cert_file = 'cut.json'", "source.cert_file needs key_file"},
+      {"sink.ca_file = 'none'", "sink.ca_file cannot be read"},
+      {"sink.url = ['http://a', 'file:b']", "sink.url has a file in a list"},
+      {"sink.max_batch_bytes = '9999999999999999999999GB'", "which is no size"},
+      {"sink.url = 'file:b'\nstate.index = 's'", ":2: state.index needs a cluster"},
+      {"state.index = 't'\n" + kRule, "state.index is also a rule's index"},
+      {"http.listen = 'localhost'", "http.listen has no port"},
+      {std::string{"\xff\xfe[\0s\0", 6}, "save the file as UTF-8"},
+  }));
+  CHECK_THAT(mistake(text), ContainsSubstring(message));
+}
+
+TEST_CASE_METHOD(Folder, "size and nesting have limits") {
+  CHECK_THAT(mistake(std::string(2 << 20, '\n')), ContainsSubstring("limit of 1 MiB"));
+  CHECK_THAT(mistake(repeated("a.", 400'000) + "a = 1"), ContainsSubstring("limit of 20000 dots"));
+  CHECK_THAT(mistake("a = " + repeated("[", 100'000)), ContainsSubstring("nested"));
+  CHECK_THAT(mistake(kRule + repeated("embed = [{ ", 17) + repeated("}]", 17)),
+             ContainsSubstring("limit of 16 levels"));
+  write("deep.json", repeated("[", 100'000));
+  CHECK_THAT(mistake(kRule + "mapping = 'deep.json'"), ContainsSubstring("too deep"));
+}
+
+TEST_CASE_METHOD(Folder, "no mistake gives a secret away") {
+  const auto message = mistake(GENERATE(
+      as<std::string>{}, "source.password = t7391", "source.password = 7391",
+      "source.password = 73917391739173917391739173", "source.password = \"a\"7391", "source.password = '${7391'",
+      "source.password = 7391-99-99", "source.url = 'mysql://u:7391x/d'", "source.url = 'u:7391@h'",
+      "source.url = 'mysql://h/d?password=7391'", "source = { url = 'mysql://u:7391@h/d', password = '73910' }",
+      "sink.url = 'ftp://u:7391@h'", "sink.api_key = 'ApiKey 7391'"));
+  const auto after_path = message.substr(message.find("t.toml"));
+  CHECK_THAT(after_path, !ContainsSubstring("7391"));
+}
+
+TEST_CASE("the schema and the manual have the loader's keys") {
+  using namespace config;
+  const auto schema = read_schema();
+  const auto manual = read_text_file(TAILRACE_SOURCE_DIR "/docs/configuration.md");
+  const std::map<std::string, Keys> tables{{"", kFileKeys},           {"source", kSourceKeys}, {"sink", kSinkKeys},
+                                           {"state", kStateKeys},     {"http", kHttpKeys},     {"rule", kRuleKeys},
+                                           {"field", kFieldKeys},     {"join", kJoinKeys},     {"embed", kEmbedKeys},
+                                           {"through", kThroughKeys}, {"poll", kPollKeys}};
+  for (const auto& [name, keys] : tables) {
+    const auto& table = name.empty() ? schema : schema.at("$defs").at(name);
+    Keys described;
+    for (const auto& property : table.at("properties").as_object()) described.emplace_back(property.key());
+    CHECK_THAT(described, Catch::Matchers::UnorderedEquals(keys));
+    for (const auto& key : keys) {
+      CHECK_THAT(manual, ContainsSubstring("`" + key + "`") || ContainsSubstring(key + "]"));
+    }
+  }
+}
+
+TEST_CASE_METHOD(Folder, "the schema's choices and ranges are the loader's") {
+  const auto schema = read_schema();
+  const auto [name, start] = GENERATE(
+      table<std::string, std::string>({{"source", "[source]\n"},
+                                       {"sink", "[sink]\n"},
+                                       {"rule", kRule},
+                                       {"field", kRule + "[rule.fields.a]\n"},
+                                       {"embed", kRule + "[[rule.embed]]\nfield = 'f'\ntable = 'e'\non.a = 'b'\n"}}));
+  for (const auto& property : schema.at("$defs").at(name).at("properties").as_object()) {
+    const auto line = start + std::string{property.key()} + " = ";
+    const auto& about = property.value().as_object();
+    CAPTURE(line);
+    if (about.contains("minimum")) {
+      const auto range =
+          std::to_string(about.at("minimum").as_int64()) + " to " + std::to_string(about.at("maximum").as_int64());
+      CHECK(mistake(line + "-1").ends_with("give " + range));
+    }
+    if (!about.contains("enum") || property.key() == "mode") continue;  // The modes depend on the vendor.
+    std::string choices;
+    for (const auto& choice : about.at("enum").as_array())
+      choices += (choices.empty() ? "" : ", ") + std::string{choice.as_string()};
+    CHECK(mistake(line + "'?'").ends_with("use one of " + choices));
+  }
+}
+
+TEST_CASE("only a near name is suggested") {
+  const Strings names{"id", "index", "password", "password_file"};
+  CHECK(nearest_name("INDXE", names) == "index");
+  CHECK(nearest_name("passwd", names) == "password");
+  CHECK(did_you_mean("colour", names).empty());
+}
+
+}  // namespace tailrace
