@@ -8,6 +8,7 @@
 #include "lib/base/errors.hpp"
 #include "lib/document/mapped_field.hpp"
 #include "lib/document/mapping.hpp"
+#include "protocol/json/write.hpp"
 
 namespace tailrace {
 namespace {
@@ -100,6 +101,7 @@ struct Census {
   size_t depth = 0;
   bool knn = false;
   bool dynamic_objects = false;
+  bool stored_only = false;
 
   void count(const object& properties, size_t level) {
     if (!properties.empty()) depth = std::max(depth, level);
@@ -109,6 +111,7 @@ struct Census {
       nested_fields += field.type() == "nested" ? 1 : 0;
       knn = knn || field.type() == "knn_vector";
       dynamic_objects = dynamic_objects || field.parameter("dynamic") == "true";
+      stored_only = stored_only || field.stored_only();
       count(field.members("properties"), level + 1);
     }
   }
@@ -130,14 +133,17 @@ bool has_setting(const object& settings, std::string_view name, const std::strin
   });
 }
 
-void add_settings(object& body, const Census& census, size_t nested_objects) {
+void add_settings(object& body, const Census& census, size_t nested_objects, SinkFlavour flavour) {
   object settings = MappedField{body}.members("settings");
   const auto set = [&](bool needed, std::string_view name, value wanted) {
     if (needed && !has_setting(settings, name)) settings[name] = std::move(wanted);
   };
   // Twice the fields, to leave room for later columns.
   set(2 * census.fields > kFieldLimit, "index.mapping.total_fields.limit", 2 * census.fields);
-  set(census.depth >= kDepthLimit, "index.mapping.depth.limit", census.depth + 1);
+  // OpenSearch holds arrays within arrays to this limit even in a field that it only stores.
+  const bool opensearch = flavour == SinkFlavour::opensearch || flavour == SinkFlavour::opensearch_knn;
+  const size_t depth = census.depth + 1 + (opensearch && census.stored_only ? json::kMaxDepth : 0);
+  set(depth > kDepthLimit, "index.mapping.depth.limit", depth);
   set(census.nested_fields > kNestedFieldLimit, "index.mapping.nested_fields.limit", census.nested_fields);
   set(nested_objects > kNestedObjectLimit, "index.mapping.nested_objects.limit", nested_objects);
   set(census.knn, "index.knn", true);
@@ -146,7 +152,8 @@ void add_settings(object& body, const Census& census, size_t nested_objects) {
 
 }  // namespace
 
-object create_index_body(object properties, std::span<const Rule* const> rules, bool require_routing) {
+object create_index_body(object properties, std::span<const Rule* const> rules, bool require_routing,
+                         SinkFlavour flavour) {
   add_join(properties, rules);
   Census generated;
   generated.count(properties, 1);
@@ -167,7 +174,7 @@ object create_index_body(object properties, std::span<const Rule* const> rules, 
 
   Census census;
   census.count(MappedField{MappedField{body}.members("mappings")}.members("properties"), 1);
-  add_settings(body, census, nested_objects);
+  add_settings(body, census, nested_objects, flavour);
   return body;
 }
 

@@ -32,7 +32,7 @@ void merge_properties(boost::json::object& into, const boost::json::object& more
 // The body that creates the index of these rules: the properties, the rules' join field and the settings that they
 // need, with each rule's `mapping` merged over it. Require routing only where every plan is always_routed().
 boost::json::object create_index_body(boost::json::object properties, std::span<const Rule* const> rules,
-                                      bool require_routing = false);
+                                      bool require_routing = false, SinkFlavour flavour = SinkFlavour::opensearch);
 
 // For the next two, `wanted` is properties, best those of create_index_body, and `existing` is an index's `mappings`.
 

@@ -228,11 +228,6 @@ WriteValue writer_for(Type type, FieldType conversion) {
 }
 
 cctz::time_zone load_zone(const std::string& name) {
-  if (name.starts_with('+') || name.starts_with('-')) {
-    if (const auto offset = parse_time(name.starts_with('+') ? name.substr(1) : name)) {
-      return cctz::fixed_time_zone(std::chrono::seconds{*offset / 1'000'000});
-    }
-  }
   cctz::time_zone zone;
   if (!cctz::load_time_zone(name, &zone)) {
     throw SetupError{"the time zone " + name + " is not known", "use a name such as Europe/Berlin, and install tzdata"};

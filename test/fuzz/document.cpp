@@ -13,6 +13,7 @@ namespace tailrace {
 namespace {
 
 constexpr size_t kTypes = static_cast<size_t>(Type::boolean) + 1;
+constexpr const char* kZone = "Fixed/UTC+05:30:00";
 
 void require(bool promise) {
   if (!promise) std::abort();
@@ -37,12 +38,12 @@ void fuzz_where(const Table& table, std::string_view where) {
 }
 
 void fuzz_cell(const Table& table, size_t place, std::string_view cell) {
-  const IdWriter ids{"", {place}, table, "+05:30"};
+  const IdWriter ids{"", {place}, table, kZone};
   const IdKey key = ids.key_of(cell);
   require((key.kind == IdKey::Kind::values) == (key.values.size() == 1));
 
   Buffer out;
-  if (!ValueWriter{ValueFormat::of(table.columns[place], FieldType::natural, "+05:30")}.write(cell, out)) {
+  if (!ValueWriter{ValueFormat::of(table.columns[place], FieldType::natural, kZone)}.write(cell, out)) {
     return require(out.empty());
   }
   // Only simdjson's limits on numbers and on lone surrogates are stricter than JSON's grammar.

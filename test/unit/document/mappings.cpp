@@ -155,6 +155,10 @@ TEST_CASE("the sink's limits are raised where the rules need it, unless the user
   const std::string own = "{'mapping':{'total_fields.limit':3000}}";
   CHECK(shown(body_of(wide, {with_mapping("{'settings':" + own + "}")}).at("settings")) == own);
 
+  const object stored = properties_of(column(Type::json));
+  CHECK(shown(body_of(stored, {}).at("settings")) == "{'index.mapping.depth.limit':502}");
+  CHECK_FALSE(create_index_body(stored, {}, false, SinkFlavour::elasticsearch).contains("settings"));
+
   Rule rule = plain_rule();
   rule.embeds.resize(1);
   rule.embeds[0].many = true;

@@ -129,7 +129,7 @@ TEST_CASE("the source's zone applies to DATETIME alone") {
           {column(Type::date), "2024-01-01", R"("2024-01-01")"},
       },
       "America/New_York");
-  check({{column(Type::datetime), "2024-01-01 00:00:00", R"("2023-12-31T18:30:00Z")"}}, "+05:30");
+  check({{column(Type::datetime), "2024-01-01 00:00:00", R"("2023-12-31T18:30:00Z")"}}, "Fixed/UTC+05:30:00");
   CHECK_THROWS_AS(ValueFormat::of(column(Type::datetime), FieldType::natural, "Mars/Olympus"), SetupError);
 }
 
