@@ -2,11 +2,11 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <variant>
 
 namespace tailrace::binlog {
@@ -17,7 +17,7 @@ struct GtidOrigin {
   std::string tag;
 
   bool operator==(const GtidOrigin&) const = default;
-  auto operator<=>(const GtidOrigin&) const = default;
+  bool operator<(const GtidOrigin& other) const { return std::tie(uuid, tag) < std::tie(other.uuid, other.tag); }
 };
 
 struct MysqlGtid {
