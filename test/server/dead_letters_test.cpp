@@ -1,0 +1,78 @@
+// Documents that the sink refuses are kept with the reason, and the rest flows on.
+#include "test/catch.hpp"
+#include "test/harness/sandbox.hpp"
+#include "test/harness/workload.hpp"
+
+namespace tailrace::test {
+namespace {
+
+// The index takes only numbers for `note`, and rows 2 and 3 hold words.
+struct PickyIndex {
+  void begin(const Settings& settings = {}) const {
+    box.search.call("PUT", '/' + box.index(), R"({"mappings":{"properties":{"note":{"type":"long"}}}})");
+    box.begin(kItems, settings);
+    box.sql("INSERT INTO t VALUES (1, 0, '10'), (2, 0, 'twenty'), (3, 0, 'thirty'), (4, 0, '40')");
+  }
+
+  Outcome letters() const { return box.run({"dead-letters", "list"}); }
+
+  Sandbox box;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(PickyIndex, "a dead letter lasts until its row is written or deleted", "[mysql-8.4]") {
+  begin();
+  CHECK(box.catch_up().exited(3));
+  CHECK(box.holds(box.expected("t", "id IN (1, 4)")));
+  CHECK(letters().mentions("parsing_exception"));
+  CHECK(conforms(box.checkpoint(), "checkpoint"));
+
+  box.sql("UPDATE t SET note = '20' WHERE id = 2");
+  CHECK(box.catch_up().exited(3));
+  box.sql("DELETE FROM t WHERE id = 3");
+  CHECK(box.catch_up().ok());
+  CHECK(box.in_sync());
+  CHECK_FALSE(letters().mentions("parsing_exception"));
+}
+
+TEST_CASE_METHOD(PickyIndex, "retry sends the current rows, alone or through the service", "[mysql-8.4]") {
+  begin();
+  CHECK(box.catch_up().exited(3));
+  box.sql("SET sql_log_bin = 0; UPDATE t SET note = '20' WHERE id = 2");
+  CHECK(box.run({"dead-letters", "retry"}).exited(3));
+  CHECK(box.holds(box.expected("t", "id <> 3")));
+
+  auto service = box.start();
+  box.sql("INSERT INTO t VALUES (5, 0, '50')");
+  REQUIRE(box.comes_to_hold(service, box.expected("t", "id <> 3")));
+  box.sql("SET sql_log_bin = 0; UPDATE t SET note = '30' WHERE id = 3");
+  CHECK(box.run({"dead-letters", "retry"}).ok());
+  CHECK(box.in_sync());
+}
+
+TEST_CASE_METHOD(PickyIndex, "when told to, a refusal stops the service before the checkpoint", "[mysql-8.4]") {
+  begin({.sink = GENERATE("on_reject = 'stop'", "max_dead_letters = 1")});
+  CHECK(box.run({"sync"}).exited(1));
+
+  box.search.call("PUT", '/' + box.index() + "/_mapping",
+                  R"({"properties":{"note":{"type":"long","ignore_malformed":true}}})");
+  box.configure();
+  CHECK(box.catch_up().ok());
+  CHECK(box.in_sync());
+}
+
+TEST_CASE("an excluded column is in no document, dead letter, state or log", "[mysql-8.4]") {
+  const Sandbox box;
+  box.search.call("PUT", '/' + box.index(), R"({"mappings":{"properties":{"qty":{"type":"byte"}}}})");
+  box.begin(kItems, {.rules = box.rule("t", "exclude = ['note']")});
+  box.sql("INSERT INTO t VALUES (1, 1, 'confidential'), (2, 1000, 'confidential')");
+  const auto outcome = box.catch_up();
+  CHECK(outcome.exited(3));
+  CHECK_FALSE(outcome.mentions("confidential"));
+  CHECK_FALSE(box.run({"dead-letters", "list"}).mentions("confidential"));
+  CHECK(run({"grep", "-r", "confidential", box.folder.path()}).exited(1));
+  CHECK(box.holds(without(box.expected("t", "id = 1"), {"note"})));
+}
+
+}  // namespace tailrace::test

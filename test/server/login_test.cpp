@@ -1,0 +1,100 @@
+// Every way of logging in to the source.
+#include <fmt/core.h>
+
+#include "test/catch.hpp"
+#include "test/harness/certificates.hpp"
+#include "test/harness/sandbox.hpp"
+#include "test/harness/workload.hpp"
+
+namespace tailrace::test {
+namespace {
+
+Outcome log_in(const Sandbox& box, const std::string& source_lines) {
+  box.configure({.source = source_lines});
+  return box.catch_up({"--dry-run", "--from", "now"});
+}
+
+Arguments serving(const Identity& identity, const Authority& authority) {
+  return {"--ssl-cert=" + identity.certificate, "--ssl-key=" + identity.key, "--ssl-ca=" + authority.certificate()};
+}
+
+std::string tls_lines(const std::string& mode, const Authority& authority) {
+  return fmt::format("tls = '{}'\nca_file = '{}'\n", mode, authority.certificate());
+}
+
+std::vector<std::string> login_plugins(const std::string& kind) {
+  if (kind == "mariadb") return {"mysql_native_password", "ed25519"};
+  if (kind == "mysql-5.7") return {"mysql_native_password", "sha256_password"};
+  if (kind == "mysql-9.6") return {"caching_sha2_password", "sha256_password"};
+  return {"mysql_native_password", "caching_sha2_password", "sha256_password"};
+}
+
+}  // namespace
+
+TEST_CASE("each login plugin works with and without TLS", "[mysql][mariadb][slow]") {
+  const Authority authority;
+  const Sandbox box(
+      own_mysql(serving(authority.issue("server"), authority) + Arguments{"--loose-mysql-native-password=ON"}));
+  box.sql(kItems + "/*M! INSTALL SONAME 'auth_ed25519' */");
+  for (const auto& plugin : login_plugins(box.source->kind())) {
+    const auto password =
+        fmt::format(fmt::runtime(box.mysql().is_mariadb() ? "USING PASSWORD('{}')" : "BY '{}'"), kPassword);
+    box.sql(fmt::format("ALTER USER {} IDENTIFIED WITH {} {}", box.database, plugin, password));
+    for (const auto* tls : {"tls = 'disabled'", "tls = 'preferred'"}) {
+      CAPTURE(plugin, tls);
+      // The first login after this finds the server's cache empty, and the second finds it filled.
+      box.sql("FLUSH PRIVILEGES");
+      CHECK(log_in(box, tls).ok());
+      CHECK(log_in(box, tls).ok());
+    }
+  }
+}
+
+TEST_CASE("the five TLS modes accept and refuse what they should", "[mysql-8-up][mariadb][slow]") {
+  const Authority authority;
+  const Authority stranger;
+  const auto identity = authority.issue("server");
+  const Sandbox box(own_mysql(serving(identity, authority)));
+  box.sql(kItems + "ALTER USER " + box.database + " REQUIRE SSL");
+
+  CHECK(log_in(box, "tls = 'disabled'").refused(box.database));
+  CHECK(log_in(box, "tls = 'preferred'").ok());
+  CHECK(log_in(box, "tls = 'required'").ok());
+  for (const auto* mode : {"verify_ca", "verify_identity"}) {
+    CHECK(log_in(box, tls_lines(mode, authority)).ok());
+    CHECK(log_in(box, tls_lines(mode, stranger)).refused("certificate"));
+  }
+
+  box.sql("ALTER USER " + box.database + " REQUIRE X509");
+  const auto presenting = [&](const Identity& client) {
+    return log_in(box,
+                  fmt::format("tls = 'required'\ncert_file = '{}'\nkey_file = '{}'", client.certificate, client.key));
+  };
+  CHECK(log_in(box, "tls = 'required'").refused(box.database));
+  CHECK(presenting(authority.issue("client")).ok());
+
+  // Issuing again replaces the files that the server reads.
+  authority.issue("server", "DNS:elsewhere.example");
+  box.sql("ALTER USER " + box.database + " REQUIRE SSL; /*M! FLUSH SSL */ /*!80016 ALTER INSTANCE RELOAD TLS */");
+  CHECK(log_in(box, tls_lines("verify_ca", authority)).ok());
+  CHECK(log_in(box, tls_lines("verify_identity", authority)).refused("certificate"));
+}
+
+TEST_CASE("required TLS does not fall back to plain text", "[mariadb]") {
+  const Sandbox box;
+  box.sql(kItems);
+  CHECK(log_in(box, "tls = 'preferred'").ok());
+  CHECK(log_in(box, "tls = 'required'").refused("TLS"));
+}
+
+TEST_CASE("the password comes from a file or the environment", "[mysql-8.4]") {
+  const Sandbox box;
+  box.sql(kItems);
+  write_file(box.folder / "secret", std::string(kPassword) + "\r\n");
+  for (const auto* line : {"password_file = 'secret'", "password = '${SECRET}'"}) {
+    box.configure({.source_url = replace_all(box.source_url(), ':' + std::string(kPassword), ""), .source = line});
+    CHECK(box.run({"sync", "--until", "end"}, {.prefix = {"env", "SECRET=" + std::string(kPassword)}}).ok());
+  }
+}
+
+}  // namespace tailrace::test
