@@ -114,7 +114,8 @@ start_postgresql() {
 }
 
 start_opensearch() {
-  local heap=${TAILRACE_SEARCH_HEAP:-1g}
+  # Tests are over before the optimising compiler would pay for itself.
+  local jvm=${TAILRACE_SEARCH_JVM:--Xms1g -Xmx1g -XX:TieredStopAtLevel=1}
   mkdir -p "$home/libexec/opensearch/plugins" "$folder"/{logs,tmp}
   if [[ ! -d $folder/config ]]; then
     cp -r "$home/libexec/opensearch/config" "$folder"
@@ -123,7 +124,7 @@ start_opensearch() {
   fi
   give_away
   launch "${unprivileged[@]}" env OPENSEARCH_JAVA_HOME="$home/lib/jvm" OPENSEARCH_PATH_CONF="$folder/config" \
-    OPENSEARCH_TMPDIR="$folder/tmp" OPENSEARCH_JAVA_OPTS="-Xms$heap -Xmx$heap ${TAILRACE_SEARCH_JVM--XX:TieredStopAtLevel=1}" \
+    OPENSEARCH_TMPDIR="$folder/tmp" OPENSEARCH_JAVA_OPTS="$jvm" \
     "$home/libexec/opensearch/bin/opensearch" -Ediscovery.type=single-node -Enetwork.host=127.0.0.1 \
     "-Ehttp.port=$port" "-Etransport.port=$(free_port)" "-Epath.data=$folder/data" "-Epath.logs=$folder/logs" \
     -Ecluster.routing.allocation.disk.threshold_enabled=false "$@"

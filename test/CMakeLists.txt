@@ -51,6 +51,7 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+add_subdirectory(bench)
 add_subdirectory(fuzz)
 add_subdirectory(harness)
 add_subdirectory(server)

@@ -23,10 +23,11 @@ Json Search::call(const std::string& method, const std::string& target, const st
   return reply.json();
 }
 
-Documents Search::documents(const std::string& index) const {
+Documents Search::documents(const std::string& index, const std::string& query) const {
   Documents found;
   try_call("POST", '/' + index + "/_refresh");
-  const auto first = try_call("POST", '/' + index + "/_search?scroll=1m", R"({"size":5000,"sort":["_doc"]})");
+  const auto first =
+      try_call("POST", '/' + index + "/_search?scroll=1m", R"({"size":5000,"sort":["_doc"],"query":)" + query + '}');
   // An index that is being created answers 503 for a moment.
   if (first.status == 404 || first.status == 503) return found;
   if (first.status != 200) throw std::runtime_error(fmt::format("cannot search {}: {:.500}", index, first.body));

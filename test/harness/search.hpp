@@ -20,14 +20,16 @@ class Search {
   HttpReply try_call(const std::string& method, const std::string& target, const std::string& body = {}) const;
 
   // These see every acknowledged write. A missing index is an empty one.
-  Documents documents(const std::string& index) const;
-  int64_t count(const std::string& index, const std::string& query = R"({"match_all":{}})") const;
+  Documents documents(const std::string& index, const std::string& query = kEverything) const;
+  int64_t count(const std::string& index, const std::string& query = kEverything) const;
 
   // The concrete indices behind an alias or a pattern, in order of name.
   std::vector<std::string> indices(const std::string& pattern) const;
   void remove(const std::string& pattern) const;
 
  private:
+  static constexpr auto kEverything = R"({"match_all":{}})";
+
   std::string url_;
 };
 

@@ -1,0 +1,158 @@
+#include "test/bench/trial.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <fstream>
+#include <future>
+#include <set>
+
+#include "test/harness/bulk.hpp"
+
+namespace tailrace::bench {
+namespace {
+
+constexpr auto kRow = "| {:<42} | {:>17} | {:<42} | {:>7} | {:>6} | {:>8} |\n";
+constexpr size_t kReplayBodyBytes = 4 << 20;
+constexpr int kReplayConnections = 2;
+
+// Calls `visit` with both lines of each action. The workloads delete nothing.
+void for_each_action(const fs::path& file, const std::function<void(const std::string&, const std::string&)>& visit) {
+  std::ifstream lines(file);
+  for (std::string action, source; std::getline(lines, action) && std::getline(lines, source);) visit(action, source);
+}
+
+std::string id_in(const std::string& action) {
+  constexpr std::string_view kKey = R"("_id":")";
+  const auto start = action.find(kKey) + kKey.size();
+  return action.substr(start, action.find('"', start) - start);
+}
+
+void send_bodies(const std::string& url, const std::vector<std::string>& bodies) {
+  std::atomic<size_t> next = 0;
+  const auto send = [&] {
+    for (size_t at = 0; (at = next++) < bodies.size();) {
+      const auto reply = send_http(url, {"POST", "/_bulk?filter_path=errors", bodies[at]});
+      require({reply.body == R"({"errors":false})", "the replay was refused: " + reply.body});
+    }
+  };
+  std::vector<std::future<void>> connections(kReplayConnections);
+  for (auto& connection : connections) connection = std::async(std::launch::async, send);
+  for (auto& connection : connections) connection.get();
+}
+
+}  // namespace
+
+void print_heading() {
+  fmt::print(kRow, "Work", "tailrace", "Reference", "Ratio", "Goal", "Peak MiB");
+  fmt::print("|{0:-<44}|{0:-<18}:|{0:-<44}|{0:-<8}:|{0:-<7}:|{0:-<9}:|\n", "");
+}
+
+void print_line(const std::string& work, const std::string& ours, const std::string& reference,
+                const std::string& ratio, const std::string& goal, int64_t peak_kib) {
+  fmt::print(kRow, work, ours, reference, ratio, goal, peak_kib / 1024);
+  std::fflush(stdout);
+}
+
+double seconds_of(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void require(const Verdict& verdict) {
+  if (!verdict) throw std::runtime_error(verdict.detail);
+}
+
+void Trial::mark(const Settings& settings) {
+  box.sql("FLUSH BINARY LOGS");
+  box.configure(settings);
+  mark_ = box.mysql().position();
+  require(box.run(from_mark()).ok());
+}
+
+Contender Trial::tailrace(const Arguments& arguments) {
+  return {"tailrace", [this, arguments] {
+            const Launch measured{.output = "/dev/null", .prefix = {"time", "--format=%M", "--output=peak"}};
+            require(box.start(arguments, measured).wait(1h).ok());
+            peak_kib_ = std::max<int64_t>(peak_kib_, std::stoll(read_file(box.folder / "peak")));
+          }};
+}
+
+Contender Trial::tailrace_afresh(const Arguments& arguments) {
+  auto contender = tailrace(arguments);
+  contender.prepare = [this] {
+    box.search.remove(box.index() + "-*");
+    fs::remove_all(box.folder / "state");
+  };
+  return contender;
+}
+
+Contender Trial::mysqlbinlog() const {
+  const auto command =
+      box.mysql().tool("mysqlbinlog") + Arguments{"--read-from-remote-server", "--to-last-log", "-vv",
+                                                  "--base64-output=DECODE-ROWS", split(mark_, ':').at(0)};
+  return {"mysqlbinlog -vv", [command] { output_of(command, {.output = "/dev/null"}); }};
+}
+
+Contender Trial::replay() const {
+  const auto twin = box.index("twin");
+  auto bodies = std::make_shared<std::vector<std::string>>(1);
+  for_each_action(box.folder / "bulk", [&](const std::string& action, const std::string& source) {
+    if (bodies->back().size() > kReplayBodyBytes) bodies->emplace_back();
+    // With no version, a body that overtakes another is still written, as it is in a plain loader.
+    bodies->back() +=
+        fmt::format("{{\"index\":{{\"_index\":\"{}\",\"_id\":\"{}\"}}}}\n{}\n", twin, id_in(action), source);
+  });
+  const auto mapping = box.search.call("GET", '/' + box.index() + "/_mapping").items.at(0).dump();
+  return {"ready-made bodies",
+          [this, twin, mapping, bodies] {
+            box.search.call("PUT", '/' + twin, mapping);
+            send_bodies(box.search.url(), *bodies);
+          },
+          [this, twin] { box.search.remove(twin); }};
+}
+
+void Trial::check_dry_run(const Arguments& arguments, int changes) const {
+  require(box.start(arguments + Arguments{"--dry-run"}, {.output = box.folder / "bulk"}).wait(1h).ok());
+  const auto want = sample();
+  std::set<std::string> ids;
+  for (const auto& document : want) ids.insert(document.id);
+  int printed = 0;
+  std::string sampled;
+  for_each_action(box.folder / "bulk", [&](const std::string& action, const std::string& source) {
+    ++printed;
+    if (ids.contains(id_in(action))) sampled += fmt::format("{}\n{}\n", action, source);
+  });
+  require({printed == changes, fmt::format("the dry run printed {} of {} changes", printed, changes)});
+  require(same_documents(want, apply_bulk(sampled)));
+}
+
+void Trial::check_index(const Documents& sample) const {
+  const auto rows = std::stoll(box.sql("SELECT COUNT(*) FROM t").at(0).at(0));
+  const auto indexed = box.search.count(box.index());
+  require({indexed == rows, fmt::format("the index holds {} of {} rows", indexed, rows)});
+  std::vector<std::string> ids(sample.size());
+  std::ranges::transform(sample, ids.begin(), &Document::id);
+  const auto query = fmt::format(R"({{"ids":{{"values":["{}"]}}}})", fmt::join(ids, R"(",")"));
+  require(same_documents(sample, box.search.documents(box.index(), query)));
+}
+
+void Trial::compare(const std::string& work, int rows, const Contender& ours, const Contender& reference, double goal) {
+  const auto rate = [rows](const Contender& contender) {
+    contender.prepare();
+    return rows / seconds_of(contender.work);
+  };
+  double our_rate = 0;
+  double reference_rate = 0;
+  peak_kib_ = 0;
+  for (int round = 0; round < options_.rounds; ++round) {
+    reference_rate = std::max(reference_rate, rate(reference));
+    our_rate = std::max(our_rate, rate(ours));
+  }
+  print_line(fmt::format("{} ({}k)", work, rows / 1000), fmt::format("{:.0f} rows/s", our_rate),
+             fmt::format("{}: {:.0f} rows/s", reference.name, reference_rate),
+             fmt::format("{:.2f}x", our_rate / reference_rate), goal > 0 ? fmt::format(">={}x", goal) : "", peak_kib_);
+}
+
+}  // namespace tailrace::bench

@@ -1,0 +1,233 @@
+#include "test/bench/workloads.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <array>
+#include <random>
+
+#include "test/harness/workload.hpp"
+
+namespace tailrace::bench {
+namespace {
+
+constexpr std::string_view kEnglish =
+    "wheel sluice weir grain flour stone river meadow lantern timber barrel market copper winter harvest bridge";
+constexpr std::string_view kNotAscii =
+    "Mühle écluse vannhjul мельница жернов νερόμυλος 水車 小麦粉 물레방아 طاحونة पनचक्की młyn değirmen 🌾 cối กังหัน";
+
+// An order is about 450 bytes. Its text comes from the thousand rows of `phrase`.
+void create_orders(const Sandbox& box, std::string_view vocabulary = kEnglish) {
+  const auto words = split(vocabulary, ' ');
+  std::mt19937 random(1);
+  const auto phrase = [&](int length) {
+    std::string text = words[random() % words.size()];
+    while (--length > 0) text += ' ' + words[random() % words.size()];
+    return text;
+  };
+  std::vector<std::string> rows(1000);
+  for (size_t n = 0; n < rows.size(); ++n) rows[n] = fmt::format("({}, '{}', '{}')", n + 1, phrase(5), phrase(36));
+  box.sql(fmt::format(R"(
+      CREATE TABLE phrase (n INT PRIMARY KEY, short TEXT, long_one TEXT);
+      INSERT INTO phrase VALUES {};
+      CREATE TABLE t (id BIGINT PRIMARY KEY, customer_id INT, state ENUM('open', 'paid', 'sent'), amount DECIMAL(10,2),
+                      placed_at DATETIME(6), subject VARCHAR(200), remarks TEXT, options JSON, revision INT))",
+                      fmt::join(rows, ", ")));
+}
+
+std::string insert_orders(int count, int per_transaction = 1000, std::string_view table = "t") {
+  std::string script;
+  for (int first = 0; first < count; first += per_transaction) {
+    script += fmt::format(
+        "INSERT INTO {0} SELECT {1} + n, 1 + ({1} + n) * 7 % 1000, 1 + n % 3, n * 2.49, NOW(6), short, long_one, "
+        "JSON_OBJECT('express', n % 4 = 0, 'parcels', n % 9, 'word', LEFT(short, 4)), 0 "
+        "FROM phrase WHERE n > {2} AND n <= {2} + {3};\n",
+        table, first / 1000 * 1000, first % 1000, per_transaction);
+  }
+  return script;
+}
+
+void compare_decoding(Trial& trial, const std::string& work, int logged, int ours, double goal = 0) {
+  trial.check_dry_run(trial.from_mark(), ours);
+  trial.compare(work, logged, trial.tailrace(trial.from_mark() + Arguments{"--dry-run"}), trial.mysqlbinlog(), goal);
+}
+
+void decode(Trial& trial) {
+  const int rows = trial.scaled(1'000'000);
+  create_orders(trial.box);
+  trial.mark();
+  trial.box.sql(insert_orders(rows));
+  compare_decoding(trial, "Binlog to bulk lines", rows, rows, 6);
+
+  const Arguments import{"backfill", "--dump", trial.box.dump()};
+  trial.check_dry_run(import, rows);
+  trial.compare("Dump to bulk lines", rows, trial.tailrace(import + Arguments{"--dry-run"}),
+                {"mysqldump", [&] { trial.box.dump(); }}, 5);
+}
+
+void into_index(Trial& trial) {
+  const int rows = trial.scaled(200'000);
+  create_orders(trial.box);
+  trial.mark();
+  trial.box.sql(insert_orders(rows));
+  trial.check_dry_run(trial.from_mark(), rows);
+  const auto replay = trial.replay();
+  trial.compare("Inserts into the index", rows, trial.tailrace_afresh(trial.from_mark()), replay, 0.9);
+  trial.check_index(trial.sample());
+  trial.compare("Live backfill into the index", rows, trial.tailrace_afresh({"backfill"}), replay, 0.8);
+  trial.check_index(trial.sample());
+  trial.compare("Verify", rows, trial.tailrace({"verify"}), replay);
+
+  trial.box.configure({.rules = trial.box.rule("t", R"(
+      embed = [{ field = 'customer', table = 'phrase', on = { customer_id = 'n' }, columns = ['n', 'short'] }])")});
+  trial.compare("Backfill with an embed", rows, trial.tailrace_afresh({"backfill"}), replay);
+  trial.check_index(
+      embed(trial.sample(), without(trial.box.expected("phrase"), {"long_one"}), {"customer", "customer_id", "n"}));
+}
+
+void hot_rows(Trial& trial) {
+  constexpr int kHotRows = 10'000;
+  const int changes = std::max(kHotRows, trial.scaled(300'000));
+  create_orders(trial.box);
+  trial.box.sql(insert_orders(kHotRows));
+  trial.mark();
+  std::string script;
+  for (int done = 0; done < changes; done += 1000) {
+    script +=
+        fmt::format("UPDATE t SET revision = revision + 1 WHERE id > {0} AND id <= {0} + 1000;\n", done % kHotRows);
+  }
+  trial.box.sql(script);
+  trial.check_dry_run(trial.from_mark(), changes);
+  trial.compare("Updates on 10k rows", changes, trial.tailrace_afresh(trial.from_mark()), trial.replay(), 5);
+  trial.check_index(trial.sample());
+}
+
+void single_row_transactions(Trial& trial) {
+  const int rows = trial.scaled(100'000);
+  create_orders(trial.box);
+  trial.mark();
+  trial.box.sql(insert_orders(rows, 1));
+  compare_decoding(trial, "Single-row transactions", rows, rows);
+}
+
+void wide_rows(Trial& trial) {
+  const int rows = trial.scaled(100'000);
+  std::string columns;
+  std::string values;
+  for (int pair = 0; pair < 100; ++pair) {
+    columns += fmt::format(", number_{0} INT, word_{0} VARCHAR(20)", pair);
+    values += fmt::format(", n * {0}, CONCAT('w', n + {0})", pair);
+  }
+  trial.box.sql(fmt::format("CREATE TABLE t (id INT PRIMARY KEY{})", columns));
+  trial.mark();
+  trial.box.sql(fmt::format("INSERT INTO t SELECT n{} FROM {}", values, sequence(rows)));
+  compare_decoding(trial, "A table of 200 columns", rows, rows);
+}
+
+void not_ascii(Trial& trial) {
+  const int rows = trial.scaled(300'000);
+  create_orders(trial.box, kNotAscii);
+  trial.mark();
+  trial.box.sql(insert_orders(rows));
+  compare_decoding(trial, "Text that is not ASCII", rows, rows);
+}
+
+void other_tables(Trial& trial) {
+  const int ours = trial.scaled(10'000);
+  create_orders(trial.box);
+  trial.box.sql("CREATE TABLE other LIKE t");
+  trial.mark();
+  trial.box.sql(insert_orders(99 * ours, 1000, "other") + insert_orders(ours));
+  compare_decoding(trial, "A binlog that is 99% other tables", 100 * ours, ours);
+}
+
+int64_t peak_kib_of(const Process& process) {
+  const auto status = read_file(fmt::format("/proc/{}/status", process.pid()));
+  return std::stoll(status.substr(status.find("VmHWM:") + 6));
+}
+
+double cpu_seconds_of(const Process& process) {
+  const auto fields = split(read_file(fmt::format("/proc/{}/stat", process.pid())), ' ');
+  return (std::stod(fields.at(13)) + std::stod(fields.at(14))) / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+// Both sides are timed from the moment that the write is handed over until a GET finds the document.
+void latency(Trial& trial) {
+  constexpr int kWarmUp = 200;
+  constexpr int kSamples = 1000;
+  constexpr auto kInterval = 20ms;
+  const auto& box = trial.box;
+  box.begin(kItems);
+  auto service = box.start();
+  box.sql(add_items(1));
+  require(box.converges(service));
+  const std::unique_ptr<FILE, int (*)(FILE*)> client(
+      popen(fmt::format("'{}'", fmt::join(box.source->client(box.database), "' '")).c_str(), "w"), pclose);
+
+  const auto time_until_readable = [&](const std::string& target, const std::function<void()>& write) {
+    return 1000 * seconds_of([&] {
+             write();
+             while (box.search.try_call("GET", target).status != 200) require({service.running(), service.log()});
+           });
+  };
+  std::vector<double> ours;
+  std::vector<double> direct;
+  auto next = std::chrono::steady_clock::now();
+  for (int id = 2; id < 2 + kWarmUp + kSamples; ++id) {
+    ours.push_back(time_until_readable(fmt::format("/{}/_doc/{}", box.index(), id), [&] {
+      fmt::print(client.get(), "INSERT INTO t VALUES ({}, 1, 'timed');\n", id);
+      std::fflush(client.get());
+    }));
+    const auto target = fmt::format("/{}/_doc/{}", box.index("direct"), id);
+    direct.push_back(time_until_readable(
+        target, [&] { box.search.try_call("PUT", target, fmt::format(R"({{"id":{},"qty":1,"note":"timed"}})", id)); }));
+    std::this_thread::sleep_until(next += kInterval);
+  }
+  require(box.in_sync());
+
+  for (auto* times : {&ours, &direct}) {
+    times->erase(times->begin(), times->begin() + kWarmUp);
+    std::ranges::sort(*times);
+  }
+  for (const int percentile : {50, 99}) {
+    const int at = kSamples * percentile / 100;
+    print_line(fmt::format("Commit to readable, p{}", percentile), fmt::format("{:.1f} ms", ours[at]),
+               fmt::format("a direct PUT: {:.1f} ms", direct[at]), fmt::format("{:.2f}x", ours[at] / direct[at]),
+               percentile == 50 ? "<=1.5x" : "", peak_kib_of(service));
+  }
+}
+
+void idle(Trial& trial) {
+  constexpr auto kWatched = 20s;
+  const auto& box = trial.box;
+  box.begin(kItems);
+  auto service = box.start();
+  box.sql(add_items(1));
+  require(box.converges(service));
+  std::this_thread::sleep_for(5s);
+
+  const auto saved_at = [&] { return fs::last_write_time(box.folder / "state/checkpoint.json"); };
+  const auto saved = saved_at();
+  const double used = cpu_seconds_of(service);
+  std::this_thread::sleep_for(kWatched);
+  print_line("Idle service",
+             fmt::format("{:.2f}% of a core", 100 * (cpu_seconds_of(service) - used) / kWatched.count()),
+             saved_at() == saved ? "(state not written)" : "(state written)", "", "", peak_kib_of(service));
+}
+
+}  // namespace
+
+std::span<const Workload> workloads() {
+  static constexpr auto kAll = std::to_array<Workload>({{"decode", decode},
+                                                        {"index", into_index},
+                                                        {"hot", hot_rows},
+                                                        {"latency", latency},
+                                                        {"single", single_row_transactions},
+                                                        {"wide", wide_rows},
+                                                        {"unicode", not_ascii},
+                                                        {"noise", other_tables},
+                                                        {"idle", idle}});
+  return kAll;
+}
+
+}  // namespace tailrace::bench
