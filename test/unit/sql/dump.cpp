@@ -144,9 +144,9 @@ TEST_CASE("rows read the same wherever the reads cut them") {
   const std::string large(400'000, '\'');
   const std::string rows = " VALUES (1,'" + escaped(large) + "')";
   const std::string more = ",(-1.5e+3,_binary 'a''\\\\'), /* ; */ (NULL,0x4142) -- '\n,(default,X'43');\n";
+  const std::string dump = kTable + "INSERT INTO skip" + rows + more + "INSERT INTO t" + rows + more;
   for (size_t step = 1; step < 10; step += 2) {
-    const Lines found =
-        collect(kTable + "INSERT INTO skip" + rows + more + "INSERT INTO t" + rows + more, "d", step).rows;
+    const Lines found = collect(dump, "d", step).rows;
     CHECK((found == Lines{"d.t|1|" + large, "d.t|-1.5e+3|a'\\", "d.t|NULL|AB", "d.t|?|C"}));
   }
 }
