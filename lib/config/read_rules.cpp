@@ -93,7 +93,7 @@ Shape read_shape(const Section& section, int depth) {
               .columns = read_columns(section, "columns"),
               .exclude = read_columns(section, "exclude"),
               .fields = read_fields(section.table("fields")),
-              .where = std::string{trimmed(section.text("where", ""))}};
+              .where = section.has("where") ? section.text("where") : ""};
   if (depth == kMaxEmbedDepth && section.has("embed")) {
     section.fail("embed", fmt::format("is past the limit of {} levels", kMaxEmbedDepth), "embed less deeply");
   }
@@ -143,7 +143,7 @@ Poll read_poll(const Section& section) {
 std::string read_query(const Section& rule, const Poll& poll) {
   const bool from_file = rule.has("query_file");
   const auto* const key = from_file ? "query_file" : "query";
-  const std::string query{trimmed(from_file ? rule.file_content(key) : rule.text(key), " \t\r\n;")};
+  std::string query{trimmed(from_file ? rule.file_content(key) : rule.text(key), " \t\r\n;")};
   if (query.empty()) rule.fail(key, "is empty", "give a SELECT");
   for (const auto* needed : {"index", "id"}) {
     if (!rule.has(needed))

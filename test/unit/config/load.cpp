@@ -225,6 +225,7 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
       {kRule + "columns = ['a']\nexclude = ['b']", ":4: rule.exclude contradicts columns"},
       {kRule + "columns = ['a', 1]", ":3: rule.columns has an integer"},
       {kRule + "id = []", ":3: rule.id is empty"},
+      {kRule + "where = ' '", ":3: rule.where is empty"},
       {kRule + "id = ['a', 'a']", ":3: rule.id has \"a\" twice"},
       {kRule + "index = 'Films'", ":3: rule.index gives \"Films\", which cannot name an index"},
       {kRule + "id_prefix = '{tabel}'", ":3: rule.id_prefix holds {tabel}"},
