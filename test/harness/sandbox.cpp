@@ -48,8 +48,8 @@ std::string Sandbox::rule(const std::string& table, const std::string& lines) co
 
 void Sandbox::configure(const Settings& settings, const std::string& file) const {
   const auto either = [](const std::string& given, const std::string& usual) { return given.empty() ? usual : given; };
-  write_file(folder / file, fmt::format("[source]\nurl = '{}'\n{}\n[sink]\nurl = '{}'\n{}\n[state]\n{}\n{}\n{}",
-                                        either(settings.source_url, source_url()), settings.source,
+  write_file(folder / file, fmt::format("{}\n[source]\nurl = '{}'\n{}\n[sink]\nurl = '{}'\n{}\n[state]\n{}\n{}\n{}",
+                                        settings.top, either(settings.source_url, source_url()), settings.source,
                                         either(settings.sink_url, search.url()), settings.sink, settings.state,
                                         settings.rest, either(settings.rules, rule())));
 }

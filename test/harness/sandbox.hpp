@@ -10,6 +10,7 @@ namespace tailrace::test {
 
 // The parts of a config file. Each has a default that works.
 struct Settings {
+  std::string top;         // Keys that stand before any section.
   std::string rules;       // Default: one for the table `t`.
   std::string source_url;  // Default: the sandbox's database.
   std::string source;      // Further lines under [source].

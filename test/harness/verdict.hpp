@@ -6,12 +6,14 @@
 #include <string>
 #include <thread>
 
+#include "test/harness/files.hpp"
+
 namespace tailrace::test {
 
 using namespace std::chrono_literals;
 
 // Generous, because tests share their cores; a passing test never waits this long.
-constexpr std::chrono::seconds kPatience = 120s;
+inline const std::chrono::seconds kPatience{std::stoi(environment("TAILRACE_TEST_PATIENCE", "90"))};
 
 // A yes or no that explains itself when CHECK prints it.
 struct [[nodiscard]] Verdict {

@@ -95,12 +95,13 @@ TEST_CASE("a damaged checkpoint is never replaced by a fresh start", "[mysql-8.4
   }
 }
 
-TEST_CASE("a one-shot command gives up on a server that stays away", "[mysql-8.4][slow]") {
+TEST_CASE("a one-shot command gives up on a server that stays away", "[mysql-8.4]") {
   const Sandbox box;
   const ClosedPort away;
   box.sql(kItems + add_items(1));
-  box.configure({.source_url = box.source_url(away.port()), .state = "path = 'one'"}, "no_source.toml");
-  box.configure({.sink_url = away.url(), .state = "path = 'two'"}, "no_sink.toml");
+  const std::string soon = "give_up_after = '2s'";
+  box.configure({.top = soon, .source_url = box.source_url(away.port()), .state = "path = 'one'"}, "no_source.toml");
+  box.configure({.top = soon, .sink_url = away.url(), .state = "path = 'two'"}, "no_sink.toml");
   auto no_source = box.start({"sync", "--until", "end", "-c", "no_source.toml"});
   auto no_sink = box.start({"sync", "--until", "end", "-c", "no_sink.toml"});
   for (const auto& outcome : {no_source.wait(), no_sink.wait()}) {

@@ -87,13 +87,14 @@ TEST_CASE_METHOD(ProxiedSink, "a reply that is lost after the write does no harm
   CHECK(box.converges(service));
 }
 
-TEST_CASE("a request that times out and lands late undoes nothing", "[mysql-8.4][slow]") {
+TEST_CASE("a request that times out and lands late undoes nothing", "[mysql-8.4]") {
   const Sandbox box;
   std::promise<HttpRequest> delayed;
   std::atomic<bool> first = true;
   HttpProxy proxy(box.search.url());
   TcpProxy link(static_cast<uint16_t>(std::stoi(split(proxy.url(), ':').back())));
-  box.begin(kItems, {.sink_url = fmt::format("http://127.0.0.1:{}", link.port()), .sink = "concurrency = 1"});
+  box.begin(kItems,
+            {.sink_url = fmt::format("http://127.0.0.1:{}", link.port()), .sink = "concurrency = 1\ntimeout = '5s'"});
   proxy.on_bulk([&](const HttpRequest& request) {
     if (!first.exchange(false)) return proxy.forward(request);
     link.silence();
