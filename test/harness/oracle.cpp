@@ -119,6 +119,7 @@ Documents Mysql::documents(const std::string& database, const std::string& table
   if (key_by_place.empty()) throw std::runtime_error("the oracle finds no table with a key named " + table);
   std::vector<OracleColumn> key;
   std::vector<std::string> order;
+  order.reserve(key_by_place.size());
   for (const auto& [place, column] : key_by_place) order.push_back(key.emplace_back(column).quoted());
 
   Documents documents;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
+
 namespace tailrace::test {
 namespace {
 
@@ -31,7 +33,11 @@ Server::Server(std::string kind, Arguments flags)
 }
 
 Server::~Server() {
-  if (own_) static_cast<void>(run({kServersScript, "stop", folder_}));
+  try {
+    if (own_) output_of({kServersScript, "stop", folder_});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s was not stopped: %s\n", folder_.c_str(), error.what());
+  }
 }
 
 void Server::locate() {
