@@ -1,1 +1,140 @@
-int main() { return 2; }
+#include <pthread.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <thread>
+
+#include "cmd/command.hpp"
+#include "lib/base/errors.hpp"
+#include "lib/base/log.hpp"
+#include "lib/config/load.hpp"
+
+namespace tailrace::cmd {
+
+Config Common::load() const {
+  const bool has_urls = !source.empty() || !sink.empty();
+  if (config_file.empty() && has_urls && !std::filesystem::exists(config_path())) return config_from_urls(source, sink);
+  return load_config(config_path(), {source, sink});
+}
+
+Exit report_differences(const std::vector<std::string>& differences) {
+  for (const std::string& difference : differences) log::error("{}", difference);
+  return differences.empty() ? Exit::done : Exit::differs;
+}
+
+namespace {
+
+const std::map<std::string, std::string> kGroups{{"dead-letters", "Show or retry the documents that the sink refused"}};
+
+// The first SIGTERM or SIGINT asks for a stop. A second one ends the process, which is safe at any moment.
+std::stop_token stop_on_signal() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::stop_source source;
+  std::thread{[signals, source] {
+    for (int number = 0; sigwait(&signals, &number) == 0;) {
+      if (!source.request_stop()) std::_Exit(128 + number);
+    }
+  }}.detach();
+  return source.get_token();
+}
+
+class Parser {
+ public:
+  explicit Parser(const std::vector<Command>& commands) {
+    app_.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Start with `tailrace init`, `tailrace check` and `tailrace sync`. Each command has its own --help.\n"
+        "Exit status: 0 done, 1 a failure at run time, 2 a mistake in the call or the set-up, 3 an index differs.");
+    for (const Command& command : commands) add(command);
+  }
+
+  Exit run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      if (chosen_ == nullptr) throw CLI::CallForHelp{};
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 && argc > 1 ? Exit::done : Exit::mistake;
+    }
+    log::configure(verbose_ ? log::Level::debug
+                   : quiet_ ? log::Level::warning
+                            : log::Level::info,
+                   log_format_ == "json" ? log::Format::json : log::Format::text);
+    return chosen_->run(common_, stop_on_signal());
+  }
+
+ private:
+  CLI::App& group(const std::string& name) {
+    const auto found = app_.get_subcommands([&](const CLI::App* app) { return app->get_name() == name; });
+    if (!found.empty()) return *found.front();
+    CLI::App& made = *app_.add_subcommand(name, kGroups.at(name))->require_subcommand(1);
+    add_common(made);
+    return made;
+  }
+
+  void add(const Command& command) {
+    const size_t space = command.name.find(' ');
+    CLI::App& parent = space == std::string::npos ? app_ : group(command.name.substr(0, space));
+    CLI::App& app = *parent.add_subcommand(command.name.substr(space + 1), command.summary);
+    app.callback([this, &command] { chosen_ = &command; });
+    for (const Option& option : command.options) {
+      if (bool* const* flag = std::get_if<bool*>(&option.value)) {
+        app.add_flag(option.name, **flag, option.help);
+      } else {
+        app.add_option(option.name, *std::get<std::string*>(option.value), option.help)
+            ->type_name(option.placeholder)
+            ->required(!option.name.starts_with('-'));
+      }
+    }
+    add_common(app);
+    std::string footer = "Examples:";
+    for (const std::string& example : command.examples) footer += "\n  " + example;
+    app.footer(footer);
+  }
+
+  void add_common(CLI::App& app) {
+    const std::string heading = "Common options";
+    app.add_option("-c,--config", common_.config_file, "The config; default tailrace.toml")
+        ->type_name("FILE")
+        ->group(heading);
+    app.add_option("--source", common_.source, "In place of source.url")->type_name("URL")->group(heading);
+    app.add_option("--sink", common_.sink, "In place of sink.url")->type_name("URL")->group(heading);
+    app.add_option("--log-format", log_format_, "Logs go to standard error")
+        ->check(CLI::IsMember({"text", "json"}))
+        ->type_name("")
+        ->group(heading);
+    app.add_flag("-q,--quiet", quiet_, "Log only warnings and errors")->group(heading);
+    app.add_flag("-v,--verbose", verbose_, "Log more")->group(heading);
+  }
+
+  CLI::App app_{"tailrace keeps Elasticsearch or OpenSearch indices equal to database tables.", "tailrace"};
+  const Command* chosen_ = nullptr;
+  Common common_;
+  std::string log_format_ = "text";
+  bool quiet_ = false;
+  bool verbose_ = false;
+};
+
+Exit run(int argc, char** argv) noexcept try {
+  const std::vector commands{sync(), backfill(), verify(), reindex(), list_dead_letters(), retry_dead_letters()};
+  return Parser{commands}.run(argc, argv);
+} catch (const SetupError& mistake) {
+  log::error("{}", mistake.what());
+  return Exit::mistake;
+} catch (const Stopped&) {
+  log::error("stopped before the end; running the command again carries on");
+  return Exit::failure;
+} catch (const std::exception& error) {
+  log::error("{}", error.what());
+  return Exit::failure;
+}
+
+}  // namespace
+}  // namespace tailrace::cmd
+
+int main(int argc, char** argv) { return static_cast<int>(tailrace::cmd::run(argc, argv)); }

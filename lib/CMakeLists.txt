@@ -6,3 +6,4 @@ target_link_libraries(tailrace_lib
   PRIVATE ${CCTZ_LIBRARY} CURL::libcurl OpenSSL::SSL PkgConfig::deflate PkgConfig::re2 PkgConfig::zstd
           PostgreSQL::PostgreSQL prometheus-cpp::core simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
           ZLIB::ZLIB)
+compile_by_folder(tailrace_lib)

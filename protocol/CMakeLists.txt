@@ -4,3 +4,4 @@ target_include_directories(tailrace_protocol PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tailrace_protocol
   PUBLIC fmt::fmt
   PRIVATE OpenSSL::Crypto PkgConfig::deflate PkgConfig::sodium PkgConfig::zstd simdjson::simdjson ZLIB::ZLIB)
+compile_by_folder(tailrace_protocol)

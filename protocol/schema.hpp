@@ -91,6 +91,7 @@ struct ForeignKey {
   Action on_delete = Action::none;
   Action on_update = Action::none;
 
+  bool passes_changes_on() const { return on_delete != Action::none || on_update != Action::none; }
   bool operator==(const ForeignKey&) const = default;
 };
 

@@ -40,7 +40,7 @@ void write_verbatim(const ValueFormat& format, std::string_view text, Buffer& ou
   out.append(text);
 }
 
-void write_moment(const ValueFormat& format, std::string_view text, Buffer& out) {
+void write_moment_key(const ValueFormat& format, std::string_view text, Buffer& out) {
   const auto moment = Moment::parse(text);
   if (!moment && beyond_calendar(text) == 0) format.refuse("is not a date");
   if (!moment) return write_verbatim(format, text, out);
@@ -137,7 +137,7 @@ void write_key_value(const ValueFormat& format, std::string_view text, Buffer& o
   switch (spelling_of(format.column)) {
     case Spelling::text: return write_verbatim(format, text, out);
     case Spelling::hex: return json::append_hex(text, out);
-    case Spelling::moment: return write_moment(format, text, out);
+    case Spelling::moment: return write_moment_key(format, text, out);
     case Spelling::time:
       if (const auto time = parse_time(text)) return write_time(*time, format.column.scale, out);
       format.refuse("is not a time");

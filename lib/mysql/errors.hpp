@@ -8,6 +8,21 @@
 
 namespace tailrace::mysql {
 
+namespace error_number {
+inline constexpr uint16_t kDatabaseDenied = 1044;
+inline constexpr uint16_t kAccessDenied = 1045;
+inline constexpr uint16_t kNoDatabase = 1049;
+inline constexpr uint16_t kNoColumn = 1054;
+inline constexpr uint16_t kTableDenied = 1142;
+inline constexpr uint16_t kColumnDenied = 1143;
+inline constexpr uint16_t kNoTable = 1146;
+inline constexpr uint16_t kNoVariable = 1193;
+inline constexpr uint16_t kNeedsPrivilege = 1227;
+inline constexpr uint16_t kCannotReadLog = 1236;
+inline constexpr uint16_t kDefinitionChanged = 1412;
+inline constexpr uint16_t kSameServerId = 4052;
+}  // namespace error_number
+
 // The server refused a query or a dump, for a reason that waiting will not cure.
 class ServerError : public std::runtime_error {
  public:

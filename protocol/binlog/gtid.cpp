@@ -216,6 +216,14 @@ void GtidSet::merge(const GtidSet& other) {
   }
 }
 
+bool GtidSet::holds(const Gtid& gtid) const {
+  const auto* wanted = std::get_if<MysqlGtid>(&gtid);
+  const auto ours = wanted != nullptr ? intervals_.find(wanted->origin) : intervals_.end();
+  if (ours == intervals_.end()) return false;
+  const auto next = ours->second.upper_bound(wanted->number);
+  return next != ours->second.begin() && std::prev(next)->second > wanted->number;
+}
+
 bool GtidSet::contains(const GtidSet& other) const {
   for (const auto& [origin, intervals] : other.intervals_) {
     const auto ours = intervals_.find(origin);

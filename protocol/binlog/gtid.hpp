@@ -56,6 +56,8 @@ class GtidSet {
   void add(const Gtid& gtid);
   void merge(const GtidSet& other);
   bool contains(const GtidSet& other) const;
+  // Always false on MariaDB, whose numbers need not rise.
+  bool holds(const Gtid& gtid) const;
   bool empty() const { return intervals_.empty() && domains_.empty(); }
   bool is_mariadb() const { return !domains_.empty(); }
 

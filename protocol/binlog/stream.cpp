@@ -167,6 +167,7 @@ void Decoder::on_rotate(ByteReader body) {
 
 void Decoder::on_heartbeat(const Header& header, ByteReader body) {
   const Heartbeat heartbeat = read_heartbeat(header, body, mariadb_);
+  handler_.heartbeat();
   if (heartbeat.file != position_.file || in_group()) return;
   if (heartbeat.offset) {
     position_.offset = *heartbeat.offset;

@@ -45,6 +45,8 @@ class Handler {
 
   // An INCIDENT (26), or an event that is not known and may not be ignored: rows may have changed unseen.
   virtual void unknown(uint8_t /*type*/) {}
+  // The server has nothing to send, or is skipping what a dump by GTID leaves out.
+  virtual void heartbeat() {}
   // After each heartbeat and other event between groups.
   virtual void idle() {}
 };

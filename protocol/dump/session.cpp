@@ -8,8 +8,6 @@
 namespace tailrace::dump {
 namespace {
 
-using Kind = sql::Token::Kind;
-
 // Dumps keep a dozen settings in variables, to put them back later.
 constexpr size_t kMaxVariables = 256;
 constexpr size_t kMaxVariableBytes = 1024;
@@ -93,7 +91,7 @@ void Session::read_assignment(sql::Lexer& in) {
   if (in.at("@")) {
     value = variable(read_variable(in));
   } else if (!in.accept("DEFAULT")) {
-    while (in.peek().is_name() || in.peek().kind == Kind::string) value += in.name_or_string();
+    while (in.peek().is_name() || in.peek().kind == sql::Token::Kind::string) value += in.name_or_string();
   }
   assign(name, lower_case(value));
 }

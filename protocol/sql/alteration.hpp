@@ -1,6 +1,7 @@
 // What a statement asks of a table's definition. CREATE TABLE is an alteration of an empty table.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,12 @@ struct Alteration {
   Encoding default_encoding;
   Encoding conversion;
   bool system_versioned = false;
+
+  // Whether rows are logged and read alike before and after it, and are told apart by the same keys.
+  bool only_adds_plain_indexes() const {
+    return columns.empty() && foreign_keys.empty() && names.empty() && !conversion.given() && !system_versioned &&
+           std::ranges::all_of(keys, [](const KeyClause& clause) { return clause.key.kind == Key::Kind::plain; });
+  }
 };
 
 // Throws DecodeError where the alteration does not fit the table.

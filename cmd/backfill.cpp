@@ -1,0 +1,58 @@
+#include <boost/json/value_to.hpp>
+
+#include "cmd/command.hpp"
+#include "lib/base/errors.hpp"
+#include "lib/control/run.hpp"
+#include "lib/dump/import.hpp"
+
+namespace tailrace::cmd {
+namespace {
+
+struct BackfillArguments {
+  std::string dump;
+  std::string index;
+  bool force = false;
+  bool dry_run = false;
+};
+
+void keep_only(Config& config, const std::string& index) {
+  std::erase_if(config.rules, [&](const Rule& rule) { return rule.index != index; });
+  if (config.rules.empty()) throw SetupError{"no rule names the index " + index, "check the name"};
+}
+
+Exit run(const BackfillArguments& arguments, Config config, const std::stop_token& stop) {
+  const bool imports = !arguments.dump.empty();
+  if (imports && !arguments.index.empty()) {
+    throw SetupError{"--index does not go with --dump, whose position holds for all indices", "leave it out"};
+  }
+  if (!imports && !arguments.dry_run) {
+    const auto result = control::request(config, {{"command", "backfill"}, {"index", arguments.index}}, stop);
+    return report_differences(value_to<std::vector<std::string>>(result.at("differences")));
+  }
+  if (!arguments.index.empty()) keep_only(config, arguments.index);
+  const auto feed = imports ? dump::open_import(config, arguments.dump, arguments.force) : Feed::still(config, true);
+  const auto outcome = arguments.dry_run ? control::run_dry(config, *feed, !imports, true, stop)
+                                         : control::run_once(config, *feed, false, stop);
+  if (!outcome.finished) throw Stopped{};
+  return report_differences(outcome.differences);
+}
+
+}  // namespace
+
+Command backfill() {
+  const auto arguments = std::make_shared<BackfillArguments>();
+  return {
+      "backfill",
+      "Fill the indices once, from a dump or from the live tables",
+      {"tailrace backfill --dump shop.sql.gz",
+       "mysqldump --single-transaction --source-data=2 shop | tailrace backfill --dump -",
+       "tailrace backfill --index products"},
+      {{"--dump", &arguments->dump, "A mysqldump or mariadb-dump file: plain, .gz, .zst, or - for standard input",
+        "FILE"},
+       {"--force", &arguments->force, "Import the dump though the state has a position"},
+       {"--index", &arguments->index, "From the live tables, only this index", "NAME"},
+       {"--dry-run", &arguments->dry_run, "Print the bulk lines; contact no sink and write no state"}},
+      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
+}
+
+}  // namespace tailrace::cmd

@@ -1,0 +1,51 @@
+// What the commands share. Each describes itself here, and only main.cpp knows the argument parser.
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lib/config/config.hpp"
+
+namespace tailrace::cmd {
+
+enum class Exit { done = 0, failure = 1, mistake = 2, differs = 3 };
+
+// The options that every command takes.
+struct Common {
+  std::string config_file;  // Empty where -c was not given.
+  std::string source;
+  std::string sink;
+
+  std::string config_path() const { return config_file.empty() ? "tailrace.toml" : config_file; }
+  Config load() const;
+};
+
+struct Option {
+  std::string name;  // "--from", or "INDEX" for an argument.
+  std::variant<std::string*, bool*> value;
+  std::string help;
+  std::string placeholder;
+};
+
+struct Command {
+  std::string name;  // "dead-letters list" is a subcommand.
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<Option> options;  // They point into what `run` holds.
+  std::function<Exit(const Common&, const std::stop_token&)> run;
+};
+
+// Logs each difference, and gives the exit status that they call for.
+Exit report_differences(const std::vector<std::string>& differences);
+
+Command sync();
+Command backfill();
+Command verify();
+Command reindex();
+Command list_dead_letters();
+Command retry_dead_letters();
+
+}  // namespace tailrace::cmd

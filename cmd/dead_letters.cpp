@@ -1,0 +1,50 @@
+#include <fmt/chrono.h>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_to.hpp>
+
+#include "cmd/command.hpp"
+#include "lib/base/log.hpp"
+#include "lib/control/run.hpp"
+#include "lib/state/store.hpp"
+
+namespace tailrace::cmd {
+
+Command list_dead_letters() {
+  const auto json = std::make_shared<bool>();
+  return {"dead-letters list",
+          "Show the refused documents, each with the sink's reason",
+          {"tailrace dead-letters list", "tailrace dead-letters list --json"},
+          {{"--json", json.get(), "Print a line of JSON for each"}},
+          [json](const Common& common, const std::stop_token& stop) {
+            const Config config = common.load();
+            const auto checkpoint = Store::open(config)->load(stop).value_or(Checkpoint{});
+            if (checkpoint.dead_letters.empty()) log::info("there are no dead letters");
+            for (const auto& [key, letter] : checkpoint.dead_letters) {
+              const auto time = fmt::format("{:%FT%TZ}", fmt::gmtime(letter.time));
+              const boost::json::value line{{"index", key.first},
+                                            {"id", key.second},
+                                            {"routing", letter.routing},
+                                            {"time", time},
+                                            {"reason", letter.reason}};
+              // As JSON strings, since an id and a reason may hold any character.
+              fmt::print("{}\n", *json ? serialize(line)
+                                       : fmt::format("{}  {}  {}  {}", time, key.first, serialize(line.at("id")),
+                                                     serialize(line.at("reason"))));
+            }
+            return Exit::done;
+          }};
+}
+
+Command retry_dead_letters() {
+  return {"dead-letters retry",
+          "Send the refused documents again, made from their current rows",
+          {"tailrace dead-letters retry"},
+          {},
+          [](const Common& common, const std::stop_token& stop) {
+            const auto result = control::request(common.load(), boost::json::object{{"command", "retry"}}, stop);
+            return report_differences(value_to<std::vector<std::string>>(result.at("differences")));
+          }};
+}
+
+}  // namespace tailrace::cmd

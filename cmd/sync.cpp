@@ -1,0 +1,30 @@
+#include "cmd/command.hpp"
+#include "lib/base/errors.hpp"
+#include "lib/control/run.hpp"
+
+namespace tailrace::cmd {
+
+Command sync() {
+  const auto span = std::make_shared<Feed::Span>();
+  return {"sync",
+          "Follow the source and keep the indices equal to it; backfill first where needed",
+          {"tailrace sync", "tailrace sync --source mysql://user:password@db/shop --sink http://localhost:9200",
+           "tailrace sync --from binlog.000042:1234", "tailrace sync --until end --dry-run"},
+          {{"--from", &span->from, "Start there, with no backfill: FILE:OFFSET, gtid:SET, an RFC 3339 time, or now",
+            "POSITION"},
+           {"--until", &span->until, "Stop there; `end` is the source's position at the start", "POSITION"},
+           {"--dry-run", &span->dry_run, "Print the bulk lines; contact no sink and write no state"}},
+          [span](const Common& common, const std::stop_token& stop) {
+            const Config config = common.load();
+            if (span->until.empty() && !span->dry_run) {
+              control::run_service(config, *span, stop);
+              return Exit::done;
+            }
+            const auto feed = Feed::open(config, *span);
+            const auto outcome = span->dry_run ? control::run_dry(config, *feed, true, !span->from.empty(), stop)
+                                               : control::run_once(config, *feed, true, stop);
+            return outcome.finished ? report_differences(outcome.differences) : Exit::done;
+          }};
+}
+
+}  // namespace tailrace::cmd

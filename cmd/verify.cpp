@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_to.hpp>
+
+#include "cmd/command.hpp"
+#include "lib/base/json.hpp"
+#include "lib/base/progress.hpp"
+#include "lib/control/run.hpp"
+
+namespace tailrace::cmd {
+namespace {
+
+struct VerifyArguments {
+  std::string index;
+  bool repair = false;
+  bool json = false;
+};
+
+uint64_t count(const boost::json::value& report, std::string_view key) { return report.at(key).to_number<uint64_t>(); }
+
+uint64_t drift_in(const boost::json::value& report) {
+  return count(report, "missing") + count(report, "extra") + count(report, "different");
+}
+
+void print(std::string_view index, const boost::json::value& report, bool repaired) {
+  fmt::print("{}: {} checked, ", index, with_commas(count(report, "checked")));
+  if (drift_in(report) == 0) {
+    fmt::print("all equal\n");
+  } else {
+    fmt::print("{} missing, {} extra, {} different{}\n", with_commas(count(report, "missing")),
+               with_commas(count(report, "extra")), with_commas(count(report, "different")),
+               repaired ? "; repaired" : "");
+  }
+  for (const auto& sample : report.at("samples").as_array()) {
+    fmt::print("  {:<9} {}", text_at(sample, "/kind"), serialize(sample.at("id")));
+    const auto side = [&](std::string_view pointer) {
+      return text_at(sample, pointer).empty() ? "nothing" : text_at(sample, pointer);
+    };
+    if (!text_at(sample, "/field").empty()) {
+      fmt::print(": {} is {} in the table and {} in the index", serialize(sample.at("field")), side("/expected"),
+                 side("/found"));
+    }
+    fmt::print("{}{}\n", text_at(sample, "/reason").empty() ? "" : ": ", text_at(sample, "/reason"));
+  }
+  for (const auto& problem : report.at("problems").as_array()) fmt::print("  {}\n", text_at(problem, ""));
+}
+
+Exit run(const VerifyArguments& arguments, const Config& config, const std::stop_token& stop) {
+  const auto result =
+      control::request(config, {{"command", "verify"}, {"index", arguments.index}, {"repair", arguments.repair}}, stop);
+  bool differs = false;
+  for (const auto& [index, report] : result.at("indices").as_object()) {
+    if (!arguments.json) print(index, report, arguments.repair);
+    differs |= (!arguments.repair && drift_in(report) > 0) || !report.at("problems").as_array().empty();
+  }
+  if (arguments.json) fmt::print("{}\n", serialize(boost::json::object{{"indices", result.at("indices")}}));
+  // Without a repair, the comparison itself has the last word.
+  if (arguments.repair)
+    differs |= report_differences(value_to<std::vector<std::string>>(result.at("differences"))) != Exit::done;
+  return differs ? Exit::differs : Exit::done;
+}
+
+}  // namespace
+
+Command verify() {
+  const auto arguments = std::make_shared<VerifyArguments>();
+  return {
+      "verify",
+      "Compare the indices with the tables, also under live writes; exit 3 if they differ",
+      {"tailrace verify", "tailrace verify --index products --repair", "tailrace verify --json"},
+      {{"--index", &arguments->index, "Only this index", "NAME"},
+       {"--repair", &arguments->repair, "Write what is missing or different, and delete what is extra"},
+       {"--json", &arguments->json, "Print the report as JSON"}},
+      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
+}
+
+}  // namespace tailrace::cmd

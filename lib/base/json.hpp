@@ -1,0 +1,30 @@
+// Looking into JSON whose shape is not ours to guarantee.
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <string>
+
+namespace tailrace {
+
+// The value at a JSON pointer, or null.
+inline const boost::json::value& at_path(const boost::json::value& root, std::string_view pointer) {
+  static const boost::json::value kNull;
+  boost::json::error_code ignored;
+  const auto* found = root.find_pointer(pointer, ignored);
+  return found != nullptr ? *found : kNull;
+}
+
+// The string at a JSON pointer, or an empty one.
+inline std::string text_at(const boost::json::value& root, std::string_view pointer) {
+  const auto* text = at_path(root, pointer).if_string();
+  return text != nullptr ? std::string{text->begin(), text->end()} : std::string{};
+}
+
+// The object at a JSON pointer, or an empty one.
+inline const boost::json::object& object_at(const boost::json::value& root, std::string_view pointer) {
+  static const boost::json::object kEmpty;
+  const auto* found = at_path(root, pointer).if_object();
+  return found != nullptr ? *found : kEmpty;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,94 @@
+// Waits that a stop request cuts short.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "lib/base/errors.hpp"
+
+namespace tailrace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+inline double in_seconds(Clock::duration span) { return std::chrono::duration<double>{span}.count(); }
+
+inline void throw_if_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw Stopped{};
+}
+
+// Wakes the one thread that waits on it. A ring that comes early is kept.
+class Bell {
+ public:
+  void ring() {
+    const std::scoped_lock lock{mutex_};
+    rung_ = true;
+    changed_.notify_one();
+  }
+
+  // Returns on a ring, a stop request or the time-out.
+  void wait(Clock::duration longest, const std::stop_token& stop) {
+    std::unique_lock lock{mutex_};
+    changed_.wait_for(lock, stop, longest, [&] { return rung_; });
+    rung_ = false;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  bool rung_ = false;
+};
+
+inline void sleep_for(Clock::duration span, const std::stop_token& stop) {
+  Bell{}.wait(span, stop);
+  throw_if_stopped(stop);
+}
+
+// For conditions that nobody announces. It looks often at first, since most of them come true at once.
+template <typename Condition>
+void poll_until(Condition&& holds, const std::stop_token& stop) {
+  for (Clock::duration pause = 200us; !holds(); pause = std::min<Clock::duration>(pause * 2, 50ms)) {
+    sleep_for(pause, stop);
+  }
+}
+
+// A stop request that comes by itself, for work that may not take long.
+class TimeLimit {
+ public:
+  explicit TimeLimit(Clock::duration span)
+      : timer_{[this, span](const std::stop_token& done) {
+          Bell{}.wait(span, done);
+          source_.request_stop();
+        }} {}
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  std::jthread timer_;
+};
+
+// Pauses between attempts. They double up to a limit, with jitter so that many clients do not return together.
+class Backoff {
+ public:
+  Clock::duration next() {
+    limit_ = std::clamp<Clock::duration>(limit_ * 2, kShortest, kLongest);
+    return Clock::duration{std::uniform_int_distribution{limit_.count() / 2, limit_.count()}(random_)};
+  }
+  void reset() { limit_ = {}; }
+
+ private:
+  static constexpr auto kShortest = 50ms;
+  static constexpr auto kLongest = 8s;
+
+  std::minstd_rand random_{std::random_device{}()};
+  Clock::duration limit_{};
+};
+
+}  // namespace tailrace

@@ -1,0 +1,78 @@
+#include "lib/jobs/workbench.hpp"
+
+namespace tailrace {
+
+Workbench::Look::Look(Workbench& bench, const std::string& target) : window{bench.output, bench.targets[target]} {
+  bench.reader.look_afresh(bench.books.schema_epoch);
+}
+
+TableReader::Page Workbench::rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
+                                     const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows) {
+  output.wait_for_room(stop);
+  const Look look{*this, target};
+  const auto plans = reader.plans(target, table);
+  const auto condition =
+      lookup != nullptr && !plans.empty() ? reader.condition_of(*lookup, plans.front()->table(), values) : nullptr;
+  auto page = reader.read(plans, condition, cursor, TableReader::Detail::documents, most_rows);
+  Actions actions;
+  for (const Document& document : page.documents) document.put(actions);
+  if (!output.submit(actions, look.window)) return {.next = cursor};
+  return page;
+}
+
+size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>& refs, bool may_delete) {
+  if (refs.empty()) return 0;
+  std::set<std::string> ids;
+  for (const DocumentRef& ref : refs) ids.insert(ref.id);
+  Look look{*this, target};
+  look.window.narrow({ids.begin(), ids.end()});
+
+  std::set<DocumentRef> unmatched = refs;
+  Actions actions;
+  const auto submit = [&] {
+    output.wait_for_room(stop);
+    if (!output.submit(actions, look.window)) throw Outage{"the stream overtook a read"};
+    actions.clear();
+  };
+  const auto erase = [&](const DocumentRef& ref) { actions.erase({&targets[target], ref.id, ref.routing}); };
+  const auto take = [&](const std::vector<Document>& documents) {
+    for (const Document& document : documents) {
+      // A copy under another routing goes first, as the two may share a shard and so be one document.
+      auto ref = unmatched.lower_bound({document.ref.id, ""});
+      for (; ref != unmatched.end() && ref->id == document.ref.id; ref = unmatched.erase(ref)) {
+        if (*ref != document.ref) erase(*ref);
+      }
+      document.put(actions);
+    }
+    submit();
+  };
+  const auto findings = reader.find(target, books.roster.tables_of(target), ids, TableReader::Detail::documents, take);
+
+  size_t left = 0;
+  for (const DocumentRef& ref : unmatched) {
+    if (findings.spared.contains(ref.id)) {
+      output.drop_dead_letters(target, ref.id);
+    } else if (may_delete) {
+      erase(ref);
+    } else {
+      ++left;
+    }
+  }
+  submit();
+  return left;
+}
+
+bool CatchUp::done(Books& books, Output& output) {
+  if (!mark_) {
+    if (!fence_()) return false;
+    mark_ = books.ledger.published();
+  }
+  if (books.passed_mark() < *mark_) return false;
+  for (; rounds_of_jobs_ > 0; --rounds_of_jobs_, last_job_.reset()) {
+    if (!last_job_) last_job_ = books.board.last_id();
+    if (books.board.will_write(target_, *last_job_)) return false;
+  }
+  return drain_.done(output);
+}
+
+}  // namespace tailrace

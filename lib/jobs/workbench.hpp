@@ -1,0 +1,69 @@
+#pragma once
+
+#include "lib/reader/table_reader.hpp"
+#include "lib/routing/layout.hpp"
+#include "lib/source/feed.hpp"
+#include "lib/state/books.hpp"
+
+namespace tailrace {
+
+class SinkClient;
+
+// What the reader's thread works with, and the two ways in which it writes beside the stream.
+struct Workbench {
+  // A read that is safe against the stream: whatever the stream has written before is visible to it, and whatever
+  // the stream writes from now on wins over it.
+  class Look {
+   public:
+    Look(Workbench& bench, const std::string& target);
+    Output::Window window;
+  };
+
+  // Writes the documents of the next page of rows. Throws Unreadable.
+  TableReader::Page rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
+                            const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows = SIZE_MAX);
+  // Writes each document again or, if no rule makes it and it is not spared, deletes it. Without `may_delete` it
+  // leaves those, and returns how many there are.
+  size_t recheck(const std::string& target, const std::set<DocumentRef>& refs, bool may_delete = true);
+
+  const SourceConfig& source;
+  TableReader& reader;
+  SinkClient* sink;  // Null for a dry run or a file, where nothing can be read back.
+  Targets& targets;
+  Books& books;
+  Output& output;
+  Feed& feed;
+  std::stop_token stop;
+};
+
+// Comes true once the sink has all that was submitted before it was first asked.
+class Drain {
+ public:
+  bool done(Output& output) {
+    if (!ticket_) ticket_ = output.submitted();
+    return output.delivered() >= *ticket_;
+  }
+
+ private:
+  std::optional<Ticket> ticket_;
+};
+
+// Comes true once the index has every change that the source had committed when this was made, and all the repairs
+// that those call for.
+class CatchUp {
+ public:
+  CatchUp(Feed& feed, std::string target, const std::stop_token& stop)
+      : fence_{feed.fence(stop)}, target_{std::move(target)} {}
+
+  bool done(Books& books, Output& output);
+
+ private:
+  std::function<bool()> fence_;
+  std::string target_;
+  std::optional<uint64_t> mark_;
+  std::optional<Board::Id> last_job_;
+  int rounds_of_jobs_ = 2;  // A narrow job may give way to a reconcile.
+  Drain drain_;
+};
+
+}  // namespace tailrace

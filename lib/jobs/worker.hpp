@@ -1,0 +1,54 @@
+#pragma once
+
+#include "lib/jobs/task.hpp"
+
+namespace tailrace {
+
+// "backfill of films: 120,000 rows, 42%, ..."
+std::string describe(const Board::Entry& entry);
+
+// The reader's thread: it writes dirty documents, and in between takes a step of each job in turn.
+class Worker {
+ public:
+  // Told of each finished verify, and of that of a reindex. The job stays on the board if it returns false.
+  using ReportHandler = std::function<bool(const Board::Entry&, const Report&)>;
+
+  // Without `outlasts_refusals`, a refusal by the source ends the thread, as it is a mistake in the set-up.
+  Worker(Workbench& bench, Health& health, bool outlasts_refusals, ReportHandler on_report)
+      : bench_{bench}, health_{health}, outlasts_refusals_{outlasts_refusals}, on_report_{std::move(on_report)} {}
+
+  // Ends only by an exception.
+  void run();
+
+ private:
+  struct Retry {
+    Backoff backoff;
+    Clock::time_point not_before;
+  };
+  struct Running {
+    Board::Entry entry;
+    std::unique_ptr<Task> task;
+    std::string name;
+    Retry retry;
+    Clock::time_point began = Clock::now();
+    Clock::time_point logged = began;
+    bool stays = false;
+  };
+
+  // Runs `work` unless it is too soon after its last failure. False if it was not run to its end.
+  bool attempt(const std::string& subject, Retry& retry, const std::function<void()>& work);
+  bool write_dirty();
+  void write_lookup(const Lookup& lookup, const std::vector<Tuple>& values);
+  void begin(Board::Entry entry);
+  Task::Step step(Running& running);
+  void estimate(Running& running);
+
+  Workbench& bench_;
+  Health& health_;
+  const bool outlasts_refusals_;
+  const ReportHandler on_report_;
+  Retry dirty_retry_;
+  std::list<Running> running_;
+};
+
+}  // namespace tailrace

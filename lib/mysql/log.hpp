@@ -1,0 +1,63 @@
+#pragma once
+
+#include "lib/base/errors.hpp"
+#include "lib/mysql/session.hpp"
+#include "protocol/binlog/stream.hpp"
+
+namespace tailrace::mysql {
+
+using binlog::GtidSet;
+using binlog::Position;
+
+// Where a dump begins: after these transactions where they are given, else at the position.
+struct DumpStart {
+  Position position;
+  std::optional<GtidSet> after;
+};
+
+// The server does not have, or cannot read, the part of its log that was asked for.
+class LogMissing : public Outage {
+ public:
+  using Outage::Outage;
+};
+
+// A connection that the server sends its binlog on.
+class EventStream {
+ public:
+  // With a `server_id` it registers as a replica and waits for more; with none it ends at the end of the log.
+  EventStream(const SourceConfig& source, const DumpStart& start, std::optional<uint32_t> server_id,
+              binlog::Handler& handler, const std::stop_token& stop);
+
+  // Passes the next event to the handler. False at the end.
+  bool advance();
+  bool would_wait() const { return !connection_.event_buffered(); }
+  const binlog::Decoder& decoder() const { return decoder_; }
+
+ private:
+  [[noreturn]] void explain(const ServerError& refusal) const;
+
+  const SourceConfig& source_;
+  Connection connection_;
+  binlog::Decoder decoder_;
+};
+
+// What a server says of its binlog.
+class Log {
+ public:
+  explicit Log(Session& session) : session_{session} {}
+
+  // A sentence and a remedy for each setting that stands in the way.
+  std::vector<SetupError> problems();
+  // Differs between servers, and so between their files and offsets.
+  std::string identity();
+  Position end();
+  // Each file with its size, oldest first.
+  std::vector<Position> files();
+  // Nothing where the server's transactions have no GTIDs.
+  std::optional<GtidSet> executed();
+
+ private:
+  Session& session_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "lib/base/errors.hpp"
+#include "lib/reader/query.hpp"
+
+namespace tailrace {
+
+// What one rule makes of one row.
+struct Document {
+  std::shared_ptr<const RoutePlan> plan;
+  DocumentRef ref;
+  bool wanted = true;  // False if `where` leaves the row out.
+  std::string body;
+  std::string fault;  // Why the row makes no body.
+
+  Address address() const { return {plan->route().target, ref.id, ref.routing}; }
+  // Adds the action that stores or rejects it, if it is wanted.
+  void put(Actions& actions) const;
+};
+
+// A table is gone, or no longer fits its rule.
+class Unreadable : public SetupError {
+ public:
+  using SetupError::SetupError;
+};
+
+// Reads rows as documents, by the tables' definitions of today, in short queries. It serves one thread.
+//
+// It does not know of the stream: open an Output::Window, call look_afresh(), and only then read.
+class TableReader {
+ public:
+  using Plans = std::vector<std::shared_ptr<const RoutePlan>>;
+  // SQL that picks rows of the table.
+  using Condition = std::function<std::string(const Aliased& table)>;
+
+  enum class Detail { addresses, documents };
+
+  struct Page {
+    std::vector<Document> documents;
+    size_t rows = 0;
+    Cursor next;
+    bool is_last = false;
+  };
+
+  // What else is known of ids that were looked for.
+  struct Findings {
+    // Ids that no row has, but that are not to be deleted: their table cannot be read, or its rule ignores deletes.
+    std::set<std::string> spared;
+    // Ids that no rule can give any row.
+    std::set<std::string> alien;
+  };
+
+  // `on_bound` is told of new plans before they are used.
+  TableReader(const Config& config, const Layout& layout, std::stop_token stop,
+              std::function<void(const Plans&)> on_bound = {});
+
+  Database& database();
+  // Waits until all that the stream has passed is visible. Plans from before `schema_epoch` are dropped.
+  void look_afresh(uint64_t schema_epoch);
+  // Closes the session and drops the plans. After a time-out, the next session has more patience.
+  void reset(bool timed_out = false);
+  std::chrono::milliseconds timeout() const { return timeout_; }
+
+  // One for each rule that sends the table to the target. Throws Unreadable.
+  Plans plans(const std::string& target, const TableName& table);
+  // The rows after the cursor, in key order, as many as suit a page but at most `most_rows`.
+  Page read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
+            size_t most_rows = SIZE_MAX);
+  // Throws Unreadable where the lookup names what the tables no longer have.
+  Condition condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values);
+  // Gives the documents with these ids to `take`, a page at a time. `tables` are the target's.
+  Findings find(const std::string& target, const std::vector<TableName>& tables, const std::set<std::string>& ids,
+                Detail detail, const std::function<void(std::vector<Document>&)>& take);
+
+ private:
+  std::shared_ptr<const Table> describe(const TableName& name);
+  size_t make_documents(const Plans& plans, StoredRows& rows, Detail detail, std::vector<Document>& documents);
+
+  const Config& config_;
+  const Layout& layout_;
+  const std::stop_token stop_;
+  const std::function<void(const Plans&)> on_bound_;
+  std::unique_ptr<Database> database_;
+  std::chrono::milliseconds timeout_{25'000};
+  uint64_t schema_epoch_ = 0;
+  std::map<TableName, std::shared_ptr<const Table>> tables_;
+  std::map<std::pair<std::string, TableName>, Plans> plans_;
+  std::map<std::pair<TableName, Detail>, size_t> page_rows_;
+  Buffer scratch_;
+};
+
+}  // namespace tailrace

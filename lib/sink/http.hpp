@@ -1,0 +1,52 @@
+// HTTP to the sink, on libcurl.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "lib/base/wait.hpp"
+#include "lib/config/config.hpp"
+
+namespace tailrace::http {
+
+struct Request {
+  const char* method = "GET";
+  std::string path;       // With its query, and escaped.
+  std::string_view body;  // It must last until the response is there.
+  const char* content_type = "application/json";
+};
+
+struct Response {
+  enum class Failure { none, network, silence, certificate };
+
+  long status = 0;
+  std::string body;  // Or what went wrong, with the node's address.
+  Failure failure = Failure::none;
+};
+
+// A few connections that work side by side. One thread drives it; any may call wake().
+class Pool {
+ public:
+  Pool(const SinkConfig& config, size_t connections);
+  ~Pool();
+
+  // A connection keeps to one node, and moves to the next when that fails.
+  void start(size_t connection, const Request& request);
+  // Returns the requests that have ended, waiting at most `longest` for one, or for wake().
+  std::vector<std::pair<size_t, Response>> wait(Clock::duration longest);
+  void cancel(size_t connection);
+  void wake();
+
+ private:
+  class Connection;
+
+  void* multi_;
+  std::vector<std::unique_ptr<Connection>> connections_;
+};
+
+// Percent-encodes all but letters, digits and -._~
+std::string escape(std::string_view text);
+std::string unescape(std::string_view text);
+
+}  // namespace tailrace::http

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "lib/sink/actions.hpp"
+#include "lib/sink/dead_letters.hpp"
+#include "lib/sink/versions.hpp"
+#include "protocol/bulk_reply.hpp"
+
+namespace tailrace {
+
+// Orders actions into bulk requests and settles their replies. It has no I/O, clock or lock, so a simulation can
+// drive it.
+//
+// An id always takes the same lane, a lane has one request in flight, and a request holds one action for an id.
+// Retrying any part of a request therefore reorders nothing, and all of its actions can share one version.
+class Lanes {
+ public:
+  struct Limits {
+    size_t lanes = 2;
+    size_t batch_bytes = 4 << 20;
+    size_t dead_letters = 10'000;
+  };
+
+  struct Counters {
+    uint64_t written = 0;
+    uint64_t deleted = 0;
+    uint64_t coalesced = 0;
+    uint64_t retried = 0;
+    uint64_t requests = 0;
+  };
+
+  // What the driver has to know after a reply.
+  struct Settlement {
+    bool progressed = false;
+    std::string trouble;  // Why something has to be sent again, after a pause.
+    std::unordered_set<const Target*> missing;
+    std::vector<std::string> refusals;  // A sentence for each new dead letter.
+    std::string overflow;               // A refusal past the limit. Its action stays queued.
+  };
+
+  Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters);
+
+  // Replaces a queued action with the same address, or joins the queue.
+  void push(const Action& action);
+
+  bool ready(size_t lane) const;
+  // Writes the lane's next request, which is empty if it holds only rejections, and returns how many actions that
+  // has. settle() must follow either way.
+  size_t take(size_t lane, Buffer& body);
+  Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now);
+
+  Ticket submitted() const { return submitted_; }
+  // Every action up to this one is acknowledged or among the dead letters.
+  Ticket delivered() const;
+  size_t size() const { return lanes_.size(); }
+  size_t held_bytes() const { return held_bytes_; }
+  const Counters& counters() const { return counters_; }
+  Versions& versions() { return versions_; }
+  DeadLetters& dead_letters() { return dead_letters_; }
+
+ private:
+  struct Queued {
+    Ticket ticket;  // That of the first action whose place this one took.
+    Verb verb;
+    const Target* target;
+    std::string id;
+    std::string routing;
+    std::string text;  // The head, then the body.
+    size_t head_size = 0;
+
+    size_t cost_bytes() const { return 2 * sizeof(Queued) + id.size() + routing.size() + text.capacity(); }
+  };
+  using Queue = std::list<Queued>;  // In the order of tickets.
+
+  using DocumentKey = std::pair<const Target*, std::string_view>;
+  struct Hash {
+    size_t operator()(const DocumentKey& key) const { return std::hash<std::string_view>{}(key.second); }
+  };
+
+  struct Lane {
+    Queue waiting;
+    Queue flying;
+    std::unordered_map<DocumentKey, Queued*, Hash> newest;  // Among those that have not been sent yet.
+    size_t limit_bytes = 0;
+    size_t request_bytes = 0;
+  };
+
+  static void write(const Queued& action, std::string_view version_members, Buffer& body);
+  bulk::Item verdict_on_request(Lane& lane, const bulk::Reply& reply) const;
+  bool conclude(const Queued& action, bulk::Item item, int64_t now, Settlement& result);
+  bool bury(const Queued& action, std::string reason, int64_t now, Settlement& result);
+
+  Limits limits_;
+  Versions versions_;
+  DeadLetters dead_letters_;
+  std::vector<Lane> lanes_;
+  Ticket submitted_ = 0;
+  size_t held_bytes_ = 0;
+  Counters counters_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,162 @@
+#include "lib/sink/outbox.hpp"
+
+#include "lib/base/log.hpp"
+
+namespace tailrace {
+namespace {
+
+const std::string kSubject = "sink";
+
+template <typename Unit>
+int64_t since_1970() {
+  return duration_cast<Unit>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+bulk::Reply read_reply(http::Response& response, size_t actions) {
+  using enum bulk::Reply::Kind;
+  if (response.failure == http::Response::Failure::none)
+    return bulk::read_reply(response.status, response.body, actions);
+  return {response.failure == http::Response::Failure::silence ? overloaded : failed, std::move(response.body)};
+}
+
+}  // namespace
+
+Outbox::Outbox(const SinkConfig& config, Health& health, uint64_t stored_ceiling, DeadLetters dead_letters, Hooks hooks)
+    : config_{config},
+      health_{health},
+      hooks_{std::move(hooks)},
+      // The sink is told to stop waiting for a missing shard before we stop waiting for the sink.
+      path_{fmt::format("/_bulk?filter_path={}&timeout={}ms", http::escape(bulk::kReplyFilter),
+                        config.timeout.count() * 2 / 3)},
+      // For each lane a request in flight and one gathering, and as much again as two of them.
+      capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
+      pool_{config, config.concurrency},
+      couriers_(config.concurrency),
+      lanes_{{config.concurrency, config.max_batch_bytes, config.stop_on_reject ? 0 : config.max_dead_letters},
+             Versions{static_cast<uint64_t>(since_1970<std::chrono::microseconds>()), stored_ceiling},
+             std::move(dead_letters)} {}
+
+void Outbox::accept(const Actions& actions) {
+  {
+    const std::scoped_lock lock{lanes_mutex_};
+    for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at]);
+  }
+  pool_.wake();
+}
+
+void Outbox::run(const std::stop_token& stop) {
+  const std::stop_callback wake{stop, [&] { pool_.wake(); }};
+  while (!stop.stop_requested()) {
+    for (auto& [lane, response] : pool_.wait(dispatch())) settle(lane, read_reply(response, couriers_[lane].actions));
+  }
+}
+
+// Starts a request on each lane that can take one, and returns how long there will be nothing more to start.
+Clock::duration Outbox::dispatch() {
+  Clock::duration idle = 1s;
+  if (!hooks_.may_send()) return idle;
+  for (size_t lane = 0; lane < couriers_.size(); ++lane) {
+    Courier& courier = couriers_[lane];
+    if (const auto pause = courier.not_before - Clock::now(); pause > 0s) {
+      idle = std::min(idle, pause);
+      continue;
+    }
+    std::unique_lock lock{lanes_mutex_};
+    if (lanes_.versions().running_low()) hooks_.ceiling_needed();
+    if (!lanes_.ready(lane)) continue;
+    courier.actions = lanes_.take(lane, courier.body);
+    lock.unlock();
+    if (courier.actions > 0) {
+      pool_.start(lane, {"POST", path_, courier.body.view(), "application/x-ndjson"});
+    } else {
+      settle(lane, {bulk::Reply::Kind::items});
+    }
+    idle = 0s;
+  }
+  return idle;
+}
+
+void Outbox::settle(size_t lane, const bulk::Reply& reply) {
+  std::unique_lock lock{lanes_mutex_};
+  const auto settlement = lanes_.settle(lane, reply, since_1970<std::chrono::seconds>());
+  lock.unlock();
+  room_.notify_all();
+
+  Courier& courier = couriers_[lane];
+  courier.body.clear();
+  if (settlement.progressed) courier.backoff.reset();
+  if (!settlement.trouble.empty()) courier.not_before = Clock::now() + courier.backoff.next();
+  // A request that only lost some of its items is the sink's way to slow us down, and no outage.
+  courier.troubled = !settlement.trouble.empty() && !settlement.progressed;
+  if (courier.troubled) {
+    health_.fail(kSubject, settlement.trouble);
+  } else if (settlement.trouble.empty() && std::ranges::none_of(couriers_, &Courier::troubled)) {
+    health_.clear(kSubject);
+  }
+  report(settlement);
+}
+
+void Outbox::report(const Lanes::Settlement& settlement) {
+  for (const Target* target : settlement.missing) hooks_.index_missing(*target);
+  if (!settlement.refusals.empty() && Clock::now() - last_refusal_logged_ > 10s) {
+    last_refusal_logged_ = Clock::now();
+    health_.note(kSubject, settlement.refusals.front() + "; `tailrace dead-letters list` shows all refused documents");
+  }
+  if (settlement.overflow.empty()) return;
+  throw std::runtime_error{fmt::format(
+      "{}; stopping before it, as {}. Mend the mapping or the row, and start again", settlement.overflow,
+      config_.stop_on_reject ? "on_reject = \"stop\" asks"
+                             : fmt::format("sink.max_dead_letters = {} is reached", config_.max_dead_letters))};
+}
+
+void Outbox::wait_for_room(const std::stop_token& stop) {
+  std::unique_lock lock{lanes_mutex_};
+  if (!room_.wait(lock, stop, [&] { return lanes_.held_bytes() < capacity_bytes_; })) throw Stopped{};
+}
+
+bool Outbox::has_room_for_jobs() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.held_bytes() < capacity_bytes_ / 2;
+}
+
+Ticket Outbox::submitted() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.submitted();
+}
+
+Ticket Outbox::delivered() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.delivered();
+}
+
+uint64_t Outbox::wanted_ceiling() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.versions().wanted_ceiling();
+}
+
+void Outbox::ceiling_stored(uint64_t ceiling) {
+  const std::scoped_lock lock{lanes_mutex_};
+  lanes_.versions().ceiling_stored(ceiling);
+  pool_.wake();
+}
+
+DeadLetters Outbox::dead_letters() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.dead_letters();
+}
+
+void Outbox::drop_dead_letters(const std::string& target, const std::optional<std::string>& id) {
+  const std::scoped_lock lock{lanes_mutex_};
+  if (id) {
+    lanes_.dead_letters().erase({target, *id});
+  } else {
+    std::erase_if(lanes_.dead_letters(), [&](const auto& letter) { return letter.first.first == target; });
+  }
+}
+
+Outbox::Figures Outbox::figures() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return {lanes_.counters(), lanes_.held_bytes(), lanes_.dead_letters().size()};
+}
+
+}  // namespace tailrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "lib/config/config.hpp"
+#include "protocol/row.hpp"
+
+namespace tailrace {
+
+// One session with the source, and its dialect of SQL: all that the table reader needs. One thread at a time.
+// A call throws Outage where the server is away, and SetupError where it refuses; then open a new session.
+class Database {
+ public:
+  static std::unique_ptr<Database> open(const Config& config, const std::stop_token& stop);
+  virtual ~Database() = default;
+
+  // Every table that the user can see, but for the server's own.
+  virtual std::vector<TableName> list_tables() = 0;
+  // The table as it is now, or nothing if there is none.
+  virtual std::optional<Table> describe(const TableName& name) = 0;
+  virtual uint64_t estimate_rows(const TableName& name) = 0;
+
+  // Waits until queries see every commit that a feed may have heard of by now.
+  virtual void await_commits() = 0;
+  virtual void select(const std::string& sql, const std::function<void(Row)>& on_row) = 0;
+  virtual void set_timeout(std::chrono::milliseconds longest_silence) = 0;
+
+  virtual std::string quote(std::string_view name) const = 0;
+  // What stands for the table after FROM.
+  virtual std::string relation(const TableName& name) const = 0;
+  // What to select so that the column `reference` comes spelled as a Cell.
+  virtual std::string selection(const Column& column, const std::string& reference) const = 0;
+  // A constant that compares with the column as its own values do, and that no text can break out of. Nothing if no
+  // value of the column is spelled so.
+  virtual std::optional<std::string> literal(const Column& column, std::string_view text) const = 0;
+};
+
+}  // namespace tailrace

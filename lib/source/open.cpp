@@ -1,0 +1,48 @@
+// The one place that knows every kind of source.
+#include "lib/engine/intake.hpp"
+#include "lib/mysql/binlog_feed.hpp"
+#include "lib/mysql/session.hpp"
+#include "lib/source/survey.hpp"
+
+namespace tailrace {
+namespace {
+
+class StillFeed final : public Feed {
+ public:
+  StillFeed(const Config& config, bool fills) : config_{config}, fills_{fills} {}
+
+  void run(Intake& intake, const std::stop_token& stop) override {
+    const auto database = Database::open(config_, stop);
+    const Catalog tables = survey(intake.layout(), *database, false);
+    require_named_tables(intake.layout(), tables, intake.books().roster.all(), *database);
+    intake.enlist(tables, fills_ ? Intake::Newcomers::fill : Intake::Newcomers::accept, Binding::strict, stop);
+    intake.publish(intake.books().ledger.latest());
+    intake.source_is_well();
+  }
+
+ private:
+  const Config& config_;
+  const bool fills_;
+};
+
+void require_source(const Config& config) {
+  if (config.source.host.empty()) throw SetupError{"there is no source", "set url under [source], or give --source"};
+}
+
+}  // namespace
+
+std::unique_ptr<Database> Database::open(const Config& config, const std::stop_token& stop) {
+  require_source(config);
+  return std::make_unique<mysql::Session>(config.source, stop);
+}
+
+std::unique_ptr<Feed> Feed::open(const Config& config, const Span& span) {
+  require_source(config);
+  return mysql::open_binlog_feed(config, span);
+}
+
+std::unique_ptr<Feed> Feed::still(const Config& config, bool fills) {
+  return std::make_unique<StillFeed>(config, fills);
+}
+
+}  // namespace tailrace

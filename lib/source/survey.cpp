@@ -1,0 +1,68 @@
+#include "lib/source/survey.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lib/base/errors.hpp"
+#include "lib/base/nearest.hpp"
+
+namespace tailrace {
+
+Catalog select_tables(const Layout& layout, const std::vector<TableName>& names, const TableFinder& find,
+                      bool cascades) {
+  std::vector<TableName> open;
+  for (const TableName& name : names) {
+    for (const Route& route : layout.routes_from(name)) {
+      open.push_back(name);
+      std::ranges::copy(route.related(), std::back_inserter(open));
+    }
+  }
+  Catalog tables;
+  while (!open.empty()) {
+    const TableName name = std::move(open.back());
+    open.pop_back();
+    if (tables.contains(name)) continue;
+    const auto table = find(name);
+    if (!table) continue;
+    tables[name] = table;
+    for (const ForeignKey& key : table->foreign_keys) {
+      if (cascades && key.passes_changes_on()) open.push_back(key.parent);
+    }
+  }
+  return tables;
+}
+
+Catalog survey(const Layout& layout, Database& database, bool cascades) {
+  const auto describe = [&](const TableName& name) {
+    auto table = database.describe(name);
+    return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
+  };
+  return select_tables(layout, database.list_tables(), describe, cascades);
+}
+
+TableFinder finder_of(const Catalog& catalog) {
+  return [&catalog](const TableName& name) {
+    const auto found = catalog.find(name);
+    return found == catalog.end() ? nullptr : found->second;
+  };
+}
+
+void require_named_tables(const Layout& layout, const Catalog& tables, const Roster::States& known,
+                          Database& database) {
+  for (const Rule* rule : layout.rules()) {
+    const auto matches = [&](const auto& entry) { return rule->matches(entry.first); };
+    const auto knew = [&](const auto& entry) { return std::ranges::any_of(entry.second.tables, matches); };
+    if (rule->table.pattern || std::ranges::any_of(tables, matches) || std::ranges::any_of(known, knew)) continue;
+    std::vector<std::string> others;
+    for (const TableName& name : database.list_tables()) {
+      if (rule->database.matches(name.database)) others.push_back(name.table);
+    }
+    const auto guess = did_you_mean(rule->table.text, others);
+    throw SetupError{fmt::format("{}: there is no table {}.{} that this user can see", rule->origin.at("table"),
+                                 rule->database.text, rule->table.text),
+                     guess.empty() ? "correct the name, or GRANT SELECT on the table" : guess};
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,94 @@
+#include "lib/state/books.hpp"
+
+#include "lib/base/log.hpp"
+
+namespace tailrace {
+namespace {
+
+constexpr auto kQuietAfterLogging = 10min;
+
+}  // namespace
+
+// Far above the ids that people give their servers.
+uint32_t random_server_id() { return 1'000'000'000 + std::random_device{}() % 1'000'000'000; }
+
+Books::Books(const Checkpoint& stored, Output& output, Health& health, bool report_only)
+    : ledger{stored.stream},
+      board{stored.jobs, reader_bell},
+      roster{stored.indices},
+      server_id{stored.server_id != 0 ? stored.server_id : random_server_id()},
+      output_{output},
+      health_{health},
+      report_only_{report_only} {}
+
+void Books::queue(Job job) {
+  const bool repairs = job.kind == Job::Kind::reconcile || job.kind == Job::Kind::cascade;
+  if (repairs && report_only_) return declare_drift(job.target, job.reason);
+  if (job.kind != Job::Kind::refresh) {
+    const std::scoped_lock lock{log_mutex_};
+    const auto now = Clock::now();
+    std::erase_if(logged_, [&](const auto& entry) { return now - entry.second > kQuietAfterLogging; });
+    if (logged_.try_emplace({job.target, job.reason}, now).second) {
+      log::info("{}: {}; queued {}", job.target, job.reason,
+                job.kind == Job::Kind::backfill  ? "a backfill"
+                : job.kind == Job::Kind::cascade ? "a reconcile of the documents with those keys"
+                                                 : "a reconcile");
+    }
+  }
+  board.add(std::move(job));
+}
+
+void Books::declare_drift(const std::string& target, const std::string& why) {
+  if (roster.update(target, [&](IndexState& state) { return std::exchange(state.drift, why); }) != why) {
+    health_.note(target, fmt::format("{}; run `tailrace verify --repair --index {}`", why, target));
+  }
+}
+
+void Books::set_problem(const std::string& target, const TableName& table, const std::string& problem) {
+  const bool is_news = roster.update(target, [&](IndexState& state) {
+    const auto found = state.tables.find(table);
+    return found != state.tables.end() && std::exchange(found->second.problem, problem) != problem;
+  });
+  if (!is_news) return;
+  if (problem.empty()) return log::info("{}: {} is followed again", target, table.text());
+  health_.note(target, problem);
+}
+
+std::vector<std::string> Books::differences(const std::string& only) const {
+  std::vector<std::string> sentences;
+  for (const auto& [target, state] : roster.all()) {
+    if (!only.empty() && target != only) continue;
+    if (!state.drift.empty()) {
+      sentences.push_back(fmt::format("{0}: {1}; run `tailrace verify --repair --index {0}`", target, state.drift));
+    }
+    for (const auto& [name, table] : state.tables) {
+      if (!table.problem.empty()) sentences.push_back(target + ": " + table.problem);
+    }
+  }
+  return sentences;
+}
+
+uint64_t Books::passed_mark() {
+  const Ticket delivered = output_.delivered();
+  return ledger.settle(delivered, dirty.settle(delivered));
+}
+
+bool Books::all_delivered() {
+  const Ticket delivered = output_.delivered();
+  return dirty.settle(delivered) == dirty.pushed() && delivered == output_.submitted();
+}
+
+// A job is queued before the mark or the roster entry that stands on it, and leaves the board only here. So when
+// the jobs are read last, none that those two count on can be missing, and when they are settled first, so is
+// whatever a finished job has told the roster.
+void Books::enter_into(Checkpoint& checkpoint) {
+  const Ticket delivered = output_.delivered();
+  board.settle(delivered);
+  passed_mark();
+  checkpoint.stream = ledger.passed();
+  checkpoint.indices = roster.all();
+  checkpoint.jobs = board.durable();
+  checkpoint.server_id = server_id;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "lib/base/health.hpp"
+#include "lib/sink/output.hpp"
+#include "lib/state/board.hpp"
+#include "lib/state/dirty_queue.hpp"
+#include "lib/state/ledger.hpp"
+#include "lib/state/roster.hpp"
+
+namespace tailrace {
+
+uint32_t random_server_id();
+
+// All that the threads owe the indices, and from which a checkpoint is made. Thread-safe.
+class Books {
+ public:
+  // With `report_only`, repairs that nobody asked for are only reported.
+  Books(const Checkpoint& stored, Output& output, Health& health, bool report_only);
+
+  // Queues a job that a change calls for, and logs why.
+  void queue(Job job);
+  // Records, and logs once, that the index differs in a way that tailrace will not repair by itself.
+  void declare_drift(const std::string& target, const std::string& why);
+  // Records why a table's documents are not kept up; an empty problem says that they are again.
+  void set_problem(const std::string& target, const TableName& table, const std::string& problem);
+  // A sentence for each way in which an index, or `only` that one, is known to differ, dead letters aside.
+  std::vector<std::string> differences(const std::string& only = {}) const;
+
+  // The last mark that the sink has all of.
+  uint64_t passed_mark();
+  bool all_delivered();
+  // Fills in the stream, the indices and the jobs. Only one thread may call it.
+  void enter_into(Checkpoint& checkpoint);
+
+  Bell reader_bell;
+  Ledger ledger;
+  DirtyQueue dirty{reader_bell};
+  Board board;
+  Roster roster;
+  const uint32_t server_id;  // Ours as a replica, unless the config gives one.
+  // Rises whenever the stream passes a change of a table's definition.
+  std::atomic<uint64_t> schema_epoch = 0;
+
+ private:
+  Output& output_;
+  Health& health_;
+  const bool report_only_;
+  std::mutex log_mutex_;
+  std::map<std::pair<std::string, std::string>, Clock::time_point> logged_;  // By target and reason.
+};
+
+}  // namespace tailrace

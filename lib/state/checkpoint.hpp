@@ -1,0 +1,79 @@
+// All that tailrace remembers between runs. schemas/checkpoint.schema.json describes its stored form.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "lib/sink/dead_letters.hpp"
+#include "lib/state/work.hpp"
+
+namespace tailrace {
+
+// The tables as they are at one place in the log.
+using Catalog = std::map<TableName, std::shared_ptr<const Table>>;
+
+// A transaction boundary in a binlog.
+struct LogPosition {
+  std::string server;  // Whose file and offset these are; empty if they come from a dump.
+  std::string file;
+  uint64_t offset = 0;
+  uint32_t file_created = 0;         // Tells a file from a later one of the same name; zero if unknown.
+  std::optional<std::string> gtids;  // The exact set before this place, where it is known.
+
+  std::string text() const;
+  bool operator==(const LogPosition&) const = default;
+};
+
+// An XA transaction that waits for its outcome.
+struct Prepared {
+  std::string rules;  // The rules that `on_commit` was worked out for, as a fingerprint.
+  Followups on_commit;
+
+  bool operator==(const Prepared&) const = default;
+};
+
+// Where the stream stands, with what it takes to carry on from there.
+struct StreamState {
+  std::optional<LogPosition> position;
+  std::shared_ptr<const Catalog> catalog = std::make_shared<Catalog>();
+  std::map<std::string, std::shared_ptr<const Prepared>> prepared;  // By xid.
+
+  bool operator==(const StreamState&) const = default;
+};
+
+// A table whose rows are in an index, or are on their way by a job.
+struct Enlisted {
+  std::string fingerprint;  // Of its rules.
+  std::string problem;      // Why its documents are not kept up, such as that it was dropped.
+
+  bool operator==(const Enlisted&) const = default;
+};
+
+struct IndexState {
+  std::string concrete;  // The index behind the name when we last looked, and its UUID.
+  std::string uuid;
+  std::string writer;  // This state's name in the index's _meta.
+  std::string drift;   // Why the index is known to differ.
+  std::map<TableName, Enlisted> tables;
+
+  bool operator==(const IndexState&) const = default;
+};
+
+struct Checkpoint {
+  static constexpr int kFormat = 1;
+
+  StreamState stream;
+  std::map<std::string, IndexState> indices;  // By target.
+  std::vector<Job> jobs;
+  DeadLetters dead_letters;
+  uint64_t version_ceiling = 0;
+  uint32_t server_id = 0;
+
+  bool operator==(const Checkpoint&) const = default;
+};
+
+std::string serialize(const Checkpoint& checkpoint);
+// Throws SetupError, which names `place`, for anything but a whole checkpoint of a known format.
+Checkpoint parse_checkpoint(std::string_view text, const std::string& place);
+
+}  // namespace tailrace

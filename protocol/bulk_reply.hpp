@@ -1,0 +1,46 @@
+// What the sink's answer to a bulk request means for each action in it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tailrace::bulk {
+
+// Keeps a field that every item has, so that items stay in their places.
+inline constexpr std::string_view kReplyFilter = "error,items.*.status,items.*.error";
+
+enum class Verdict : uint8_t {
+  done,
+  retry,     // Not the document's fault.
+  no_index,  // To be retried once the index is there again.
+  conflict,  // Someone else wrote a higher version.
+  refused,   // The document's own fault.
+};
+
+struct Item {
+  Verdict verdict = Verdict::done;
+  std::string reason;
+  uint64_t stored_version = 0;  // Of a conflict, where the sink names it.
+};
+
+struct Reply {
+  enum class Kind : uint8_t {
+    items,
+    unacceptable,  // As a whole: too large, or with an action that the sink cannot parse.
+    overloaded,    // A smaller request may do better.
+    failed,
+  };
+
+  Kind kind = Kind::failed;
+  std::string reason;       // Unless there are items.
+  std::vector<Item> items;  // One for each action.
+};
+
+// Anything but a whole and consistent answer for `actions` actions counts as a failure. `body` gains some capacity.
+Reply read_reply(long status, std::string& body, size_t actions);
+
+// "HTTP 403 security_exception: ...", for an answer to any request.
+std::string describe_refusal(long status, std::string& body);
+
+}  // namespace tailrace::bulk

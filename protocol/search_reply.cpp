@@ -1,0 +1,66 @@
+#include "protocol/search_reply.hpp"
+
+#include <simdjson.h>
+
+#include "protocol/decode_error.hpp"
+
+namespace tailrace::search {
+namespace {
+
+// The on-demand parser, because it leaves _source as it was written.
+using simdjson::ondemand::object;
+
+Hit read_hit(object members) {
+  Hit hit;
+  for (auto member : members) {
+    const std::string_view key = member.unescaped_key();
+    auto value = member.value();
+    if (key == "_id") {
+      hit.id = std::string_view{value};
+    } else if (key == "_routing") {
+      hit.routing = std::string_view{value};
+    } else if (key == "found") {
+      hit.found = bool{value};
+    } else if (key == "_source") {
+      hit.source = value.get_object().value().raw_json();
+      hit.source = hit.source.substr(0, hit.source.rfind('}') + 1);
+    } else if (key == "error") {
+      const std::string_view type = value["type"];
+      if (type != "index_not_found_exception" && type != "routing_missing_exception") {
+        throw DecodeError{"a document could not be read: " + std::string{type}};
+      }
+      hit.found = false;
+    }
+  }
+  return hit;
+}
+
+}  // namespace
+
+Reply read_reply(std::string& body) try {
+  body.reserve(body.size() + simdjson::SIMDJSON_PADDING);
+  simdjson::ondemand::parser parser;
+  simdjson::ondemand::document document = parser.iterate(body);
+  Reply reply;
+  bool has_list = false;
+  for (auto member : document.get_object()) {
+    const std::string_view key = member.unescaped_key();
+    auto value = member.value();
+    if (key == "_scroll_id") {
+      reply.scroll_id = std::string_view{value};
+    } else if ((key == "timed_out" && bool{value}) || (key == "_shards" && uint64_t{value["failed"]} != 0)) {
+      throw DecodeError{"not every shard answered"};
+    } else if (key == "docs" || key == "hits") {
+      has_list = true;
+      for (auto hit : key == "docs" ? value.get_array() : value["hits"].get_array()) {
+        reply.hits.push_back(read_hit(hit.get_object()));
+      }
+    }
+  }
+  if (!has_list) throw DecodeError{"the reply lists no documents"};
+  return reply;
+} catch (const simdjson::simdjson_error& error) {
+  throw DecodeError{std::string{"the reply does not parse: "} + error.what()};
+}
+
+}  // namespace tailrace::search

@@ -1,0 +1,26 @@
+// Documents in the sink's answers to _mget and to a scroll.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tailrace::search {
+
+struct Hit {
+  std::string id;
+  std::string routing;
+  bool found = true;
+  std::string_view source;  // The bytes that were written, as a view into the reply.
+};
+
+struct Reply {
+  std::vector<Hit> hits;
+  std::string scroll_id;
+};
+
+// Throws DecodeError unless the answer is whole: a failed shard must never pass for missing documents. A missing
+// index does hold no documents. `body` gains some capacity.
+Reply read_reply(std::string& body);
+
+}  // namespace tailrace::search
