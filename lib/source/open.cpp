@@ -2,6 +2,7 @@
 #include "lib/engine/intake.hpp"
 #include "lib/mysql/binlog_feed.hpp"
 #include "lib/mysql/session.hpp"
+#include "lib/postgres/session.hpp"
 #include "lib/source/survey.hpp"
 
 namespace tailrace {
@@ -33,6 +34,8 @@ void require_source(const Config& config) {
 
 std::unique_ptr<Database> Database::open(const Config& config, const std::stop_token& stop) {
   require_source(config);
+  if (config.source.vendor == SourceConfig::Vendor::postgresql)
+    return std::make_unique<postgres::Session>(config.source, stop);
   return std::make_unique<mysql::Session>(config.source, stop);
 }
 

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/base/wait.hpp"
+#include "lib/config/config.hpp"
+
+struct pg_conn;
+struct pg_result;
+
+namespace tailrace::postgres {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// An error from the server that trying again will not mend.
+class Refusal : public SetupError {
+ public:
+  Refusal(std::string sqlstate, const std::string& cause, const std::string& remedy)
+      : SetupError{cause, remedy}, sqlstate_{std::move(sqlstate)} {}
+
+  // A whole SQLSTATE, or the two characters of a class.
+  bool is(std::string_view code) const { return sqlstate_.starts_with(code); }
+
+ private:
+  std::string sqlstate_;
+};
+
+// The settings under which values print as cells are spelled.
+inline constexpr std::string_view kSpellingSettings[]{"TimeZone = 'UTC'", "DateStyle = 'ISO'",
+                                                      "IntervalStyle = 'postgres'", "bytea_output = 'hex'",
+                                                      "extra_float_digits = 3"};
+
+// A libpq connection whose every wait ends on a stop request or a silence. A call throws Outage, Refusal or Stopped,
+// and only after a Refusal is the connection of further use.
+class Connection {
+ public:
+  using OnResult = std::function<void(const pg_result*)>;
+
+  Connection(const SourceConfig& source, std::stop_token stop);
+
+  void set_timeout(std::chrono::milliseconds longest_silence) { timeout_ = longest_silence; }
+  bool stores_utf8() const;
+
+  // Runs any number of statements, as one transaction.
+  void execute(const std::string& script);
+  // Runs one statement, and gives each row as a result of its own.
+  void stream(const std::string& sql, const std::vector<std::string>& parameters, const OnResult& on_row);
+  // The same for a few rows, with NULL as an empty text.
+  Rows query(const std::string& sql, const std::vector<std::string>& parameters = {});
+  // Gives the columns of a statement's result, without running it.
+  void describe(const std::string& sql, const OnResult& on_columns);
+
+  // Whether a notification has come since the last call, or does within the time.
+  bool await_notification(Clock::duration longest);
+
+ private:
+  void connect();
+  [[noreturn]] void explain_failed_login() const;
+  [[noreturn]] void explain(const pg_result* failure) const;
+  void require(int succeeded) const;
+  bool wait(short events, Clock::duration longest) const;
+  void wait_or_fail(short events) const;
+  void collect(const OnResult& on_result);
+
+  const SourceConfig& source_;
+  const std::stop_token stop_;
+  std::chrono::milliseconds timeout_{25'000};
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+};
+
+}  // namespace tailrace::postgres

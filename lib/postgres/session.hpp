@@ -1,0 +1,38 @@
+#pragma once
+
+#include "lib/postgres/types.hpp"
+#include "lib/source/database.hpp"
+
+namespace tailrace::postgres {
+
+// A session that only reads, unless it is told otherwise through its connection.
+class Session final : public Database {
+ public:
+  Session(const SourceConfig& source, const std::stop_token& stop);
+
+  Connection& connection() { return connection_; }
+
+  std::vector<TableName> list_tables() override;
+  std::optional<Table> describe(const TableName& name) override;
+  std::vector<Column> describe_query(const std::string& sql);
+  uint64_t estimate_rows(const TableName& name) override;
+
+  // A feed hears of a commit by a query, which means that every later query sees it.
+  void await_commits() override {}
+  void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
+  void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
+
+  std::string quote(std::string_view name) const override { return quote_name(name); }
+  std::string relation(const TableName& name) const override { return quote_name(name); }
+  std::string selection(const Column& /*column*/, const std::string& reference) const override { return reference; }
+  std::optional<std::string> literal(const Column& column, std::string_view text) const override {
+    return typed_literal(connection_, column, text);
+  }
+
+ private:
+  std::vector<Key> keys_of(const std::string& table_oid);
+
+  mutable Connection connection_;
+};
+
+}  // namespace tailrace::postgres
