@@ -20,7 +20,7 @@ std::vector<StoredDocument> get_documents(SinkClient& sink, const std::string& i
 class Scroll {
  public:
   Scroll(SinkClient& sink, std::string index, boost::json::value query)
-      : sink_{sink}, index_{std::move(index)}, query_{std::move(query)} {}
+      : sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
   Scroll(const Scroll&) = delete;
   ~Scroll();
 
