@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
+#include "lib/base/log.hpp"
 #include "protocol/decode_error.hpp"
 #include "protocol/json/write.hpp"
 #include "protocol/sql/create_table.hpp"
@@ -69,6 +71,13 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop)
       "SET time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', sql_quote_show_create = 1, autocommit = 1, "
       "max_sort_length = 8192, sql_select_limit = 18446744073709551615, sql_big_selects = 1, lock_wait_timeout = 20");
   query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+  // Only a rule's query names tables without their database, and it is the one to fail if there is none.
+  if (source.mode != SourceConfig::Mode::poll || source.database.empty()) return;
+  try {
+    connection_.query("USE " + sql::quote_name(source.database));
+  } catch (const ServerError& refusal) {
+    log::debug("there is no default database: {}", refusal.what());
+  }
 }
 
 void Session::explain(const ServerError& refusal) const {
@@ -132,6 +141,15 @@ std::optional<Table> Session::describe(const TableName& name) try {
 } catch (const DecodeError& error) {
   throw SetupError{fmt::format("the definition of {} cannot be read: {}", name.text(), error.what()),
                    "leave that table out of the rules"};
+}
+
+std::vector<Column> Session::describe_query(const std::string& sql) try {
+  std::vector<Column> columns;
+  for (const auto& column : connection_.query(fmt::format("SELECT * FROM ({}\n) q LIMIT 0", sql), [](Row) {}))
+    columns.push_back(column.as_column());
+  return columns;
+} catch (const ServerError& refusal) {
+  throw SetupError{refusal.what(), "correct the query"};
 }
 
 uint64_t Session::estimate_rows(const TableName& name) {

@@ -12,6 +12,7 @@ class Session final : public Database {
 
   std::vector<TableName> list_tables() override;
   std::optional<Table> describe(const TableName& name) override;
+  std::vector<Column> describe_query(const std::string& sql) override;
   uint64_t estimate_rows(const TableName& name) override;
 
   void await_commits() override;

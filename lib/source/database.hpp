@@ -24,6 +24,9 @@ class Database {
   virtual std::vector<TableName> list_tables() = 0;
   // The table as it is now, or nothing if there is none.
   virtual std::optional<Table> describe(const TableName& name) = 0;
+  // The columns that a user's SELECT gives, typed as a table's would be. It reads no row. Throws SetupError with the
+  // server's message for whatever is wrong with the query, a missing table or column too.
+  virtual std::vector<Column> describe_query(const std::string& sql) = 0;
   virtual uint64_t estimate_rows(const TableName& name) = 0;
 
   // Waits until queries see every commit that a feed may have heard of by now.

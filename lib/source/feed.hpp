@@ -19,6 +19,7 @@ class Feed {
     std::string from;
     std::string until;
     bool dry_run = false;
+    bool clean_run = false;
   };
 
   // The feed of the config's source and mode. Throws SetupError for a span that it cannot serve.

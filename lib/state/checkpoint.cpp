@@ -63,6 +63,12 @@ void each_member(LogPosition& position, auto&& visit) {
   visit("file_created", position.file_created);
   visit("gtids", position.gtids);
 }
+void each_member(PollCursor& cursor, auto&& visit) {
+  visit("after", cursor.after);
+  visit("highest", cursor.highest);
+  visit("highest_at", cursor.highest_at);
+  visit("reconciled_at", cursor.reconciled_at);
+}
 void each_member(Enlisted& enlisted, auto&& visit) {
   visit("fingerprint", enlisted.fingerprint);
   visit("problem", enlisted.problem);
@@ -83,6 +89,7 @@ void each_member(Checkpoint& checkpoint, auto&& visit) {
   visit("position", checkpoint.stream.position);
   visit("schemas", checkpoint.stream.catalog);
   visit("prepared", checkpoint.stream.prepared);
+  visit("polls", checkpoint.stream.polls);
   visit("indices", checkpoint.indices);
   visit("jobs", checkpoint.jobs);
   visit("dead_letters", checkpoint.dead_letters);

@@ -32,11 +32,23 @@ struct Prepared {
   bool operator==(const Prepared&) const = default;
 };
 
+// How far polling has come in one table, for one rule. Values are the tracking column's, spelled as in a Cell; times
+// are seconds since 1970 by the source's clock.
+struct PollCursor {
+  std::string after;    // The next poll reads the rows above this. Empty for all rows.
+  std::string highest;  // A value that was seen at `highest_at`. Rows up to it may commit for a lookback longer.
+  int64_t highest_at = 0;
+  int64_t reconciled_at = 0;
+
+  bool operator==(const PollCursor&) const = default;
+};
+
 // Where the stream stands, with what it takes to carry on from there.
 struct StreamState {
   std::optional<LogPosition> position;
   std::shared_ptr<const Catalog> catalog = std::make_shared<Catalog>();
   std::map<std::string, std::shared_ptr<const Prepared>> prepared;  // By xid.
+  std::map<std::string, PollCursor> polls;                          // By index, table and a digest of the rule.
 
   bool operator==(const StreamState&) const = default;
 };

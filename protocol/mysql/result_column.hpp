@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "protocol/schema.hpp"
+
 namespace tailrace::mysql {
 
 // A column of a query's result, as the server describes it.
@@ -19,6 +21,9 @@ struct ResultColumn {
   uint16_t collation = 0;
   uint32_t length = 0;  // The widest value, in bytes.
   uint8_t decimals = 0;
+
+  // A result tells no labels, character set or SRID.
+  Column as_column() const;
 };
 
 }  // namespace tailrace::mysql
