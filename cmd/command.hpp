@@ -45,6 +45,7 @@ Command sync();
 Command backfill();
 Command verify();
 Command reindex();
+Command status();
 Command list_dead_letters();
 Command retry_dead_letters();
 

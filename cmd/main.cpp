@@ -121,7 +121,8 @@ class Parser {
 };
 
 Exit run(int argc, char** argv) noexcept try {
-  const std::vector commands{sync(), backfill(), verify(), reindex(), list_dead_letters(), retry_dead_letters()};
+  const std::vector commands{
+      sync(), backfill(), verify(), reindex(), status(), list_dead_letters(), retry_dead_letters()};
   return Parser{commands}.run(argc, argv);
 } catch (const SetupError& mistake) {
   log::error("{}", mistake.what());

@@ -4,11 +4,14 @@
 #include "lib/base/progress.hpp"
 #include "lib/control/socket.hpp"
 #include "lib/engine/engine.hpp"
+#include "lib/status/status.hpp"
 
 namespace tailrace::control {
 namespace {
 
 using Role = Engine::Role;
+
+constexpr auto kStatusPatience = 5s;
 
 void require_sink(const Config& config) {
   if (config.sink.nodes.empty() && config.sink.file.empty())
@@ -111,6 +114,22 @@ boost::json::value request(const Config& config, boost::json::value request, con
   const auto feed = only_looks ? Feed::still(config, false) : Feed::open(config, {});
   if (!Owner{config, options, *feed, health, stop}.engine().run(stop)) throw Stopped{};
   return std::move(result.value());
+}
+
+boost::json::value status(const Config& config, const std::stop_token& stop) {
+  const auto store = Store::open(config);
+  const auto socket = store->socket(stop);
+  std::string silent_owner;
+  try {
+    const auto ignore = [](const std::string&, double) {};
+    if (auto result =
+            ask(socket, boost::json::object{{"command", "status"}}, ignore, TimeLimit{kStatusPatience}.token()))
+      return std::move(*result);
+  } catch (const Stopped&) {
+    silent_owner = "a process that does not answer";
+  }
+  const Checkpoint stored = store->load(stop).value_or(Checkpoint{});
+  return to_json(status_of(stored, silent_owner.empty() ? store->other_owner() : silent_owner));
 }
 
 }  // namespace tailrace::control

@@ -20,5 +20,7 @@ Outcome run_dry(const Config& config, Feed& feed, bool reads_tables, bool afresh
 
 // Hands a request to the process that owns the state or, if none does, serves it with an engine of its own.
 boost::json::value request(const Config& config, boost::json::value request, const std::stop_token& stop);
+// The status as JSON, from the process that owns the state or, if none answers, from the checkpoint.
+boost::json::value status(const Config& config, const std::stop_token& stop);
 
 }  // namespace tailrace::control

@@ -72,6 +72,11 @@ class IndexStore final : public Store {
 
   bool held() const override { return !lost_ && lease_.held(Clock::now()); }
 
+  std::string other_owner() const override {
+    const std::scoped_lock lock{owner_mutex_};
+    return owner_ == me_ ? "" : owner_;
+  }
+
  private:
   struct Record {
     std::string revision;  // As the condition of the next write; empty if there is no document.
@@ -85,8 +90,14 @@ class IndexStore final : public Store {
                        boost::json::serialize(at_path(reply, "/_primary_term")));
   }
 
+  void note_owner(const std::string& owner) {
+    const std::scoped_lock lock{owner_mutex_};
+    owner_ = owner;
+  }
+
   Record read(const std::stop_token& stop) {
     const auto reply = client_.ask("GET", path_of(index_, "/_doc/checkpoint"), {}, stop);
+    note_owner(text_at(reply.body, "/_source/lease/owner"));
     if (reply.status == 404) return {};
     const auto& document = reply.expect_success("read the state index " + index_);
     if (!at_path(document, "/_source/lease").is_object()) {
@@ -132,6 +143,7 @@ class IndexStore final : public Store {
     }
     revision_ = revision_of(reply.expect_success("write to the state index " + index_));
     lease_.renewed(began);
+    note_owner(owner);
     return true;
   }
 
@@ -165,6 +177,8 @@ class IndexStore final : public Store {
   const std::filesystem::path own_socket_;
   Lease lease_;
   std::atomic<bool> lost_ = false;
+  mutable std::mutex owner_mutex_;  // Unlike mutex_, it is never held during a request.
+  std::string owner_;
   std::mutex mutex_;
   std::string revision_;
   std::string checkpoint_;

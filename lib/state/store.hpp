@@ -33,6 +33,8 @@ class Store {
   virtual void save(const Checkpoint& checkpoint, const std::stop_token& stop) = 0;
   // Whether we are sure to be the owner at this moment. Thread-safe.
   virtual bool held() const { return true; }
+  // Who held the lease when it was last read, if another process did. Thread-safe.
+  virtual std::string other_owner() const { return {}; }
 };
 
 std::unique_ptr<Store> open_folder_store(const std::filesystem::path& folder);

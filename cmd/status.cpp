@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_to.hpp>
+
+#include "cmd/command.hpp"
+#include "lib/base/json.hpp"
+#include "lib/base/progress.hpp"
+#include "lib/control/run.hpp"
+
+namespace tailrace::cmd {
+namespace {
+
+constexpr size_t kMostTablesNamed = 3;
+
+double number_at(const boost::json::value& root, std::string_view pointer) {
+  return at_path(root, pointer).to_number<double>();
+}
+
+std::string count_at(const boost::json::value& root, std::string_view pointer) {
+  return with_commas(at_path(root, pointer).to_number<uint64_t>());
+}
+
+void print_fact(std::string_view label, const std::string& text) { fmt::print("{:<10}{}\n", label, text); }
+
+std::string describe_service(const boost::json::value& status) {
+  auto phase = text_at(status, "/phase");
+  if (phase == "stopped") return "not running; `tailrace sync` starts it";
+  if (phase == "elsewhere")
+    return fmt::format("{} holds the state and cannot be asked; this is its checkpoint", text_at(status, "/owner"));
+  return status.at("troubles").as_array().empty() ? phase : phase + ", but held up";
+}
+
+void print_index(std::string_view name, const boost::json::value& index) {
+  auto tables = value_to<std::vector<std::string>>(index.at("tables"));
+  if (tables.size() > kMostTablesNamed + 1) {
+    tables[kMostTablesNamed] = fmt::format("and {} more", tables.size() - kMostTablesNamed);
+    tables.resize(kMostTablesNamed + 1);
+  }
+  const auto concrete = text_at(index, "/concrete");
+  print_fact("Index",
+             fmt::format("{}{} from {}", name, concrete.empty() || concrete == name ? "" : " (" + concrete + ")",
+                         tables.empty() ? "no table" : fmt::to_string(fmt::join(tables, ", "))));
+  if (number_at(index, "/dead_letters") > 0)
+    print_fact("", count_at(index, "/dead_letters") + " refused, which `tailrace dead-letters list` shows");
+  for (const auto& problem : index.at("problems").as_array()) print_fact("", text_at(problem, ""));
+}
+
+void print_job(const boost::json::value& job) {
+  std::string progress = text_at(job, "/state");
+  if (progress == "failed") {
+    progress += ": " + text_at(job, "/failure");
+  } else if (number_at(job, "/rows_per_second") > 0) {
+    progress = fmt::format("{} rows, {}", count_at(job, "/rows_done"),
+                           describe_progress(number_at(job, "/rows_done"), number_at(job, "/rows_expected"),
+                                             number_at(job, "/rows_per_second"), "rows"));
+  } else if (number_at(job, "/rows_done") > 0) {
+    progress += fmt::format(", {} rows done", count_at(job, "/rows_done"));
+  }
+  print_fact("Job", fmt::format("{} of {} ({}): {}", text_at(job, "/kind"), text_at(job, "/index"),
+                                text_at(job, "/reason"), progress));
+}
+
+void print_errors(std::string_view label, const boost::json::value& errors) {
+  for (const auto& error : errors.as_array()) {
+    print_fact(label, fmt::format("{} {}: {}", text_at(error, "/since"), text_at(error, "/subject"),
+                                  text_at(error, "/message")));
+  }
+}
+
+void print_status(const boost::json::value& status) {
+  print_fact("Service", describe_service(status));
+  print_errors("Trouble", status.at("troubles"));
+  if (const auto file = text_at(status, "/position/file"); !file.empty())
+    print_fact("Position", fmt::format("{}:{}", file, serialize(at_path(status, "/position/offset"))));
+  if (const auto gtids = text_at(status, "/position/gtids"); !gtids.empty()) print_fact("GTIDs", gtids);
+  if (!status.at("lag_seconds").is_null()) {
+    print_fact("Lag", fmt::format("{:.1f} s", number_at(status, "/lag_seconds")));
+    print_fact("Sent",
+               fmt::format("{} written, {} deleted and {} retried since the start", count_at(status, "/totals/written"),
+                           count_at(status, "/totals/deleted"), count_at(status, "/totals/retried")));
+  }
+  if (object_at(status, "/indices").empty()) print_fact("Index", "none has been filled from this state yet");
+  for (const auto& [name, index] : object_at(status, "/indices")) print_index(name, index);
+  for (const auto& job : status.at("jobs").as_array()) print_job(job);
+  print_errors("Logged", status.at("recent_errors"));
+}
+
+}  // namespace
+
+Command status() {
+  const auto json = std::make_shared<bool>();
+  return {"status",
+          "Show the position, the lag, the jobs and whatever holds them up",
+          {"tailrace status", "tailrace status --json | jq .lag_seconds"},
+          {{"--json", json.get(), "Print it as JSON"}},
+          [json](const Common& common, const std::stop_token& stop) {
+            const auto now = control::status(common.load(), stop);
+            if (*json) {
+              fmt::print("{}\n", serialize(now));
+            } else {
+              print_status(now);
+            }
+            return Exit::done;
+          }};
+}
+
+}  // namespace tailrace::cmd
