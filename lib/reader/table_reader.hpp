@@ -55,6 +55,8 @@ class TableReader {
               std::function<void(const Plans&)> on_bound = {});
 
   Database& database();
+  // Reads through this session until the next reset().
+  void use(std::unique_ptr<Database> session) { database_ = std::move(session); }
   // Waits until all that the stream has passed is visible. Plans from before `schema_epoch` are dropped.
   void look_afresh(uint64_t schema_epoch);
   // Closes the session and drops the plans. After a time-out, the next session has more patience.
