@@ -48,5 +48,8 @@ Command reindex();
 Command status();
 Command list_dead_letters();
 Command retry_dead_letters();
+Command install_triggers();
+Command remove_triggers();
+Command print_triggers();
 
 }  // namespace tailrace::cmd

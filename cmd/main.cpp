@@ -24,7 +24,9 @@ Exit report_differences(const std::vector<std::string>& differences) {
 
 namespace {
 
-const std::map<std::string, std::string> kGroups{{"dead-letters", "Show or retry the documents that the sink refused"}};
+const std::map<std::string, std::string> kGroups{
+    {"dead-letters", "Show or retry the documents that the sink refused"},
+    {"triggers", "Install, remove or print the triggers that PostgreSQL needs"}};
 
 // The first SIGTERM or SIGINT asks for a stop. A second one ends the process, which is safe at any moment.
 std::stop_token stop_on_signal() {
@@ -121,8 +123,16 @@ class Parser {
 };
 
 Exit run(int argc, char** argv) noexcept try {
-  const std::vector commands{
-      sync(), backfill(), verify(), reindex(), status(), list_dead_letters(), retry_dead_letters()};
+  const std::vector commands{sync(),
+                             backfill(),
+                             verify(),
+                             reindex(),
+                             status(),
+                             list_dead_letters(),
+                             retry_dead_letters(),
+                             install_triggers(),
+                             remove_triggers(),
+                             print_triggers()};
   return Parser{commands}.run(argc, argv);
 } catch (const SetupError& mistake) {
   log::error("{}", mistake.what());

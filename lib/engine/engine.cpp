@@ -213,6 +213,7 @@ void Engine::keep_checkpoint(const std::stop_token& stop) {
 
 void Engine::save(const std::stop_token& stop) {
   ceiling_needed_ = false;
+  const uint64_t mark = books_.passed_mark();
   Checkpoint checkpoint;
   books_.enter_into(checkpoint);
   if (store_ == nullptr) return;
@@ -224,11 +225,14 @@ void Engine::save(const std::stop_token& stop) {
     return is_orphan;
   });
   checkpoint.version_ceiling = outbox_ != nullptr ? outbox_->wanted_ceiling() : saved_.version_ceiling;
-  if (checkpoint == saved_ && store_->held()) return;
-  output_->sync();
-  store_->save(checkpoint, stop);
-  if (outbox_ != nullptr) outbox_->ceiling_stored(checkpoint.version_ceiling);
-  saved_ = std::move(checkpoint);
+  const bool is_stored = checkpoint == saved_ && store_->held();
+  if (!is_stored || mark != books_.saved_mark) output_->sync();
+  if (!is_stored) {
+    store_->save(checkpoint, stop);
+    if (outbox_ != nullptr) outbox_->ceiling_stored(checkpoint.version_ceiling);
+    saved_ = std::move(checkpoint);
+  }
+  books_.saved_mark = mark;
 }
 
 void Engine::try_to_save() try { save(TimeLimit{5s}.token()); } catch (const std::exception& error) {

@@ -49,7 +49,6 @@ bool Aliased::descends(size_t part) const {
   return table_.row_key() != nullptr && table_.row_key()->parts[part].descending;
 }
 
-// Spelled out, since MySQL uses no index for a comparison of rows.
 std::string Aliased::after(const Places& key, const Tuple& last) const {
   std::vector<std::string> literals;
   for (size_t part = 0; part < key.size(); ++part) {
@@ -60,6 +59,7 @@ std::string Aliased::after(const Places& key, const Tuple& last) const {
     }
     literals.push_back(std::move(*literal));
   }
+  if (database_.compares_rows()) return fmt::format("({}) > ({})", columns(key), fmt::join(literals, ", "));
   const auto alternatives = joined(key.size(), " OR ", [&](size_t decisive) {
     return joined(decisive + 1, " AND ", [&](size_t part) {
       return column(key[part]) + (part < decisive ? " = " : descends(part) ? " < " : " > ") + literals[part];

@@ -34,6 +34,8 @@ class Database {
   virtual void select(const std::string& sql, const std::function<void(Row)>& on_row) = 0;
   virtual void set_timeout(std::chrono::milliseconds longest_silence) = 0;
 
+  // Whether the server uses an index for (a, b) > (1, 2).
+  virtual bool compares_rows() const { return false; }
   virtual std::string quote(std::string_view name) const = 0;
   // What stands for the table after FROM.
   virtual std::string relation(const TableName& name) const = 0;

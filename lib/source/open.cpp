@@ -2,6 +2,7 @@
 #include "lib/engine/intake.hpp"
 #include "lib/mysql/binlog_feed.hpp"
 #include "lib/mysql/session.hpp"
+#include "lib/postgres/notify_feed.hpp"
 #include "lib/postgres/session.hpp"
 #include "lib/source/survey.hpp"
 
@@ -41,6 +42,7 @@ std::unique_ptr<Database> Database::open(const Config& config, const std::stop_t
 
 std::unique_ptr<Feed> Feed::open(const Config& config, const Span& span) {
   require_source(config);
+  if (config.source.mode == SourceConfig::Mode::notify) return postgres::open_notify_feed(config, span);
   return mysql::open_binlog_feed(config, span);
 }
 

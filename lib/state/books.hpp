@@ -40,6 +40,8 @@ class Books {
   const uint32_t server_id;  // Ours as a replica, unless the config gives one.
   // Rises whenever the stream passes a change of a table's definition.
   std::atomic<uint64_t> schema_epoch = 0;
+  // The last mark that a crash cannot undo: the sink has all of it, and the stored checkpoint its jobs.
+  std::atomic<uint64_t> saved_mark = 0;
 
  private:
   Output& output_;

@@ -88,6 +88,7 @@ void each_member(DeadLetter& letter, auto&& visit) {
 void each_member(Checkpoint& checkpoint, auto&& visit) {
   visit("position", checkpoint.stream.position);
   visit("schemas", checkpoint.stream.catalog);
+  visit("signatures", checkpoint.stream.signatures);
   visit("prepared", checkpoint.stream.prepared);
   visit("polls", checkpoint.stream.polls);
   visit("indices", checkpoint.indices);

@@ -12,6 +12,9 @@ namespace tailrace {
 // The tables as they are at one place in the log.
 using Catalog = std::map<TableName, std::shared_ptr<const Table>>;
 
+// For a source that does not log DDL: by table and column, a text that changes whenever the definition does.
+using Signatures = std::map<TableName, std::map<std::string, std::string>>;
+
 // A transaction boundary in a binlog.
 struct LogPosition {
   std::string server;  // Whose file and offset these are; empty if they come from a dump.
@@ -47,6 +50,7 @@ struct PollCursor {
 struct StreamState {
   std::optional<LogPosition> position;
   std::shared_ptr<const Catalog> catalog = std::make_shared<Catalog>();
+  std::shared_ptr<const Signatures> signatures = std::make_shared<Signatures>();
   std::map<std::string, std::shared_ptr<const Prepared>> prepared;  // By xid.
   std::map<std::string, PollCursor> polls;                          // By index, table and a digest of the rule.
 

@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include "cmd/command.hpp"
+#include "lib/postgres/setup.hpp"
+
+namespace tailrace::cmd {
+
+Command install_triggers() {
+  return {"triggers install",
+          "Create the queue, and the triggers that the rules need; run it again after changing them",
+          {"tailrace triggers install"},
+          {},
+          [](const Common& common, const std::stop_token& stop) {
+            postgres::install_triggers(common.load(), stop);
+            return Exit::done;
+          }};
+}
+
+Command remove_triggers() {
+  return {"triggers remove",
+          "Drop all of tailrace's triggers in the database, and the queue",
+          {"tailrace triggers remove"},
+          {},
+          [](const Common& common, const std::stop_token& stop) {
+            postgres::remove_triggers(common.load(), stop);
+            return Exit::done;
+          }};
+}
+
+Command print_triggers() {
+  return {"triggers print",
+          "Print the SQL that installs them, for a review or for another role to run",
+          {"tailrace triggers print > tailrace.sql"},
+          {},
+          [](const Common& common, const std::stop_token& stop) {
+            fmt::print("{}", postgres::triggers_sql(common.load(), stop));
+            return Exit::done;
+          }};
+}
+
+}  // namespace tailrace::cmd

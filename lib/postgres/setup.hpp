@@ -1,0 +1,19 @@
+// The work of the commands `triggers` and `check` on PostgreSQL.
+#pragma once
+
+#include <stop_token>
+
+#include "lib/base/errors.hpp"
+#include "lib/config/config.hpp"
+
+namespace tailrace::postgres {
+
+// The SQL that installs everything, whatever is there now.
+std::string triggers_sql(const Config& config, const std::stop_token& stop);
+void install_triggers(const Config& config, const std::stop_token& stop);
+void remove_triggers(const Config& config, const std::stop_token& stop);
+
+// What is wrong with the triggers and their queue.
+std::vector<SetupError> problems(const Config& config, const std::stop_token& stop);
+
+}  // namespace tailrace::postgres
