@@ -46,6 +46,7 @@ Command backfill();
 Command verify();
 Command reindex();
 Command status();
+Command explain();
 Command list_dead_letters();
 Command retry_dead_letters();
 Command install_triggers();

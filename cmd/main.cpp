@@ -128,6 +128,7 @@ Exit run(int argc, char** argv) noexcept try {
                              verify(),
                              reindex(),
                              status(),
+                             explain(),
                              list_dead_letters(),
                              retry_dead_letters(),
                              install_triggers(),

@@ -4,7 +4,7 @@
 #include "lib/base/progress.hpp"
 #include "lib/control/socket.hpp"
 #include "lib/engine/engine.hpp"
-#include "lib/status/status.hpp"
+#include "lib/status/monitor.hpp"
 
 namespace tailrace::control {
 namespace {
@@ -21,11 +21,13 @@ void require_sink(const Config& config) {
 // An engine on a state that this process owns, and that other commands can reach.
 class Owner {
  public:
-  Owner(const Config& config, Engine::Options options, Feed& feed, Health& health, const std::stop_token& stop)
-      : store_{acquire(config, options.role == Role::service, health, stop)},
+  Owner(const Config& config, Engine::Options options, Feed& feed, Health& health, const std::stop_token& stop,
+        Monitor* monitor = nullptr)
+      : store_{acquire(config, options.role == Role::service, health, monitor, stop)},
         engine_{
             config, options, load(options.role, health, stop), options.role == Role::observer ? nullptr : store_.get(),
             feed,   health} {
+    if (monitor != nullptr) watch_.emplace(*monitor, [this] { return status_of(engine_); });
     // An observer cannot do what others may ask, and neither can an import.
     if (options.role == Role::observer || !options.reads_tables) return;
     server_.emplace(store_->socket(stop), [this](const auto& request, const auto& progress, const auto& done) {
@@ -36,10 +38,12 @@ class Owner {
   Engine& engine() { return engine_; }
 
  private:
-  static std::unique_ptr<Store> acquire(const Config& config, bool stand_by, Health& health,
+  static std::unique_ptr<Store> acquire(const Config& config, bool stand_by, Health& health, Monitor* monitor,
                                         const std::stop_token& stop) {
     require_sink(config);
     auto store = Store::open(config);
+    std::optional<Monitor::Watch> watch;
+    if (monitor != nullptr) watch.emplace(*monitor, [&] { return status_of(health, store->other_owner()); });
     store->acquire(stand_by, health, stop);
     return store;
   }
@@ -52,6 +56,7 @@ class Owner {
 
   std::unique_ptr<Store> store_;
   Engine engine_;
+  std::optional<Monitor::Watch> watch_;
   std::optional<Server> server_;
 };
 
@@ -59,9 +64,10 @@ class Owner {
 
 void run_service(const Config& config, const Feed::Span& span, const std::stop_token& stop) try {
   Health health;
+  Monitor monitor{config.http, health};
   for (auto feed = Feed::open(config, span);; feed = Feed::open(config, {})) {
     try {
-      Owner{config, {Role::service}, *feed, health, stop}.engine().run(stop);
+      Owner{config, {Role::service}, *feed, health, stop, &monitor}.engine().run(stop);
       return;
     } catch (const LostState& loss) {
       health.note("state", loss.what());

@@ -1,0 +1,59 @@
+#include "lib/status/explain.hpp"
+
+#include <fmt/core.h>
+
+#include "cmd/command.hpp"
+#include "lib/base/text.hpp"
+#include "lib/control/run.hpp"
+
+namespace tailrace::cmd {
+namespace {
+
+struct ExplainArguments {
+  std::string index;
+  std::string id;
+};
+
+void print_indented(const std::string& line) { fmt::print("  {}\n", printable(line)); }
+
+void print_rows(const std::vector<Explanation::Source>& rows) {
+  if (rows.empty()) fmt::print("Row\n  none\n");
+  for (const auto& [table, rule, values] : rows) {
+    fmt::print("Row of {}{}\n", printable(table), rule.empty() ? "" : ", by the rule at " + printable(rule));
+    size_t width = 0;
+    for (const auto& [column, value] : values) width = std::max(width, column.size());
+    for (const auto& [column, value] : values) print_indented(fmt::format("{:<{}}  {}", column, width, value));
+  }
+}
+
+void print_copies(std::string_view heading, const std::vector<Explanation::Copy>& copies) {
+  fmt::print("{}\n", heading);
+  if (copies.empty()) print_indented("none");
+  for (const auto& [routing, body] : copies) print_indented(routing.empty() ? body : body + " with routing " + routing);
+}
+
+Exit explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {
+  const auto explanation = explain_document(config, arguments.index, arguments.id, control::status(config, stop), stop);
+  print_rows(explanation.rows);
+  print_copies("Document that it should give", explanation.expected);
+  print_copies("Document in the index", explanation.stored);
+  fmt::print("{}\n", explanation.differs ? "They differ" : "They agree");
+  for (const std::string& reason : explanation.reasons) print_indented(reason);
+  return Exit::done;
+}
+
+}  // namespace
+
+Command explain() {
+  const auto arguments = std::make_shared<ExplainArguments>();
+  return {"explain",
+          "Show one row, the document it should give, the one in the index, and why they differ",
+          {"tailrace explain products 42", "tailrace explain order_items 1001:3", "tailrace explain -- balances -7"},
+          {{"INDEX", &arguments->index, "The index, as the rules name it"},
+           {"ID", &arguments->id, "The document's id, with any id_prefix"}},
+          [arguments](const Common& common, const std::stop_token& stop) {
+            return explain_id(*arguments, common.load(), stop);
+          }};
+}
+
+}  // namespace tailrace::cmd

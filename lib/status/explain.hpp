@@ -1,0 +1,33 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <stop_token>
+
+#include "lib/config/config.hpp"
+
+namespace tailrace {
+
+// One id, from its row to the index. No value of a column that a rule leaves out is in here.
+struct Explanation {
+  struct Source {
+    std::string table;
+    std::string rule;                                         // Where it is written.
+    std::vector<std::pair<std::string, std::string>> values;  // By column, for display.
+  };
+  struct Copy {
+    std::string routing;
+    std::string body;  // JSON, or why it is not shown.
+  };
+
+  std::vector<Source> rows;
+  std::vector<Copy> expected;
+  std::vector<Copy> stored;
+  bool differs = false;
+  std::vector<std::string> reasons;  // Sentences.
+};
+
+// Only reads, and needs no hold on the state. `status` is the service's, as JSON.
+Explanation explain_document(const Config& config, const std::string& index, const std::string& id,
+                             const boost::json::value& status, const std::stop_token& stop);
+
+}  // namespace tailrace

@@ -1,0 +1,59 @@
+# Prometheus rules for tailrace. They take its scrape job to be named "tailrace".
+groups:
+  - name: tailrace
+    rules:
+      - alert: TailraceDown
+        expr: up{job="tailrace"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer"
+          description: Its log says why it stopped. It carries on from its checkpoint when it starts again.
+
+      - alert: TailraceHeldUp
+        expr: tailrace_trouble == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is held up by {{ $labels.subject }}"
+          description: "`tailrace status` shows the error. The service keeps trying."
+
+      - alert: TailraceLagging
+        expr: tailrace_lag_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source"
+          description: If tailrace_buffered_bytes stays high, the sink is what limits it.
+
+      - alert: TailraceDeadLetters
+        expr: tailrace_dead_letters > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.index }} refused {{ $value }} documents"
+          description: "`tailrace dead-letters list` gives the reasons. Mend them, and run `tailrace dead-letters retry`."
+
+      - alert: TailraceIndexDiffers
+        expr: tailrace_index_problems > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.index }} is known to differ from its tables"
+          description: "`tailrace status` gives the cause and the remedy."
+
+      - alert: TailraceJobFailed
+        expr: tailrace_jobs{state="failed"} > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A job on {{ $labels.instance }} waits for an operator"
+          description: "`tailrace status` says why."
+
+      - alert: TailraceRetrying
+        expr: rate(tailrace_retries_total[10m]) > 0.1 * sum without (action) (rate(tailrace_documents_total[10m]))
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} sends over a tenth of its actions again"
+          description: The sink is overloaded. Lower sink.concurrency or sink.max_batch_bytes, or give it more capacity.
