@@ -41,6 +41,8 @@ struct Command {
 // Logs each difference, and gives the exit status that they call for.
 Exit report_differences(const std::vector<std::string>& differences);
 
+Command first_config();
+Command preflight();
 Command sync();
 Command backfill();
 Command verify();

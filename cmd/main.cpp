@@ -123,7 +123,9 @@ class Parser {
 };
 
 Exit run(int argc, char** argv) noexcept try {
-  const std::vector commands{sync(),
+  const std::vector commands{first_config(),
+                             preflight(),
+                             sync(),
                              backfill(),
                              verify(),
                              reindex(),

@@ -8,8 +8,8 @@
 
 namespace tailrace {
 
-File::File(const std::filesystem::path& path, int flags)
-    : path_{path}, descriptor_{::open(path.c_str(), flags | O_CLOEXEC, 0640)} {
+File::File(const std::filesystem::path& path, int flags, unsigned mode)
+    : path_{path}, descriptor_{::open(path.c_str(), flags | O_CLOEXEC, mode)} {
   if (descriptor_ < 0) fail("open");
 }
 

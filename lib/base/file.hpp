@@ -9,7 +9,7 @@ namespace tailrace {
 // An open file descriptor. Every failure throws std::system_error with the path in its message.
 class File {
  public:
-  File(const std::filesystem::path& path, int flags);
+  File(const std::filesystem::path& path, int flags, unsigned mode = 0640);
   static File standard_output();
 
   File(File&& other) noexcept : path_{std::move(other.path_)}, descriptor_{std::exchange(other.descriptor_, -1)} {}

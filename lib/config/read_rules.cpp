@@ -178,6 +178,9 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
   rule.poll = read_poll(section.table("poll", kPollKeys));
   rule.database = read_matcher(section, "database", default_database(source));
   rule.table = read_matcher(section, "table", "");
+  section.needs("except_tables", "table_pattern");
+  rule.except_tables = section.texts("except_tables");
+  rule.skip_keyless = section.flag("skip_keyless", false);
   if (section.has("query") || section.has("query_file")) {
     rule.query = read_query(section, rule.poll);
   } else if (rule.table.text.empty()) {

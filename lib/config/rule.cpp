@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "lib/config/section.hpp"
 #include "lib/config/values.hpp"
 
@@ -15,6 +17,11 @@ std::string Origin::at(std::string_view key) const {
 
 bool NameMatcher::matches(std::string_view name) const {
   return pattern ? RE2::FullMatch({name.data(), name.size()}, *pattern) : name == text;
+}
+
+bool Rule::matches(const TableName& name) const {
+  return (database.text.empty() || database.matches(name.database)) && table.matches(name.table) &&
+         std::ranges::count(except_tables, name.table) == 0;
 }
 
 std::string index_for(const Rule& rule, const TableName& table) {

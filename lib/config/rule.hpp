@@ -99,6 +99,7 @@ struct Poll {
 struct Rule : Shape {
   NameMatcher database;  // The source's default where the config names none; empty if that has none either.
   NameMatcher table;
+  std::vector<std::string> except_tables;
   std::string query;  // With polling, in place of a table.
   std::string index;  // Empty where each table of a pattern has its own; see index_for.
   std::vector<std::string> id;
@@ -110,12 +111,10 @@ struct Rule : Shape {
   std::string mapping;  // The create-index body, as JSON text.
   std::optional<Join> join;
   Poll poll;
-  bool skip_keyless = false;  // The rule for every table, which passes over those with no key with a warning.
+  bool skip_keyless = false;  // Passes over a table with no key, with a warning.
 
   // A rule with no database, which only a config with no source can have, takes its tables from any.
-  bool matches(const TableName& name) const {
-    return (database.text.empty() || database.matches(name.database)) && table.matches(name.table);
-  }
+  bool matches(const TableName& name) const;
 };
 
 // The rule's index, else the table's name in lower case. Throws SetupError where no index can have that name.

@@ -20,6 +20,7 @@ struct File {
   std::string name;
   std::filesystem::path folder;
   toml::table top;
+  Section::Dialect dialect;
 };
 
 // toml++ quotes the text that it stumbled on, which may be a password.
@@ -93,14 +94,15 @@ struct Section::Node {
     if (!value.is_string()) wrong_type(key, value, "a string, in quotes");
     const auto& written = value.as_string()->get();
     if (written.find('\0') != std::string::npos) throw SetupError{subject(key) + " holds a NUL", "remove it"};
+    if (file->dialect == Dialect::foreign) return written;
     return about(subject(key), [&] { return expand_environment(written); });
   }
 };
 
-Section::Section(std::string_view text, const std::filesystem::path& file) {
-  const auto parsed = std::make_shared<File>(File{file, absolute(file).parent_path(), parse_toml(text, file)});
+Section::Section(std::string_view text, const std::filesystem::path& file, Dialect dialect) {
+  const auto parsed = std::make_shared<File>(File{file, absolute(file).parent_path(), parse_toml(text, file), dialect});
   node_ = std::make_shared<Node>(Node{parsed, parsed->top, "", 1});
-  allow_only(kFileKeys);
+  if (dialect == Dialect::own) allow_only(kFileKeys);
 }
 
 Section Section::table(Key key) const {
@@ -118,17 +120,20 @@ Section Section::table(Key key, const Keys& known) const {
   return section;
 }
 
-std::vector<Section> Section::tables(Key key, const Keys& known) const {
+std::vector<Section> Section::tables(Key key) const {
   std::vector<Section> sections;
   const auto* const value = node_->table.get(key);
   if (value == nullptr) return sections;
   if (!value->is_array_of_tables()) {
     node_->wrong_type(key, *value, fmt::format("each one the header [[{}{}]], in double brackets", node_->prefix, key));
   }
-  for (const auto& item : *value->as_array()) {
-    sections.push_back(Section{node_->child(key, *item.as_table())});
-    sections.back().allow_only(known);
-  }
+  for (const auto& item : *value->as_array()) sections.push_back(Section{node_->child(key, *item.as_table())});
+  return sections;
+}
+
+std::vector<Section> Section::tables(Key key, const Keys& known) const {
+  auto sections = tables(key);
+  for (const Section& section : sections) section.allow_only(known);
   return sections;
 }
 

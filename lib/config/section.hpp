@@ -30,15 +30,18 @@ auto about(const std::string& subject, Read read) {
 class Section {
  public:
   using Key = std::string_view;
+  // Another program's file may have any keys, and ${NAME} means nothing in it.
+  enum class Dialect { own, foreign };
 
   // The top of a file with this text. Paths are relative to `file`, and messages name it.
-  Section(std::string_view text, const std::filesystem::path& file);
+  Section(std::string_view text, const std::filesystem::path& file, Dialect dialect = Dialect::own);
 
   // These refuse any key that is not `known`. A table that is absent reads as an empty one.
   Section table(Key key, const Keys& known) const;
   std::vector<Section> tables(Key key, const Keys& known) const;
-  // A table whose keys are the user's own names.
+  // These take any keys, such as the user's own names.
   Section table(Key key) const;
+  std::vector<Section> tables(Key key) const;
 
   bool has(Key key) const;
   Keys keys() const;  // In the file's order.

@@ -52,8 +52,9 @@ void Intake::enlist(const Catalog& tables, Newcomers newcomers, Binding binding,
   std::set<std::string> warnings;
   for (const auto& [target, arrival] : arrivals) {
     admit(target, arrival, newcomers, stop);
-    for (const RoutePlan& plan : arrival.plans)
-      std::ranges::copy(plan.unindexed_joins(), std::inserter(warnings, warnings.end()));
+    for (const RoutePlan& plan : arrival.plans) {
+      for (const UnindexedJoin& join : plan.unindexed_joins()) warnings.insert(join.text() + "; add one");
+    }
   }
   if (binding == Binding::strict) {
     for (const std::string& warning : warnings) log::warning("{}", warning);

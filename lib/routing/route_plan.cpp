@@ -85,15 +85,14 @@ boost::json::object properties_with(const ObjectPlan& object, const std::vector<
   return all;
 }
 
-void note_if_unindexed(const Table& table, const Places& places, const Embed& embed, std::vector<std::string>& notes) {
+void note_if_unindexed(const Table& table, const Places& places, const Embed& embed,
+                       std::vector<UnindexedJoin>& notes) {
   const auto names = names_of(table, places);
   const auto serves = [&](const Key& key) { return std::ranges::count(names, key.parts.front().column) > 0; };
-  if (std::ranges::any_of(table.keys, serves)) return;
-  notes.push_back(fmt::format("{}: the join on {} ({}) has no index, so each change scans that table; add one",
-                              embed.origin.at("on"), table.name.text(), fmt::join(names, ", ")));
+  if (std::ranges::none_of(table.keys, serves)) notes.push_back({embed.origin.at("on"), table.name, names});
 }
 
-void collect_unindexed(const Table& table, const std::vector<EmbedPlan>& embeds, std::vector<std::string>& notes) {
+void collect_unindexed(const Table& table, const std::vector<EmbedPlan>& embeds, std::vector<UnindexedJoin>& notes) {
   for (const EmbedPlan& plan : embeds) {
     const Table* outer = &table;
     for (const Link& link : plan.links) {
@@ -129,6 +128,11 @@ std::optional<Tuple> tuple_of(Row row, const Places& places) {
   return tuple;
 }
 
+std::string UnindexedJoin::text() const {
+  return fmt::format("{}: the join on {} ({}) has no index, so each change scans that table", origin, table.text(),
+                     fmt::join(columns, ", "));
+}
+
 Places EmbedPlan::relevant() const {
   Places places = union_of(union_of(object.mapped(), object.filter_columns()), links.back().inner);
   for (const auto& [place, descending] : order) places.push_back(place);
@@ -154,8 +158,8 @@ boost::json::object RoutePlan::properties(SinkFlavour flavour, Sizing sizing) co
   return properties_with(document_.object(), embeds_, flavour, sizing);
 }
 
-std::vector<std::string> RoutePlan::unindexed_joins() const {
-  std::vector<std::string> notes;
+std::vector<UnindexedJoin> RoutePlan::unindexed_joins() const {
+  std::vector<UnindexedJoin> notes;
   collect_unindexed(*table_, embeds_, notes);
   return notes;
 }

@@ -42,6 +42,15 @@ struct EmbedPlan {
   Places relevant() const;
 };
 
+// Columns that an embed looks rows up by, and that no index starts with.
+struct UnindexedJoin {
+  std::string origin;
+  TableName table;
+  std::vector<std::string> columns;
+
+  std::string text() const;
+};
+
 // A route bound to the tables as they are at one time. It serves one thread.
 class RoutePlan {
  public:
@@ -61,8 +70,7 @@ class RoutePlan {
   const Places& relevant() const { return relevant_; }
 
   boost::json::object properties(SinkFlavour flavour, Sizing sizing) const;
-  // A sentence for each join that has no index to use.
-  std::vector<std::string> unindexed_joins() const;
+  std::vector<UnindexedJoin> unindexed_joins() const;
 
   // The row's id and routing, as views into `scratch`. A row whose id cannot be written gets one made from a digest.
   Address address_of(Row row, Buffer& scratch) const;
