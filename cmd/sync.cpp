@@ -13,6 +13,7 @@ Command sync() {
           {{"--from", &span->from, "Start there, with no backfill: FILE:OFFSET, gtid:SET, an RFC 3339 time, or now",
             "POSITION"},
            {"--until", &span->until, "Stop there; `end` is the source's position at the start", "POSITION"},
+           {"--clean-run", &span->clean_run, "With polling: forget the last values, and read all rows again"},
            {"--dry-run", &span->dry_run, "Print the bulk lines; contact no sink and write no state"}},
           [span](const Common& common, const std::stop_token& stop) {
             const Config config = common.load();

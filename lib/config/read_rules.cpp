@@ -1,11 +1,12 @@
 #include "lib/config/read_rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <set>
 #include <sstream>
 
+#include "lib/base/digest.hpp"
 #include "lib/config/schedule.hpp"
 #include "lib/config/values.hpp"
 
@@ -127,7 +128,7 @@ Poll read_poll(const Section& section) {
   section.at_most_one_of({"every", "schedule"});
   section.needs("timezone", "schedule");
   section.needs("lookback", "tracking_column");
-  Poll poll;
+  Poll poll{section.origin()};
   poll.tracking_column = section.text("tracking_column", "");
   poll.every = section.duration("every", poll.every);
   poll.lookback = section.duration("lookback", poll.lookback, true);
@@ -182,7 +183,12 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
   rule.except_tables = section.texts("except_tables");
   rule.skip_keyless = section.flag("skip_keyless", false);
   if (section.has("query") || section.has("query_file")) {
+    section.at_most_one_of({"database_pattern", "query", "query_file"});
     rule.query = read_query(section, rule.poll);
+    // Rules share the name only if they share all that its columns and key depend on.
+    const auto identity =
+        fmt::format("{}\n{}\n{}", rule.query, rule.poll.tracking_column, fmt::join(section.texts("id"), "\n"));
+    rule.table.text = "query#" + sha256_hex(identity).substr(0, 8);
   } else if (rule.table.text.empty()) {
     section.fail("table", "is missing", "give table or table_pattern");
   } else if (rule.database.text.empty() && !source.host.empty()) {

@@ -88,6 +88,7 @@ struct Join {
 };
 
 struct Poll {
+  Origin origin;
   std::string tracking_column;  // Empty for a full read each time.
   std::chrono::milliseconds every{5000};
   std::string schedule;  // A cron expression; it takes the place of `every`.
@@ -100,7 +101,7 @@ struct Rule : Shape {
   NameMatcher database;  // The source's default where the config names none; empty if that has none either.
   NameMatcher table;
   std::vector<std::string> except_tables;
-  std::string query;  // With polling, in place of a table.
+  std::string query;  // With polling, in place of a table. `table` is then a name made up for its result.
   std::string index;  // Empty where each table of a pattern has its own; see index_for.
   std::vector<std::string> id;
   std::string id_prefix;

@@ -84,7 +84,7 @@ std::future<void> begin_reindex(Engine& engine, const std::string& alias, Config
   planned.build(generation, kept);
 
   // A mistake in the new rules or the mapping must show here, while the stream still runs by the old ones.
-  const auto database = Database::open(engine.config(), stop);
+  const auto database = Database::open(engine.config(), planned.rules(), stop);
   const Catalog tables = survey(planned, *database, false);
   require_named_tables(planned, tables, engine.books().roster.all(), *database);
   std::list<RoutePlan> plans;

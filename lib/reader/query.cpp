@@ -49,16 +49,15 @@ bool Aliased::descends(size_t part) const {
   return table_.row_key() != nullptr && table_.row_key()->parts[part].descending;
 }
 
+std::string Aliased::literal(size_t place, const std::string& value) const {
+  if (auto written = database_.literal(table_.columns[place], value)) return std::move(*written);
+  throw std::runtime_error{fmt::format("a key of {} has a value in {} that cannot be written as SQL",
+                                       table_.name.text(), table_.columns[place].name)};
+}
+
 std::string Aliased::after(const Places& key, const Tuple& last) const {
   std::vector<std::string> literals;
-  for (size_t part = 0; part < key.size(); ++part) {
-    auto literal = database_.literal(table_.columns[key[part]], last.at(part));
-    if (!literal) {
-      throw std::runtime_error{fmt::format("a key of {} has a value in {} that cannot be written as SQL",
-                                           table_.name.text(), table_.columns[key[part]].name)};
-    }
-    literals.push_back(std::move(*literal));
-  }
+  for (size_t part = 0; part < key.size(); ++part) literals.push_back(literal(key[part], last.at(part)));
   if (database_.compares_rows()) return fmt::format("({}) > ({})", columns(key), fmt::join(literals, ", "));
   const auto alternatives = joined(key.size(), " OR ", [&](size_t decisive) {
     return joined(decisive + 1, " AND ", [&](size_t part) {
@@ -66,6 +65,17 @@ std::string Aliased::after(const Places& key, const Tuple& last) const {
     });
   });
   return "(" + alternatives + ")";
+}
+
+std::string Aliased::after(size_t lead, const Places& key, const Tuple& last) const {
+  if (database_.compares_rows()) {
+    Places places{lead};
+    Tuple values{last.back()};
+    places.insert(places.end(), key.begin(), key.end());
+    values.insert(values.end(), last.begin(), last.end() - 1);
+    return after(places, values);
+  }
+  return fmt::format("{0} >= {1} AND ({0} > {1} OR {2})", column(lead), literal(lead, last.back()), after(key, last));
 }
 
 std::string Aliased::order(const Places& key) const {

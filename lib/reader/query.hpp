@@ -9,10 +9,13 @@ namespace tailrace {
 // ordering, so any collation works.
 class Aliased {
  public:
-  Aliased(const Database& database, const Table& table, std::string alias)
-      : database_{database}, table_{table}, alias_{std::move(alias)} {}
+  Aliased(const Database& database, const Table& table, std::string alias, const std::string& relation = {})
+      : database_{database},
+        table_{table},
+        alias_{std::move(alias)},
+        relation_{relation.empty() ? database.relation(table.name) : relation} {}
 
-  std::string from() const { return database_.relation(table_.name) + " " + alias_; }
+  std::string from() const { return relation_ + " " + alias_; }
   std::string column(size_t place) const { return alias_ + "." + database_.quote(table_.columns[place].name); }
   std::string columns(const Places& places) const;
   // The columns, so that they come spelled as Cells.
@@ -22,18 +25,22 @@ class Aliased {
   // True of the rows that have one of these tuples.
   std::string among(const Places& places, std::span<const Tuple> tuples) const;
 
-  // These three go by the table's row key, in the order of its index.
+  // These go by the table's row key, in the order of its index.
   std::string after(const Places& key, const Tuple& last) const;
+  // For an order that starts with the column `lead`, whose value is the last of the tuple.
+  std::string after(size_t lead, const Places& key, const Tuple& last) const;
   std::string order(const Places& key) const;
   // Changes with whatever changes the order.
   std::string describe_order(const Places& key) const;
 
  private:
   bool descends(size_t part) const;
+  std::string literal(size_t place, const std::string& value) const;
 
   const Database& database_;
   const Table& table_;
   std::string alias_;
+  std::string relation_;
 };
 
 // The rows that a query gave, kept beyond it.

@@ -35,11 +35,18 @@ class TableReader {
 
   enum class Detail { addresses, documents };
 
+  // A column to sort by before the key. The condition must leave out its NULLs.
+  struct Lead {
+    size_t column;
+    std::string relation;  // What to read in place of the table, if anything.
+  };
+
   struct Page {
     std::vector<Document> documents;
     size_t rows = 0;
     Cursor next;
     bool is_last = false;
+    std::vector<std::string> leads;  // Each row's value in the lead column.
   };
 
   // What else is known of ids that were looked for.
@@ -67,7 +74,7 @@ class TableReader {
   Plans plans(const std::string& target, const TableName& table);
   // The rows after the cursor, in key order, as many as suit a page but at most `most_rows`.
   Page read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
-            size_t most_rows = SIZE_MAX);
+            size_t most_rows = SIZE_MAX, const Lead* lead = nullptr);
   // Throws Unreadable where the lookup names what the tables no longer have.
   Condition condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values);
   // Gives the documents with these ids to `take`, a page at a time. `tables` are the target's.

@@ -18,6 +18,9 @@ namespace tailrace {
 class Database {
  public:
   static std::unique_ptr<Database> open(const Config& config, const std::stop_token& stop);
+  // To serve the queries of other rules than the config's, as a reindex has them.
+  static std::unique_ptr<Database> open(const Config& config, std::vector<const Rule*> rules,
+                                        const std::stop_token& stop);
   virtual ~Database() = default;
 
   // Every table that the user can see, but for the server's own.
