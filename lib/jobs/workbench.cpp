@@ -1,6 +1,32 @@
 #include "lib/jobs/workbench.hpp"
 
 namespace tailrace {
+namespace {
+
+// The stream won these ids, but its writes do not reach a copy under another routing. Deleting that copy may take the
+// stream's document with it, as the two may share a shard, so the rows are written once more.
+void erase_overtaken(Workbench& bench, const std::string& target, const std::set<DocumentRef>& copies) {
+  if (copies.empty()) return;
+  Actions actions;
+  std::set<std::string> ids;
+  for (const DocumentRef& copy : copies) {
+    actions.erase({&bench.targets[target], copy.id, copy.routing});
+    ids.insert(copy.id);
+  }
+  bench.output.submit(actions);
+
+  Workbench::Look look{bench, target};
+  look.window.narrow({ids.begin(), ids.end()});
+  bench.reader.find(target, bench.books.roster.tables_of(target), ids, TableReader::Detail::documents,
+                    [&](const std::vector<Document>& documents) {
+                      actions.clear();
+                      for (const Document& document : documents) document.put(actions);
+                      bench.output.wait_for_room(bench.stop);
+                      if (!bench.output.submit(actions, look.window)) throw Outage{"the stream overtook a read"};
+                    });
+}
+
+}  // namespace
 
 Workbench::Look::Look(Workbench& bench, const std::string& target) : window{bench.output, bench.targets[target]} {
   bench.reader.look_afresh(bench.books.schema_epoch);
@@ -28,6 +54,7 @@ size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>
   look.window.narrow({ids.begin(), ids.end()});
 
   std::set<DocumentRef> unmatched = refs;
+  std::set<DocumentRef> copies;  // Those to be deleted whose id may live on under another routing.
   Actions actions;
   const auto submit = [&] {
     output.wait_for_room(stop);
@@ -40,7 +67,7 @@ size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>
       // A copy under another routing goes first, as the two may share a shard and so be one document.
       auto ref = unmatched.lower_bound({document.ref.id, ""});
       for (; ref != unmatched.end() && ref->id == document.ref.id; ref = unmatched.erase(ref)) {
-        if (*ref != document.ref) erase(*ref);
+        if (*ref != document.ref) erase(*copies.insert(*ref).first);
       }
       document.put(actions);
     }
@@ -54,11 +81,14 @@ size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>
       output.drop_dead_letters(target, ref.id);
     } else if (may_delete) {
       erase(ref);
+      if (!ref.routing.empty()) copies.insert(ref);
     } else {
       ++left;
     }
   }
   submit();
+  std::erase_if(copies, [&](const DocumentRef& ref) { return !look.window.saw(ref.id); });
+  erase_overtaken(*this, target, copies);
   return left;
 }
 
