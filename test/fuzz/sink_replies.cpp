@@ -1,0 +1,25 @@
+// A bulk reply has a verdict for each action or for none, and a stored document lies within its reply.
+#include <cstdint>
+#include <cstdlib>
+
+#include "protocol/bulk_reply.hpp"
+#include "protocol/decode_error.hpp"
+#include "protocol/search_reply.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace tailrace;
+  constexpr size_t kActions = 2;
+  std::string body{reinterpret_cast<const char*>(data), size};
+  for (const long status : {200, 400}) {
+    const auto reply = bulk::read_reply(status, body, kActions);
+    if (reply.items.size() != (reply.kind == bulk::Reply::Kind::items ? kActions : 0)) std::abort();
+  }
+  try {
+    for (const search::Hit& hit : search::read_reply(body).hits) {
+      if (body.find(hit.source) == body.npos) std::abort();
+    }
+  } catch (const DecodeError&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,151 @@
+#include <fmt/core.h>
+
+#include <boost/json/parse.hpp>
+
+#include "lib/sink/printer.hpp"
+#include "lib/sink/stored.hpp"
+#include "protocol/bulk_reply.hpp"
+#include "protocol/decode_error.hpp"
+#include "protocol/search_reply.hpp"
+#include "test/catch.hpp"
+#include "test/harness/files.hpp"
+
+namespace tailrace::test {
+namespace {
+
+using bulk::Verdict;
+
+bulk::Item item_of(const std::string& verb, const std::string& members) {
+  auto body = fmt::format(R"({{"took":3,"errors":true,"items":[{{"{}":{{{}}}}}]}})", verb, members);
+  return bulk::read_reply(200, body, 1).items.at(0);
+}
+
+bulk::Item failed_item(int status, const std::string& type, const std::string& reason, const char* verb = "index") {
+  return item_of(verb, fmt::format(R"("status":{},"error":{{"type":"{}","reason":"{}"}})", status, type, reason));
+}
+
+TEST_CASE("only a fault of the document itself is a refusal") {
+  const auto [status, type, reason, verdict] = GENERATE(table<int, std::string, std::string, Verdict>({
+      {400, "mapper_parsing_exception", "failed to parse field [n] of type [long]", Verdict::refused},
+      {400, "document_parsing_exception", "[1:6] failed to parse field [n]", Verdict::refused},
+      {400, "strict_dynamic_mapping_exception", "mapping set to strict", Verdict::refused},
+      {400, "illegal_argument_exception", "Limit of total fields [1000] has been exceeded", Verdict::refused},
+      {500, "fail_processor_exception", "no price", Verdict::refused},
+      {400, "illegal_argument_exception", "no write index is defined for alias [films]", Verdict::retry},
+      {400, "illegal_argument_exception", "pipeline with id [enrich] does not exist", Verdict::retry},
+      {400, "index_closed_exception", "closed", Verdict::retry},
+      {400, "an_exception_of_tomorrow", "", Verdict::retry},
+      {403, "cluster_block_exception", "blocked by: [FORBIDDEN/8/index write (api)];", Verdict::retry},
+      {429, "es_rejected_execution_exception", "rejected execution", Verdict::retry},
+      {503, "unavailable_shards_exception", "primary shard is not active", Verdict::retry},
+      {404, "index_not_found_exception", "no such index [films]", Verdict::no_index},
+  }));
+  CAPTURE(type, reason);
+  CHECK(failed_item(status, type, reason).verdict == verdict);
+}
+
+TEST_CASE("bulk items are read in every shape that a sink may give them") {
+  CHECK(item_of("index", R"("_id":null,"failure_store":"not_enabled","status":201)").verdict == Verdict::done);
+  CHECK(item_of("update", R"("result":"noop","status":200,"error":null)").verdict == Verdict::done);
+  CHECK(item_of("delete", R"("result":"not_found","status":404)").verdict == Verdict::done);
+  CHECK(item_of("index", R"("status":404)").verdict == Verdict::retry);
+  CHECK(item_of("index", R"("result":"created")").verdict == Verdict::retry);
+  CHECK(failed_item(404, "index_not_found_exception", "", "delete").verdict == Verdict::no_index);
+  CHECK(item_of("index", R"("status":400,"error":{"type":"parse_exception","reason":null,
+                            "caused_by":{"type":"b","reason":"why"}})")
+            .reason == "parse_exception: ; b: why");
+
+  // The id is the user's text, and comes first.
+  const std::string conflict = "[current version [1]]: version conflict, current version [9000000000] is higher";
+  CHECK(failed_item(409, "version_conflict_engine_exception", conflict).stored_version == 9'000'000'000);
+  CHECK(failed_item(409, "version_conflict_engine_exception", conflict, "update").verdict == Verdict::retry);
+
+  const auto reason = failed_item(400, "parse_exception", replace_all(std::string(500, 'e'), "e", "é")).reason;
+  CHECK((reason.size() < 410 && reason.ends_with("é...")));
+}
+
+TEST_CASE("a reply that is not whole acknowledges nothing") {
+  using Kind = bulk::Reply::Kind;
+  auto [status, body, kind] = GENERATE(table<long, std::string, Kind>({
+      {200, "", Kind::failed},
+      {200, "<html>", Kind::failed},
+      {200, R"({"errors":false})", Kind::failed},
+      {200, R"({"items":[{"index":{"status":201}}]})", Kind::failed},
+      {200, R"({"items":[{"index":{"status":201}},{"index":{"status":201}})", Kind::failed},
+      {400, R"({"error":"no handler found for uri [/_bulk]"})", Kind::failed},
+      {400, R"({"error":{"type":"action_request_validation_exception","reason":"id is too long"}})",
+       Kind::unacceptable},
+      {413, "", Kind::unacceptable},
+      {429, R"({"error":{"type":"circuit_breaking_exception"},"status":429})", Kind::overloaded},
+  }));
+  CAPTURE(status, body);
+  const auto reply = bulk::read_reply(status, body, 2);
+  CHECK(reply.kind == kind);
+  CHECK(reply.items.empty());
+}
+
+TEST_CASE("stored documents keep their bytes") {
+  std::string scroll = R"({"_scroll_id":"c2Nhbg","timed_out":false,"_shards":{"total":2,"failed":0},"hits":{
+    "total":{"value":1},"hits":[{"_id":"a\"b","_score":null,"_source":{"n":1.10, "o":{}} ,"_routing":"eu"}]}})";
+  const auto page = search::read_reply(scroll);
+  CHECK(page.scroll_id == "c2Nhbg");
+  CHECK(page.hits.at(0).id == "a\"b");
+  CHECK(page.hits.at(0).routing == "eu");
+  CHECK(page.hits.at(0).source == R"({"n":1.10, "o":{}})");
+
+  std::string mget = R"({"docs":[{"_id":"1","found":false},
+    {"_id":"2","error":{"root_cause":[],"type":"index_not_found_exception"}},{"_id":"3","found":true,"_source":{}}]})";
+  const auto hits = search::read_reply(mget).hits;
+  CHECK((!hits.at(0).found && !hits.at(1).found && hits.at(2).found));
+}
+
+TEST_CASE("a failed search never passes for missing documents") {
+  std::string body =
+      GENERATE(R"({"timed_out":true,"hits":{"hits":[]}})", R"({"hits":{"hits":[]},"_shards":{"failed":1}})",
+               R"({"docs":[{"_id":"1","error":{"type":"no_shard_available_action_exception"}}]})",
+               R"({"hits":{"hits":[{"_id":"1"})", R"({"hits":{}})", "{}", "", "<html>");
+  CAPTURE(body);
+  CHECK_THROWS_AS(search::read_reply(body), DecodeError);
+}
+
+TEST_CASE("among several writers, an id is that of the longest prefix") {
+  using enum Ownership::Claim;
+  const auto seen_by = [](const std::string& writer, const std::string& writers) {
+    const auto mappings = boost::json::parse(R"({"_meta":{"tailrace":{"writers":)" + writers + "}}}");
+    return Ownership{SinkClient::Index{.mappings = mappings}, writer};
+  };
+  const std::string writers = R"({"a":{"id_prefixes":["eu-","both-"]},"b":{"id_prefixes":["eu-west-","both-",""]}})";
+  CHECK(seen_by("a", writers).claim("eu-1") == ours);
+  CHECK(seen_by("a", writers).claim("eu-west-1") == theirs);
+  CHECK(seen_by("a", writers).claim("1") == theirs);
+  CHECK(seen_by("a", writers).claim("both-1") == disputed);
+  CHECK(seen_by("b", writers).claim("1") == disputed);
+  CHECK(seen_by("a", R"({"a":{"id_prefixes":["eu-"]}})").claim("1") == ours);
+  CHECK(seen_by("new", R"({"a":{}})").claim("1") == theirs);
+  CHECK_FALSE(seen_by("a", "null").is_made_by_tailrace());
+  CHECK_FALSE(Ownership{std::nullopt, "a"}.is_made_by_tailrace());
+}
+
+TEST_CASE("a file sink drops an action that a crash has torn, wherever it was cut") {
+  const TempFolder folder;
+  const Target target{"films"};
+  Actions actions;
+  std::set<size_t> ends{0};
+  for (const Verb verb : {Verb::index, Verb::erase, Verb::update}) {
+    if (verb == Verb::erase) {
+      actions.erase({&target, "1"});
+    } else {
+      actions.put(verb, {&target, "1"}, {}, [](Buffer& out) { out.append(R"({"index":1})"); });
+    }
+    ends.insert(actions.lines().size());
+  }
+  const std::string lines{actions.lines()};
+  for (size_t size = 0; size <= lines.size(); ++size) {
+    write_file(folder / "bulk", lines.substr(0, size));
+    Printer::appending_to(folder / "bulk")->submit(actions);
+    REQUIRE(read_file(folder / "bulk") == lines.substr(0, *std::prev(ends.upper_bound(size))) + lines);
+  }
+}
+
+}  // namespace
+}  // namespace tailrace::test
