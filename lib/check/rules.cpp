@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "lib/check/inspection.hpp"
+#include "lib/poll/tracking.hpp"
 #include "lib/reader/table_reader.hpp"
 
 namespace tailrace::check {
@@ -46,6 +47,7 @@ void find_tables(Inspection& inspection, Report& report) {
                        "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables");
       }
       inspection.tables.insert(tables.begin(), tables.end());
+      polling::require_tracking_columns(layout, tables);
     });
   }
 }

@@ -26,6 +26,10 @@ std::string cursor_key(const Route& route, size_t number, const Table& table, co
                      number, place ? table.columns[*place].name + " " + table.columns[*place].sql_type : "");
 }
 
+std::string subject_of(const Route& route) {
+  return fmt::format("polling {} for {}", route.table.text(), route.target->name);
+}
+
 bool has_other_columns(const Catalog& before, const Catalog& now, const TableName& name) {
   return before.contains(name) && now.contains(name) && before.at(name)->columns != now.at(name)->columns;
 }
@@ -61,7 +65,7 @@ void Rota::open(Binding binding) {
   follow(std::move(tables), binding);
   for (auto& [key, turn] : turns_) {
     if (!state_.polls.contains(key))
-      apart(turn.poller.route().table.text(), [&, &its = turn, &name = key] { begin(name, its); });
+      apart(subject_of(turn.poller.route()), [&, &its = turn, &name = key] { begin(name, its); });
   }
   intake_.publish(state_);
 }
@@ -90,6 +94,7 @@ void Rota::follow(Catalog tables, Binding binding) {
       }
     }
   }
+  for (const auto& [key, gone] : turns_) intake_.health().clear(subject_of(gone.poller.route()));
   turns_ = std::move(turns);
   tables_ = std::move(tables);
   for (auto& [key, turn] : turns_) turn.poller.set_memory(kRowsRemembered / turns_.size());
@@ -152,24 +157,24 @@ void Rota::reconcile_if_due(const std::string& key, Turn& turn) {
 
 void Rota::apart(const std::string& subject, const std::function<void()>& work) try {
   work();
-  intake_.health().clear("polling " + subject);
+  intake_.health().clear(subject);
 } catch (const Unreadable& fault) {
   // Intake::enlist has seen to it that the index is known to differ.
   log::debug("{}", fault.cause());
 } catch (const SetupError& refusal) {
   if (!span_.until.empty() || !intake_.is_open()) throw;
-  intake_.health().fail("polling " + subject, refusal.what());
+  intake_.health().fail(subject, refusal.what());
   reader_.reset();
 }
 
 void Rota::do_round(bool polls_all) {
   auto began = Clock::now();
   try {
-    if (began - surveyed_at_ >= kSurveyEvery) apart("the tables", [&] { look_at_tables(); });
+    if (began - surveyed_at_ >= kSurveyEvery) apart("describing the tables", [&] { look_at_tables(); });
     for (auto& [key, turn] : turns_) {
       began = Clock::now();
       if (polls_all || turn.poll_at <= began) {
-        apart(turn.poller.route().table.text(), [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
+        apart(subject_of(turn.poller.route()), [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
         turn.poll_at = next_poll(turn.poller.route().rule->poll, began);
       }
       reconcile_if_due(key, turn);

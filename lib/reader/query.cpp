@@ -45,8 +45,11 @@ std::string Aliased::among(const Places& places, std::span<const Tuple> tuples) 
   return list.empty() ? "1 = 0" : fmt::format("({}) IN ({})", columns(places), list);
 }
 
-bool Aliased::descends(size_t part) const {
-  return table_.row_key() != nullptr && table_.row_key()->parts[part].descending;
+bool Aliased::descends(const Places& key, size_t part) const {
+  if (table_.row_key() == nullptr) return false;
+  const auto& parts = table_.row_key()->parts;
+  const size_t from_end = key.size() - part;
+  return from_end <= parts.size() && parts[parts.size() - from_end].descending;
 }
 
 std::string Aliased::literal(size_t place, const std::string& value) const {
@@ -61,32 +64,22 @@ std::string Aliased::after(const Places& key, const Tuple& last) const {
   if (database_.compares_rows()) return fmt::format("({}) > ({})", columns(key), fmt::join(literals, ", "));
   const auto alternatives = joined(key.size(), " OR ", [&](size_t decisive) {
     return joined(decisive + 1, " AND ", [&](size_t part) {
-      return column(key[part]) + (part < decisive ? " = " : descends(part) ? " < " : " > ") + literals[part];
+      return column(key[part]) + (part < decisive ? " = " : descends(key, part) ? " < " : " > ") + literals[part];
     });
   });
   return "(" + alternatives + ")";
 }
 
-std::string Aliased::after(size_t lead, const Places& key, const Tuple& last) const {
-  if (database_.compares_rows()) {
-    Places places{lead};
-    Tuple values{last.back()};
-    places.insert(places.end(), key.begin(), key.end());
-    values.insert(values.end(), last.begin(), last.end() - 1);
-    return after(places, values);
-  }
-  return fmt::format("{0} >= {1} AND ({0} > {1} OR {2})", column(lead), literal(lead, last.back()), after(key, last));
-}
-
 std::string Aliased::order(const Places& key) const {
-  return joined(key.size(), ", ", [&](size_t part) { return column(key[part]) + (descends(part) ? " DESC" : ""); });
+  return joined(key.size(), ", ",
+                [&](size_t part) { return column(key[part]) + (descends(key, part) ? " DESC" : ""); });
 }
 
 std::string Aliased::describe_order(const Places& key) const {
   const auto description = joined(key.size(), ",", [&](size_t part) {
     const Column& of = table_.columns[key[part]];
     return fmt::format("{} {} {} {} {} {}", of.name, of.sql_type, of.charset, of.collation, fmt::join(of.labels, ","),
-                       descends(part));
+                       descends(key, part));
   });
   return sha256_hex(table_.name.text() + description).substr(0, 16);
 }

@@ -25,16 +25,14 @@ class Aliased {
   // True of the rows that have one of these tuples.
   std::string among(const Places& places, std::span<const Tuple> tuples) const;
 
-  // These go by the table's row key, in the order of its index.
+  // These go by the table's row key, in the order of its index. Other columns may come before it, and ascend.
   std::string after(const Places& key, const Tuple& last) const;
-  // For an order that starts with the column `lead`, whose value is the last of the tuple.
-  std::string after(size_t lead, const Places& key, const Tuple& last) const;
   std::string order(const Places& key) const;
   // Changes with whatever changes the order.
   std::string describe_order(const Places& key) const;
 
  private:
-  bool descends(size_t part) const;
+  bool descends(const Places& key, size_t part) const;
   std::string literal(size_t place, const std::string& value) const;
 
   const Database& database_;

@@ -107,23 +107,20 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
                                     size_t most_rows, const Lead* lead) {
   if (plans.empty()) return {.is_last = true};
   const Table& table = plans.front()->table();
-  const Places& key = plans.front()->key();
+  Places key = plans.front()->key();
+  if (lead != nullptr) key.insert(key.begin(), lead->column);
   const Aliased root{database(), table, "t0", lead != nullptr ? lead->relation : ""};
-  const Places leading = lead != nullptr ? Places{lead->column} : Places{};
-  const Places places = union_of(columns_to_read(plans, detail), leading);
+  const Places places = union_of(columns_to_read(plans, detail), key);
   size_t& page_rows = page_rows_.try_emplace({table.name, detail}, kFirstPageRows).first->second;
   const size_t limit = std::min(page_rows, most_rows);
 
   Page page{.next = {root.describe_order(key)}};
   std::string where = condition ? condition(root) : "1 = 1";
-  if (cursor.order == page.next.order)
-    where +=
-        " AND " + (lead != nullptr ? root.after(lead->column, key, cursor.values) : root.after(key, cursor.values));
-  const std::string order = (lead != nullptr ? root.column(lead->column) + ", " : "") + root.order(key);
+  if (cursor.order == page.next.order) where += " AND " + root.after(key, cursor.values);
   StoredRows rows{table.columns.size(), places};
   size_t selected = 0;
   database().select(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", root.selection(places), root.from(),
-                                where, order, limit),
+                                where, root.order(key), limit),
                     [&](Row row) {
                       ++selected;
                       if (rows.size_bytes() < kLargestPageBytes) rows.add(row);
@@ -133,10 +130,7 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
   page.is_last = page.rows == selected && selected < limit;
   if (page.rows == 0) return {.next = cursor, .is_last = true};
   page.next.values = tuple_of(rows[page.rows - 1], key).value_or(Tuple{});
-  if (lead != nullptr) {
-    for (size_t at = 0; at < page.rows; ++at) page.leads.emplace_back(rows[at][lead->column].text);
-    page.next.values.push_back(page.leads.back());
-  }
+  for (size_t at = 0; lead != nullptr && at < page.rows; ++at) page.leads.emplace_back(rows[at][lead->column].text);
   size_t bytes = 1;
   for (const Document& document : page.documents) bytes += sizeof document + document.body.size();
   bytes = std::max(bytes, rows.size_bytes());

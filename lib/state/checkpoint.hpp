@@ -52,7 +52,7 @@ struct StreamState {
   std::shared_ptr<const Catalog> catalog = std::make_shared<Catalog>();
   std::shared_ptr<const Signatures> signatures = std::make_shared<Signatures>();
   std::map<std::string, std::shared_ptr<const Prepared>> prepared;  // By xid.
-  std::map<std::string, PollCursor> polls;                          // By index, table and a digest of the rule.
+  std::map<std::string, PollCursor> polls;                          // By index, table, rule and tracking column.
 
   bool operator==(const StreamState&) const = default;
 };
