@@ -13,4 +13,4 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS status/page.html)
 file(READ status/page.html page)
 file(CONFIGURE OUTPUT status_page.hpp @ONLY CONTENT [[inline constexpr char kStatusPage[] = R"page(@page@)page";
 ]])
-target_include_directories(tailrace_lib PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(tailrace_lib SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

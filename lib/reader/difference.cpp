@@ -1,5 +1,7 @@
 #include "lib/reader/difference.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
@@ -58,6 +60,8 @@ bool same(const value& a, const value& b) {
 
 std::string shown(const value& field) {
   if (field.is_null()) return {};
+  // The serializer would write 95.0 as 9.5E1.
+  if (field.is_double()) return fmt::format("{}", field.get_double());
   std::string text = boost::json::serialize(field);
   if (text.size() <= kLongestShown) return text;
   size_t end = kLongestShown;

@@ -138,7 +138,7 @@ class IndexStore final : public Store {
       // Our own write may have landed with its reply lost, or the index may have been deleted under us.
       const Record record = read(stop);
       if (record.owner != me_ && !record.revision.empty()) return false;
-      revision_ = record.revision;
+      if (std::exchange(revision_, record.revision) != record.revision) return write(checkpoint, owner, stop);
       throw Outage{"the state document changed under a write"};
     }
     revision_ = revision_of(reply.expect_success("write to the state index " + index_));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <boost/json/parse.hpp>
 
 #include "lib/base/nearest.hpp"
@@ -26,6 +27,11 @@ std::string display(const Cell& cell) {
     json::append_hex(cell.text, out);
   }
   return std::string{out.view()};
+}
+
+std::string display(const Column& column, const Cell& cell) {
+  constexpr std::array kNumbers{Type::integer, Type::decimal, Type::float32, Type::float64, Type::year};
+  return cell.has_value() && std::ranges::count(kNumbers, column.type) > 0 ? std::string{cell.text} : display(cell);
 }
 
 // An index may still hold a column from before it was left out, and under any name. So where a shape leaves columns
@@ -125,8 +131,10 @@ class Inquiry {
   void take_row(const RoutePlan& plan, Row row) {
     const Rule& rule = plan.rule();
     Explanation::Source source{plan.table().name.text(), rule.origin.line > 0 ? rule.origin.at() : ""};
-    for (const size_t place : plan.document().object().mapped())
-      source.values.emplace_back(plan.table().columns[place].name, display(row[place]));
+    for (const size_t place : plan.document().object().mapped()) {
+      const Column& column = plan.table().columns[place];
+      source.values.emplace_back(column.name, display(column, row[place]));
+    }
     if (std::ranges::none_of(documents_, [&](const Document& document) { return document.plan.get() == &plan; }))
       say("the row is left out by where = {} ({})", display(Cell::of(rule.where)), rule.origin.at("where"));
     result_.rows.push_back(std::move(source));
@@ -240,7 +248,7 @@ class Inquiry {
     }
     if (const std::string& drift = checkpoint_.indices[index_].drift; !drift.empty()) say("{}", drift);
     if (result_.reasons.size() == said)
-      say("no change is known to be on its way: the index may have been written by others, or the row with no log");
+      say("no change is on its way: another program may have written the index, or the row changed unlogged");
     say("if it stays so, `tailrace verify --repair --index {}` puts it right", index_);
   }
 

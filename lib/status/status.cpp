@@ -123,7 +123,8 @@ std::string_view name_of(Phase phase) {
 
 std::string_view state_of(const Board::Entry& entry) {
   if (!entry.job.failure.empty()) return "failed";
-  return entry.begun ? "running" : "waiting";
+  // A job that only compares first waits for those that write.
+  return entry.begun && (writes(entry.job) || entry.job.rows_done > 0) ? "running" : "waiting";
 }
 
 std::vector<std::string> problems_of(const std::string& index, const IndexState& state) {
