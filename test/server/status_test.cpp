@@ -1,0 +1,166 @@
+// Seeing what the service does: status, explain and the HTTP endpoints.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "test/catch.hpp"
+#include "test/harness/bulk.hpp"
+#include "test/harness/sandbox.hpp"
+#include "test/harness/workload.hpp"
+
+namespace tailrace::test {
+namespace {
+
+// A service with [http], and a sink that can be taken away.
+struct Observed {
+  Settings settings(const std::string& rules = {}) const {
+    return {.rules = rules, .sink_url = sink.url(), .rest = fmt::format("[http]\nlisten = '127.0.0.1:{}'", port)};
+  }
+  std::string url() const { return fmt::format("http://127.0.0.1:{}", port); }
+  HttpReply get(const std::string& target) const { return send_http(url(), {.target = target}); }
+  bool comes_to_answer(const std::string& target, int status) const {
+    return eventually([&] { return get(target).status == status; });
+  }
+
+  // -1 where there is no such sample.
+  double metric(const std::string& name) const {
+    for (const std::string& line : split(get("/metrics").body, '\n')) {
+      if (line.starts_with(name + ' ')) return std::stod(line.substr(name.size()));
+    }
+    return -1;
+  }
+
+  // The page once its script has run, and has refreshed it a few times.
+  std::string rendered_page() const {
+    const TempFolder profile;
+    Arguments command{"chromium",
+                      "--headless",
+                      "--disable-gpu",
+                      "--disable-quic",
+                      "--no-first-run",
+                      "--disable-background-networking",
+                      "--disable-component-update",
+                      "--disable-sync",
+                      "--user-data-dir=" + profile.path().string(),
+                      "--virtual-time-budget=5000",
+                      "--dump-dom"};
+    if (geteuid() == 0) command.emplace_back("--no-sandbox");
+    return output_of(command + Arguments{url()});
+  }
+
+  Sandbox box;
+  HttpProxy sink{box.search.url()};
+  const uint16_t port = free_port();
+};
+
+HttpReply unavailable(const HttpRequest& /*request*/) { return refusal(503, "unavailable"); }
+
+}  // namespace
+
+TEST_CASE_METHOD(Observed, "probes, metrics and status tell of an outage", "[mysql-8.4]") {
+  box.begin(kItems, settings());
+  CHECK(box.run({"status"}).mentions("not running"));
+
+  sink.on_any(unavailable);
+  auto service = box.start();
+  REQUIRE(comes_to_answer("/healthz", 200));
+  CHECK(get("/readyz").status == 503);
+  CHECK(eventually([&] { return metric("tailrace_lag_seconds") > 0; }));
+  sink.heal();
+  REQUIRE(comes_to_answer("/readyz", 200));
+  box.sql(add_items(5));
+  REQUIRE(box.converges(service));
+  CHECK(eventually([&] { return metric("tailrace_lag_seconds") == 0; }));
+  CHECK(metric("tailrace_documents_total{action=\"write\"}") == 5);
+
+  sink.on_bulk(unavailable);
+  box.sql("DELETE FROM t WHERE id = 1");
+  REQUIRE(comes_to_answer("/readyz", 503));
+  CHECK(eventually([&] { return metric("tailrace_lag_seconds") >= 2; }));
+  CHECK(metric("tailrace_trouble{subject=\"sink\"}") == 1);
+  CHECK(get("/healthz").status == 200);
+  CHECK(conforms(get("/status?history").body, "status"));
+  CHECK(box.run({"status"}).mentions("staged by a test"));
+  CHECK(box.run({"explain", box.index(), "1"}).mentions("the service is held up"));
+  for (const char* target : {"/", "/status", "/metrics", "/readyz"}) CHECK_FALSE(contains(get(target).body, kPassword));
+
+  const auto metrics = get("/metrics").body;
+  for (const auto& word :
+       split(output_of({"grep", "-oh", "tailrace_[a-z_]*", TAILRACE_SOURCE_DIR "/packaging/alerts.yml"}), '\n'))
+    CHECK(contains(metrics, "# TYPE " + word + ' '));
+
+  sink.heal();
+  CHECK(comes_to_answer("/readyz", 200));
+  CHECK(service.stop().ok());
+}
+
+TEST_CASE_METHOD(Observed, "the HTTP server is read-only and bounded", "[mysql-8.4]") {
+  box.begin(kItems, settings());
+  auto service = box.start();
+  REQUIRE(comes_to_answer("/readyz", 200));
+  CHECK(send_http(url(), {"POST", "/status", "{}"}).status == 405);
+  CHECK(send_http(url(), {"DELETE", "/"}).status == 405);
+  CHECK(get("/tailrace.toml").status == 404);
+  CHECK(get("/status?" + std::string(20'000, 'x')).status == 431);
+
+  // Clients that say nothing keep no probe out, and are dropped.
+  const auto idle_clients = R"(for _ in {1..100}; do exec {fd}<>"/dev/tcp/127.0.0.1/$0"; done
+                               curl -fsS --noproxy '*' "http://127.0.0.1:$0/readyz" && cat <&"$fd")";
+  CHECK(run({"bash", "-c", idle_clients, std::to_string(port)}).ok());
+
+  Settings second = settings();
+  second.state = "path = 'second'";
+  box.configure(second, "second.toml");
+  CHECK(box.run({"sync", "-c", "second.toml"}).refused("http.listen"));
+}
+
+TEST_CASE_METHOD(Observed, "the page plots, and shows names and errors as text", "[mysql-8.4]") {
+  const std::string table = "<b>bold";
+  box.begin(fmt::format("CREATE TABLE `{}` (id INT PRIMARY KEY)", table), settings(box.rule(table)));
+  auto service = box.start();
+  REQUIRE(comes_to_answer("/readyz", 200));
+  sink.on_bulk([](const HttpRequest&) { return refusal(503, "</script><i>slanted {{nonce}}"); });
+  box.sql(fmt::format("INSERT INTO `{}` VALUES (1)", table));
+  REQUIRE(comes_to_answer("/readyz", 503));
+
+  const auto page = rendered_page();
+  CHECK(contains(page, ">Held up</span>"));
+  CHECK(contains(page, "<polyline points="));
+  CHECK(contains(page, ">" + box.index(table) + "</td>"));
+  CHECK(contains(page, "&lt;b&gt;bold"));
+  CHECK(contains(page, "&lt;/script&gt;&lt;i&gt;slanted {{nonce}}"));
+  CHECK_FALSE(contains(page, "<b>"));
+  CHECK_FALSE(contains(page, "<i>"));
+}
+
+TEST_CASE("explain says why a document differs, and shows no excluded column", "[mysql-8.4][mariadb]") {
+  const Sandbox box;
+  box.search.call("PUT", '/' + box.index(), R"({"mappings":{"properties":{"qty":{"type":"byte"}}}})");
+  box.begin(kItems + "ALTER TABLE t ADD shop INT NOT NULL DEFAULT 7",
+            {.rules = box.rule("t", "exclude = ['note']\nwhere = \"qty > 0 AND note <> ''\"\nrouting = 'shop'")});
+  box.sql(R"(INSERT INTO t (id, qty) VALUES (1, 1), (2, 0), (3, 1000), (4, 1), (5, 1), (6, 1), (7, 1);
+             UPDATE t SET note = 'confidential')");
+  CHECK(box.catch_up().exited(3));
+  box.sql(R"(SET sql_log_bin = 0; UPDATE t SET qty = 99 WHERE id = 4; DELETE FROM t WHERE id = 5;
+             UPDATE t SET shop = 8 WHERE id = 6; INSERT INTO t VALUES (8, 1, 'confidential', 7))");
+  box.search.call("PUT", '/' + box.index() + "/_doc/7?routing=7", R"({"id":7,"qty":1,"shop":7,"memo":"confidential"})");
+
+  const std::map<std::string, std::string> reasons{{"1", "They agree"},
+                                                   {"2", "left out by where"},
+                                                   {"3", "dead letter"},
+                                                   {"4", "\"qty\" should be 99, and the index has 1"},
+                                                   {"5", "a document that it should not"},
+                                                   {"6", R"(routing "7", and the row gives "8")"},
+                                                   {"7", "memo may hold a column"},
+                                                   {"8", "no service is running"},
+                                                   {"9", "no row has this id"},
+                                                   {"1' OR '1", "can make this id"}};
+  for (const auto& [id, reason] : reasons) {
+    const auto outcome = box.run({"explain", box.index(), id});
+    CHECK(outcome.ok());
+    CHECK(outcome.mentions(reason));
+    CHECK_FALSE(outcome.mentions("confidential"));
+  }
+  CHECK(box.run({"explain", box.index() + "x", "1"}).refused("did you mean"));
+}
+
+}  // namespace tailrace::test
