@@ -16,6 +16,7 @@ using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 constexpr int kOldestServer = 12'00'00;
 constexpr auto kLongestLogin = 10s;
+constexpr auto kLongestTrustedIdle = 1s;
 constexpr auto kStopCheckEvery = 50ms;
 
 const char* ssl_mode(TlsMode mode) {
@@ -181,6 +182,7 @@ void Connection::collect(const OnResult& on_result) {
       failure = std::move(result);
     }
   }
+  last_reply_ = Clock::now();
   if (failure) explain(failure.get());
 }
 
@@ -219,6 +221,13 @@ void Connection::describe(const std::string& sql, const OnResult& on_columns) {
   collect([](const PGresult*) {});
   require(PQsendDescribePrepared(connection_.get(), ""));
   collect(on_columns);
+}
+
+void Connection::test_if_idle() {
+  if (Clock::now() - last_reply_ < kLongestTrustedIdle) return;
+  const auto usual_timeout = std::exchange(timeout_, kShortTimeout);
+  execute("");
+  timeout_ = usual_timeout;
 }
 
 bool Connection::await_notification(Clock::duration longest) {

@@ -34,6 +34,9 @@ inline constexpr std::string_view kSpellingSettings[]{"TimeZone = 'UTC'", "DateS
                                                       "IntervalStyle = 'postgres'", "bytea_output = 'hex'",
                                                       "extra_float_digits = 3"};
 
+// What a query that takes the server no time is given.
+inline constexpr auto kShortTimeout = 5s;
+
 // A libpq connection whose every wait ends on a stop request or a silence. A call throws Outage, Refusal or Stopped,
 // and only after a Refusal is the connection of further use.
 class Connection {
@@ -54,6 +57,8 @@ class Connection {
   // Gives the columns of a statement's result, without running it.
   void describe(const std::string& sql, const OnResult& on_columns);
 
+  // Notices a connection that has gone silent sooner than the time-out for a real query would.
+  void test_if_idle();
   // Whether a notification has come since the last call, or does within the time.
   bool await_notification(Clock::duration longest);
 
@@ -69,6 +74,7 @@ class Connection {
   const SourceConfig& source_;
   const std::stop_token stop_;
   std::chrono::milliseconds timeout_{25'000};
+  Clock::time_point last_reply_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
 };
 

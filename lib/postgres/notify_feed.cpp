@@ -12,7 +12,6 @@ namespace {
 // How often it reads the queue and the definitions with no notification, which also tests the connection.
 constexpr auto kLookEvery = 1s;
 constexpr auto kTick = 20ms;
-constexpr auto kLongestSilence = 5s;
 constexpr size_t kMostBatchBytes = 1 << 20;
 
 // A row of which only the recorded columns are known.
@@ -96,7 +95,7 @@ class NotifyFeed final : public Feed {
       take_pass(queue, definitions, intake, stop);
       fences_passed_ = fences;
       // Only now, so that a server which is slow rather than silent gets its time on the next connection.
-      session.set_timeout(kLongestSilence);
+      session.set_timeout(kShortTimeout);
       if (ends_) break;
       do {
         queue.release(intake.books().saved_mark);

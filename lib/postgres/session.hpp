@@ -18,8 +18,8 @@ class Session final : public Database {
   std::vector<Column> describe_query(const std::string& sql) override;
   uint64_t estimate_rows(const TableName& name) override;
 
-  // A feed hears of a commit by a query, which means that every later query sees it.
-  void await_commits() override {}
+  // A feed hears of a commit by a query, so every later query sees it, if only the connection still works.
+  void await_commits() override { connection_.test_if_idle(); }
   void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
   void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
 
