@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/check/inspection.hpp"
+#include "lib/postgres/setup.hpp"
 
 namespace tailrace::check {
 namespace {
@@ -19,6 +20,12 @@ void connect(Inspection& inspection, Report& report) {
     report.fine(fmt::format("{} runs {}, and lets in {}", source.address(), row[1].text, user));
   });
   inspection.database = std::move(database);
+}
+
+void check_triggers(const Inspection& inspection, Report& report) {
+  const auto problems = postgres::problems(inspection.config, inspection.stop);
+  for (const SetupError& problem : problems) report.problem(problem.cause(), problem.remedy());
+  if (problems.empty()) report.fine("the triggers are installed, and their queue is short");
 }
 
 }  // namespace
@@ -40,6 +47,7 @@ std::vector<Report> inspect(const Config& config, const std::stop_token& stop) {
   if (source.attempt([&] { connect(inspection, source); })) {
     rules.attempt([&] { check_rules(inspection, rules); });
     if (config.source.mode == SourceConfig::Mode::binlog) source.attempt([&] { check_binlog(inspection, source); });
+    if (config.source.mode == SourceConfig::Mode::notify) source.attempt([&] { check_triggers(inspection, source); });
   } else {
     rules.warning("the rules were not tested against their tables and indices", "mend the source, and check again");
   }
