@@ -29,7 +29,8 @@ void print_rows(const std::vector<Explanation::Source>& rows) {
 void print_copies(std::string_view heading, const std::vector<Explanation::Copy>& copies) {
   fmt::print("{}\n", heading);
   if (copies.empty()) print_indented("none");
-  for (const auto& [routing, body] : copies) print_indented(routing.empty() ? body : body + " with routing " + routing);
+  for (const auto& [routing, body] : copies)
+    print_indented(routing.empty() ? body : fmt::format("{} with routing {}", body, routing));
 }
 
 Exit explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {
