@@ -1,8 +1,6 @@
 // Whether the rules fit the tables.
 #include <fmt/format.h>
 
-#include <ranges>
-
 #include "lib/check/inspection.hpp"
 #include "lib/poll/tracking.hpp"
 #include "lib/reader/table_reader.hpp"
@@ -16,7 +14,9 @@ constexpr size_t kMostNamedTables = 5;
 
 std::string name_some(const std::set<TableName>& tables) {
   std::vector<std::string> names;
-  for (const TableName& table : tables | std::views::take(kMostNamedTables)) names.push_back(table.text());
+  for (const TableName& table : tables) {
+    if (names.size() < kMostNamedTables) names.push_back(table.text());
+  }
   if (tables.size() > names.size()) names.push_back(fmt::format("{} more", tables.size() - names.size()));
   return fmt::to_string(fmt::join(names, ", "));
 }
@@ -91,7 +91,8 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
 
 // The binlog holds the change to the parent, and nothing of the rows that it reaches.
 void check_cascades(const Inspection& inspection, const Table& table, Report& report) {
-  for (const ForeignKey& key : table.foreign_keys | std::views::filter(&ForeignKey::passes_changes_on)) {
+  for (const ForeignKey& key : table.foreign_keys) {
+    if (!key.passes_changes_on()) continue;
     const auto cascade = fmt::format("changes to {} cascade to {}", key.parent.text(), table.name.text());
     if (!inspection.tables.contains(key.parent)) {
       report.problem(

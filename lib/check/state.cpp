@@ -28,8 +28,8 @@ void check_position(const Inspection& inspection, const LogPosition& position, R
 void check_indices(const Checkpoint& checkpoint, Report& report) {
   for (const auto& [name, index] : checkpoint.indices) {
     if (const auto letters = dead_letters_of(checkpoint.dead_letters, name); !letters.empty()) {
-      report.problem(fmt::format("{} has dead letters: {}, such as {}: {}", name, std::ranges::distance(letters),
-                                 letters.front().first.second, letters.front().second.reason),
+      report.problem(fmt::format("{} has dead letters: {}, such as {}: {}", name, letters.size(),
+                                 letters.begin()->first.second, letters.begin()->second.reason),
                      "mend the rows or the mapping, and run `tailrace dead-letters retry`");
     }
     if (!index.drift.empty()) {

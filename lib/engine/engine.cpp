@@ -272,9 +272,7 @@ Outbox::Figures Engine::figures() {
 std::vector<std::string> Engine::differences(const std::string& index) {
   auto sentences = books_.differences(index);
   const auto letters = output_->dead_letters();
-  if (const auto count =
-          index.empty() ? letters.size() : static_cast<size_t>(std::ranges::distance(dead_letters_of(letters, index)));
-      count > 0) {
+  if (const auto count = index.empty() ? letters.size() : dead_letters_of(letters, index).size(); count > 0) {
     sentences.push_back(fmt::format("{} refused, which `tailrace dead-letters list` shows",
                                     count == 1 ? "1 document was" : with_commas(count) + " documents were"));
   }

@@ -1,7 +1,7 @@
 // The server sends a commit to its replicas before it lets queries see it. The end of the binlog does not tell when
 // they do, as it moves early too. These are the ways that do tell, with no more than our three grants.
 #include <algorithm>
-#include <ranges>
+#include <sstream>
 
 #include "lib/base/wait.hpp"
 #include "lib/mysql/session.hpp"
@@ -57,12 +57,12 @@ void Session::await_commits() {
     case Barrier::owned_gtids:
       // A transaction owns its GTID from before it is logged until it is visible. They come as uuid:1#thread:2#thread.
       return await_gone([&] {
-        const std::string owned = variable("gtid_owned");
+        std::string owned = variable("gtid_owned");
+        std::ranges::replace(owned, ',', ':');
+        std::istringstream parts{owned};
         std::vector<std::string> gtids;
-        for (const auto origin : std::views::split(owned, ',')) {
-          for (const auto part : std::views::split(origin, ':')) {
-            if (std::ranges::count(part, '#') > 0) gtids.emplace_back(part.begin(), part.end());
-          }
+        for (std::string part; std::getline(parts, part, ':');) {
+          if (part.find('#') != part.npos) gtids.push_back(part);
         }
         return gtids;
       });

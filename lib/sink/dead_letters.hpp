@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <ranges>
 #include <string>
 #include <utility>
 
@@ -20,8 +19,8 @@ struct DeadLetter {
 // By target and id.
 using DeadLetters = std::map<std::pair<std::string, std::string>, DeadLetter>;
 
-inline auto dead_letters_of(const DeadLetters& letters, const std::string& target) {
-  return std::ranges::subrange{letters.lower_bound({target, ""}), letters.lower_bound({target + '\0', ""})};
+inline DeadLetters dead_letters_of(const DeadLetters& letters, const std::string& target) {
+  return {letters.lower_bound({target, ""}), letters.lower_bound({target + '\0', ""})};
 }
 
 }  // namespace tailrace

@@ -13,8 +13,6 @@
 namespace tailrace::test {
 namespace {
 
-using bulk::Verdict;
-
 bulk::Item item_of(const std::string& verb, const std::string& members) {
   auto body = fmt::format(R"({{"took":3,"errors":true,"items":[{{"{}":{{{}}}}}]}})", verb, members);
   return bulk::read_reply(200, body, 1).items.at(0);
@@ -25,32 +23,32 @@ bulk::Item failed_item(int status, const std::string& type, const std::string& r
 }
 
 TEST_CASE("only a fault of the document itself is a refusal") {
-  const auto [status, type, reason, verdict] = GENERATE(table<int, std::string, std::string, Verdict>({
-      {400, "mapper_parsing_exception", "failed to parse field [n] of type [long]", Verdict::refused},
-      {400, "document_parsing_exception", "[1:6] failed to parse field [n]", Verdict::refused},
-      {400, "strict_dynamic_mapping_exception", "mapping set to strict", Verdict::refused},
-      {400, "illegal_argument_exception", "Limit of total fields [1000] has been exceeded", Verdict::refused},
-      {500, "fail_processor_exception", "no price", Verdict::refused},
-      {400, "illegal_argument_exception", "no write index is defined for alias [films]", Verdict::retry},
-      {400, "illegal_argument_exception", "pipeline with id [enrich] does not exist", Verdict::retry},
-      {400, "index_closed_exception", "closed", Verdict::retry},
-      {400, "an_exception_of_tomorrow", "", Verdict::retry},
-      {403, "cluster_block_exception", "blocked by: [FORBIDDEN/8/index write (api)];", Verdict::retry},
-      {429, "es_rejected_execution_exception", "rejected execution", Verdict::retry},
-      {503, "unavailable_shards_exception", "primary shard is not active", Verdict::retry},
-      {404, "index_not_found_exception", "no such index [films]", Verdict::no_index},
+  const auto [status, type, reason, verdict] = GENERATE(table<int, std::string, std::string, bulk::Verdict>({
+      {400, "mapper_parsing_exception", "failed to parse field [n] of type [long]", bulk::Verdict::refused},
+      {400, "document_parsing_exception", "[1:6] failed to parse field [n]", bulk::Verdict::refused},
+      {400, "strict_dynamic_mapping_exception", "mapping set to strict", bulk::Verdict::refused},
+      {400, "illegal_argument_exception", "Limit of total fields [1000] has been exceeded", bulk::Verdict::refused},
+      {500, "fail_processor_exception", "no price", bulk::Verdict::refused},
+      {400, "illegal_argument_exception", "no write index is defined for alias [films]", bulk::Verdict::retry},
+      {400, "illegal_argument_exception", "pipeline with id [enrich] does not exist", bulk::Verdict::retry},
+      {400, "index_closed_exception", "closed", bulk::Verdict::retry},
+      {400, "an_exception_of_tomorrow", "", bulk::Verdict::retry},
+      {403, "cluster_block_exception", "blocked by: [FORBIDDEN/8/index write (api)];", bulk::Verdict::retry},
+      {429, "es_rejected_execution_exception", "rejected execution", bulk::Verdict::retry},
+      {503, "unavailable_shards_exception", "primary shard is not active", bulk::Verdict::retry},
+      {404, "index_not_found_exception", "no such index [films]", bulk::Verdict::no_index},
   }));
   CAPTURE(type, reason);
   CHECK(failed_item(status, type, reason).verdict == verdict);
 }
 
 TEST_CASE("bulk items are read in every shape that a sink may give them") {
-  CHECK(item_of("index", R"("_id":null,"failure_store":"not_enabled","status":201)").verdict == Verdict::done);
-  CHECK(item_of("update", R"("result":"noop","status":200,"error":null)").verdict == Verdict::done);
-  CHECK(item_of("delete", R"("result":"not_found","status":404)").verdict == Verdict::done);
-  CHECK(item_of("index", R"("status":404)").verdict == Verdict::retry);
-  CHECK(item_of("index", R"("result":"created")").verdict == Verdict::retry);
-  CHECK(failed_item(404, "index_not_found_exception", "", "delete").verdict == Verdict::no_index);
+  CHECK(item_of("index", R"("_id":null,"failure_store":"not_enabled","status":201)").verdict == bulk::Verdict::done);
+  CHECK(item_of("update", R"("result":"noop","status":200,"error":null)").verdict == bulk::Verdict::done);
+  CHECK(item_of("delete", R"("result":"not_found","status":404)").verdict == bulk::Verdict::done);
+  CHECK(item_of("index", R"("status":404)").verdict == bulk::Verdict::retry);
+  CHECK(item_of("index", R"("result":"created")").verdict == bulk::Verdict::retry);
+  CHECK(failed_item(404, "index_not_found_exception", "", "delete").verdict == bulk::Verdict::no_index);
   CHECK(item_of("index", R"("status":400,"error":{"type":"parse_exception","reason":null,
                             "caused_by":{"type":"b","reason":"why"}})")
             .reason == "parse_exception: ; b: why");
@@ -58,7 +56,7 @@ TEST_CASE("bulk items are read in every shape that a sink may give them") {
   // The id is the user's text, and comes first.
   const std::string conflict = "[current version [1]]: version conflict, current version [9000000000] is higher";
   CHECK(failed_item(409, "version_conflict_engine_exception", conflict).stored_version == 9'000'000'000);
-  CHECK(failed_item(409, "version_conflict_engine_exception", conflict, "update").verdict == Verdict::retry);
+  CHECK(failed_item(409, "version_conflict_engine_exception", conflict, "update").verdict == bulk::Verdict::retry);
 
   const auto reason = failed_item(400, "parse_exception", replace_all(std::string(500, 'e'), "e", "é")).reason;
   CHECK((reason.size() < 410 && reason.ends_with("é...")));
