@@ -65,8 +65,7 @@ void Definitions::refresh() {
 }
 
 Signatures Definitions::read_signatures() {
-  const auto unread = std::make_shared<const Table>();
-  const auto any_table = [&](const TableName&) { return unread; };
+  const auto any_table = [](const TableName&) { return std::make_shared<const Table>(); };
   std::vector<std::string> names;
   for (const auto& [name, table] : select_tables(intake_.layout(), session_.list_tables(), any_table, false))
     names.push_back(fmt::format("({}, {})", quote_text(name.database), quote_text(name.table)));
