@@ -90,6 +90,7 @@ TEST_CASE_METHOD(Watched, "triggers are installed only on request, and never fai
   sql(kItems + add_items(3) + "ALTER TABLE t ALTER note TYPE text");
   configure();
   CHECK(catch_up().refused("tailrace triggers install"));
+  CHECK(run({"check"}).mentions("missing or disabled on public.t"));
   const auto printed = run({"triggers", "print"});
   CHECK(value("SELECT count(*) FROM pg_namespace WHERE nspname = 'tailrace'") == "0");
   sql(printed.out);
@@ -102,6 +103,9 @@ TEST_CASE_METHOD(Watched, "triggers are installed only on request, and never fai
   CHECK(value("SELECT new_keys FROM tailrace.queue") == R"({"id": "4"})");
   CHECK(catch_up({"--dry-run"}).mentions(R"("_id":"4")"));
   CHECK(queued() == 1);
+  CHECK(run({"check"}).ok());
+  sql("UPDATE tailrace.queue SET changed_at = now() - interval '1 hour'");
+  CHECK(run({"check"}).mentions("is growing"));
   CHECK_FALSE(catch_up().mentions("reconcile"));
   CHECK(queued() == 0);
   CHECK(in_sync());
