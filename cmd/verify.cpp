@@ -26,7 +26,8 @@ uint64_t drift_in(const boost::json::value& report) {
 void print(std::string_view index, const boost::json::value& report, bool repaired) {
   fmt::print("{}: {} checked, ", index, with_commas(count(report, "checked")));
   if (drift_in(report) == 0) {
-    fmt::print("all equal\n");
+    fmt::print("{}\n", report.at("ids_only") == true ? "all ids equal; a pipeline or the mapping hides the content"
+                                                     : "all equal");
   } else {
     fmt::print("{} missing, {} extra, {} different{}\n", with_commas(count(report, "missing")),
                with_commas(count(report, "extra")), with_commas(count(report, "different")),

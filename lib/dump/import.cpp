@@ -44,6 +44,7 @@ class Importer final : public Handler {
       for (const size_t place : plan.document().needed_columns()) {
         if (table.columns[place].type == Type::float32) doubt(route, "a dump holds only six digits of a FLOAT");
       }
+      if (!intake_.is_open()) forget_position();
       intake_.prepare({&plan}, stop_);
       if (intake_.has_past(route.target->name)) doubt(route, "the index was there before the import");
     }
@@ -60,7 +61,7 @@ class Importer final : public Handler {
   uint64_t rows() const { return rows_; }
 
   void finish(const Summary& summary, const std::string& path) {
-    if (tables_.empty()) throw no_match(path);
+    if (!intake_.is_open()) throw no_match(path);
     intake_.hand_over(batch_, stop_);
     if (!summary.charset_declared) log::warning("{} declares no character set, and was read as utf8mb4", path);
     if (!summary.zone_declared)
@@ -93,6 +94,16 @@ class Importer final : public Handler {
   }
 
  private:
+  // Until the whole dump is in, the indices are at no position at all.
+  void forget_position() {
+    Books& books = intake_.books();
+    for (const auto& [target, state] : books.roster.all()) {
+      books.board.cancel_all(target);
+      books.roster.update(target, [](IndexState& kept) { kept.tables.clear(); });
+    }
+    intake_.publish({});
+  }
+
   void doubt(const Route& route, const char* reason) { doubts_.try_emplace({route.target->name, route.table}, reason); }
 
   void write(const RoutePlan& plan, Row row) {
@@ -145,7 +156,11 @@ class Import final : public Feed {
       : config_{config}, path_{path == "-" ? "standard input" : path}, force_{force}, input_{path} {}
 
   void run(Intake& intake, const std::stop_token& stop) override try {
-    forget_position(intake);
+    if (const auto position = intake.books().ledger.latest().position; position && !force_) {
+      throw SetupError{fmt::format("the state already has a position, {}, and the dump would take the indices back",
+                                   position->text()),
+                       "run `tailrace sync` to carry on, or give --force"};
+    }
     Importer importer{intake, bare_rules_, stop};
     const auto began = Clock::now();
     ProgressDisplay display;
@@ -169,21 +184,6 @@ class Import final : public Feed {
   }
 
  private:
-  // Until the whole dump is in, the indices are at no position at all.
-  void forget_position(Intake& intake) const {
-    Books& books = intake.books();
-    if (const auto position = books.ledger.latest().position; position && !force_) {
-      throw SetupError{fmt::format("the state already has a position, {}, and the dump would take the indices back",
-                                   position->text()),
-                       "run `tailrace sync` to carry on, or give --force"};
-    }
-    for (const auto& [target, state] : books.roster.all()) {
-      books.board.cancel_all(target);
-      books.roster.update(target, [](IndexState& kept) { kept.tables.clear(); });
-    }
-    intake.publish({});
-  }
-
   const Config& config_;
   const std::string path_;
   const bool force_;

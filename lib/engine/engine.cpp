@@ -13,6 +13,11 @@ constexpr auto kLongestDrain = 10s;
 // A feed that ran for this long has not failed for the same reason as before.
 constexpr auto kSteadyRun = 10s;
 
+Books::Repairs repairs_for(const Config& config, Engine::Role role) {
+  if (role == Engine::Role::observer) return Books::Repairs::ignored;
+  return config.source.report_only ? Books::Repairs::reported : Books::Repairs::made;
+}
+
 }  // namespace
 
 // The threads that work by one layout.
@@ -37,9 +42,13 @@ Engine::Engine(const Config& config, Options options, Checkpoint stored, Store* 
       health_{health},
       saved_{std::move(stored)},
       output_{open_output()},
-      books_{saved_, *output_, health, config.source.report_only},
+      books_{saved_, *output_, health, repairs_for(config, options_.role)},
       layout_{config, targets_} {
   if (outbox_ != nullptr && store_ != nullptr) indices_ = std::make_unique<Indices>(config, books_, health);
+  // Nothing can repair a file, so its drift is told only by the run that causes it.
+  for (const auto& [target, state] : saved_.indices) {
+    if (printer_ != nullptr) books_.roster.update(target, [](IndexState& kept) { kept.drift.clear(); });
+  }
   if (!options_.expects_generation_for.empty()) layout_.expect_generation(options_.expects_generation_for);
   for (const Job& job : saved_.jobs) {
     if (job.kind == Job::Kind::reindex && options_.reads_tables) layout_.build(job.target, config);

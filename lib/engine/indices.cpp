@@ -65,6 +65,11 @@ void Indices::prepare(const Layout& layout, const std::vector<const RoutePlan*>&
   kept = std::move(wanted);
 }
 
+void Indices::set_server(std::string identity) {
+  const std::scoped_lock lock{mutex_};
+  server_ = std::move(identity);
+}
+
 bool Indices::created(const std::string& target) {
   const std::scoped_lock lock{mutex_};
   return wanted_.contains(target) && wanted_.at(target).created;
@@ -177,8 +182,8 @@ std::string Indices::writer_name(const Wanted& wanted) {
   return books_.roster.update(wanted.target->name, [&](IndexState& state) {
     if (state.writer.empty()) {
       const Rule& rule = *wanted.rules.front();
-      const auto identity =
-          fmt::format("{} {} {} {}", config_.source.address(), rule.database.text, rule.table.text, rule.id_prefix);
+      const auto identity = fmt::format("{} {} {} {} {} {}", config_.source.address(), server_, rule.database.text,
+                                        rule.table.text, rule.id_prefix, rule.where);
       state.writer = sha256_hex(identity).substr(0, 16);
     }
     return state.writer;

@@ -14,6 +14,8 @@ class Indices {
 
   // Sees to it that the index exists and, if it is ours, maps the fields of these plans, which share a target.
   void prepare(const Layout& layout, const std::vector<const RoutePlan*>& plans, const std::stop_token& stop);
+  // Tells this source from another at the same address, such as a shard that another host reaches as localhost.
+  void set_server(std::string identity);
   // Whether it was this process that created the target's index.
   bool created(const std::string& target);
   // Looks after the prepared targets until it is stopped. One whose index was deleted or replaced is filled again.
@@ -56,6 +58,7 @@ class Indices {
   std::mutex mutex_;
   SinkClient client_{config_.sink};
   std::optional<SinkFlavour> flavour_;
+  std::string server_;
   std::map<std::string, Wanted> wanted_;
 };
 

@@ -126,6 +126,10 @@ void Intake::prepare(const std::vector<const RoutePlan*>& plans, const std::stop
   if (indices_ != nullptr) health_.persist("indices", stop, [&] { indices_->prepare(layout_, plans, stop); });
 }
 
+void Intake::set_server(const std::string& identity) {
+  if (indices_ != nullptr) indices_->set_server(identity);
+}
+
 bool Intake::has_past(const std::string& target) { return indices_ != nullptr && !indices_->created(target); }
 
 void Intake::suspect_all(const std::string& reason) {

@@ -27,6 +27,8 @@ class Intake {
   Output& output() { return output_; }
   Health& health() { return health_; }
 
+  // The source server's own identity, where it has one. It comes before any table.
+  void set_server(const std::string& identity);
   // Binds the rules to all of today's tables, prepares the indices, and queues the jobs that they need. With
   // Binding::strict a new or changed rule that does not fit is a SetupError; otherwise the reader reports it.
   void enlist(const Catalog& tables, Newcomers newcomers, Binding binding, const std::stop_token& stop);

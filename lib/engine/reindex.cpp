@@ -78,6 +78,9 @@ std::optional<Board::Entry> find_reindex(Engine& engine, const std::string& alia
 std::future<void> begin_reindex(Engine& engine, const std::string& alias, Config config, bool force,
                                 const std::stop_token& stop) {
   require_replaceable(engine, alias, force, stop);
+  if (config.source.timezone != engine.config().source.timezone) {
+    throw SetupError{"source.timezone has changed, and the running service has the old one", "restart it first"};
+  }
   const Config& kept = engine.keep(std::move(config));
   const std::string generation = engine.indices()->next_generation(alias, stop);
   Layout planned = engine.layout();

@@ -30,8 +30,13 @@ object to_json(const Report& report) {
     }
     samples.push_back(std::move(sample));
   }
-  return {{"checked", report.checked},     {"missing", report.missing}, {"extra", report.extra},
-          {"different", report.different}, {"samples", samples},        {"problems", value_from(report.problems)}};
+  return {{"checked", report.checked},
+          {"missing", report.missing},
+          {"extra", report.extra},
+          {"different", report.different},
+          {"samples", samples},
+          {"ids_only", report.ids_only},
+          {"problems", value_from(report.problems)}};
 }
 
 class Request {
@@ -145,12 +150,15 @@ class Request {
     const auto names = targets();
     const auto running = books_.board.entries();
     for (const std::string& target : names) {
-      const auto tables = books_.roster.tables_of(target);
+      auto tables = books_.roster.tables_of(target);
       // One that was cut short, or that a first start has just queued, is joined.
-      const auto is_under_way = [&](const Board::Entry& entry) {
-        return entry.job.kind == Job::Kind::backfill && entry.job.target == target;
-      };
-      if (std::ranges::any_of(running, is_under_way)) continue;
+      for (const Board::Entry& entry : running) {
+        if (entry.job.kind != Job::Kind::backfill || entry.job.target != target) continue;
+        std::erase_if(tables, [&](const TableName& table) {
+          return flag("/alone") || std::ranges::count(entry.job.tables, table) > 0;
+        });
+      }
+      if (tables.empty()) continue;
       books_.queue({.kind = Job::Kind::backfill,
                     .target = target,
                     .reason = "it was asked for",
@@ -179,6 +187,10 @@ class Request {
 
   array reindex() {
     require_sink("reindex");
+    // So that of two requests at once, the second joins the first.
+    static std::mutex beginning;
+    std::unique_lock lock{beginning, std::defer_lock};
+    wait_until([&] { return lock.try_lock(); });
     auto job = find_reindex(engine_, index_);
     if (flag("/abort")) {
       if (!job) throw SetupError{fmt::format("no reindex of {} is under way", index_), "there is nothing to abort"};
@@ -200,6 +212,7 @@ class Request {
                            .sweep = true});
       books_.board.set_failure(job->id, "");
     }
+    lock.unlock();
     std::optional<Board::Entry> now;
     wait_until([&] { return !job || !(now = books_.board.find(job->id)) || !now->job.failure.empty(); });
     if (now) return {now->job.failure};

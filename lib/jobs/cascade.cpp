@@ -114,8 +114,9 @@ class Cascade final : public Task {
       if (claim == Ownership::Claim::theirs || std::ranges::none_of(plans_, can_make)) continue;
       (ownership.is_made_by_tailrace() && claim == Ownership::Claim::ours ? ours : unclaimed).insert(ref);
     }
-    bench_.recheck(job_.target, ours);
-    if (bench_.recheck(job_.target, unclaimed, false) > 0) bench_.books.declare_drift(job_.target, kMayNotDelete);
+    bench_.recheck(job_.target, ours, Deletes::unspared);
+    if (bench_.recheck(job_.target, unclaimed, Deletes::none) > 0)
+      bench_.books.declare_drift(job_.target, kMayNotDelete);
   }
 
   Drain drain_;

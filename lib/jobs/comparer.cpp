@@ -4,11 +4,15 @@
 
 namespace tailrace {
 
-std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> documents) {
+bool Comparer::can_compare(const RoutePlan& plan) {
   if (!source_is_whole_) {
     const auto index = bench_.sink->find_index(target_, bench_.stop);
     source_is_whole_ = !index || at_path(index->mappings, "/_source").is_null();
   }
+  return *source_is_whole_ && plan.rule().pipeline.empty();
+}
+
+std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> documents) {
   std::erase_if(documents, [](const Document& document) { return !document.wanted; });
   std::vector<DocumentRef> refs;
   for (const Document& document : documents) {
@@ -29,7 +33,7 @@ std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> docum
       add("missing", {});
     } else if (found.routing != document.ref.routing) {
       add("different", {"_routing", document.ref.routing, found.routing});
-    } else if (!*source_is_whole_ || !document.plan->rule().pipeline.empty()) {
+    } else if (!can_compare(*document.plan)) {
       if (doubt_ == Doubt::mismatches) add("different", {});
     } else if (auto fields = differences(document, found.source); !fields.empty()) {
       add("different", std::move(fields.front()));

@@ -15,6 +15,7 @@ class Comparer {
   Comparer(Workbench& bench, std::string target, Doubt doubt)
       : bench_{bench}, target_{std::move(target)}, doubt_{doubt} {}
 
+  bool can_compare(const RoutePlan& plan);
   std::vector<Mismatch> mismatches(std::vector<Document> documents);
 
  private:

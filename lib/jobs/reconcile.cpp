@@ -55,7 +55,7 @@ class Reconcile final : public Task {
     const bool is_backfill = job_.kind == Job::Kind::backfill;
     if (bench_.sink == nullptr) {
       bench_.books.declare_drift(job_.target,
-                                 job_.reason + ", and a file cannot tell which documents have lost their rows");
+                                 job_.reason + ", and bulk lines cannot delete documents whose ids are not known");
       job_.sweep = false;
     } else if (!sweep_ && is_backfill && !ownership_of(bench_, job_.target).is_made_by_tailrace()) {
       job_.sweep = false;
@@ -77,7 +77,7 @@ class Reconcile final : public Task {
           job_.target, "other states write to it too, so without an id_prefix of its own a rule deletes nothing there");
     }
     const bool may_delete = sweep_->ownership().is_made_by_tailrace() && !bench_.source.report_only;
-    const size_t left = bench_.recheck(job_.target, page.strays, may_delete);
+    const size_t left = bench_.recheck(job_.target, page.strays, may_delete ? Deletes::unspared : Deletes::none);
     deleted_ += page.strays.size() - left;
     if (left > 0) bench_.books.declare_drift(job_.target, kMayNotDelete);
   }
@@ -87,7 +87,7 @@ class Reconcile final : public Task {
     const auto letters = bench_.output.dead_letters();
     std::set<DocumentRef> refs;
     for (const auto& [key, letter] : dead_letters_of(letters, job_.target)) refs.insert({key.second, letter.routing});
-    bench_.recheck(job_.target, refs);
+    bench_.recheck(job_.target, refs, Deletes::unspared);
   }
 
   Drain before_rows_;

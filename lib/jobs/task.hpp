@@ -21,6 +21,8 @@ class Task {
   virtual std::string summary() const { return {}; }
 
  protected:
+  using Deletes = Workbench::Deletes;
+
   // Keeps a page within the throttle's share of a second.
   size_t most_rows() const {
     return bench_.source.max_rows_per_second == 0 ? SIZE_MAX : (bench_.source.max_rows_per_second + 3) / 4;
@@ -45,6 +47,7 @@ struct Report {
   uint64_t missing = 0;
   uint64_t extra = 0;
   uint64_t different = 0;
+  bool ids_only = false;  // The content of some documents could not be compared.
   std::vector<Sample> samples;
   std::set<std::string> problems;
 

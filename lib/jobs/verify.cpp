@@ -48,10 +48,19 @@ class Verify final : public Task {
     auto page = bench_.reader.read(bench_.reader.plans(job_.target, table), {}, job_.cursor,
                                    TableReader::Detail::documents, most_rows());
     const auto count = std::ranges::count_if(page.documents, &Document::wanted);
+    Actions doubtful;
+    for (const Document& document : page.documents) {
+      if (comparer_.can_compare(*document.plan)) continue;
+      report_.ids_only = true;
+      if (repairs()) document.put(doubtful);
+    }
     auto mismatches = comparer_.mismatches(std::exchange(page.documents, {}));
+    // What cannot be compared is repaired by writing it.
+    bench_.output.submit(doubtful, look->window);
     for (auto& [document, sample] : mismatches) suspects_.push_back(std::move(document));
     if (!hold(std::move(look))) return {.next = job_.cursor};
     report_.checked += static_cast<uint64_t>(count);
+    if (page.is_last) compared_.insert(table);
     return page;
   }
 
@@ -93,7 +102,7 @@ class Verify final : public Task {
     }
     look_for_collisions(mismatches);
     if (repairs()) {
-      bench_.recheck(job_.target, extras);
+      bench_.recheck(job_.target, extras, Deletes::unspared);
       Actions actions;
       for (const auto& [document, sample] : mismatches) document.put(actions);
       bench_.output.submit(actions, look_->window);
@@ -134,9 +143,13 @@ class Verify final : public Task {
 
   Step finish() {
     for (const auto& [name, table] : bench_.books.roster.of(job_.target).tables) {
-      if (!table.problem.empty()) report_.problems.insert(table.problem);
+      if (!compared_.contains(name)) {
+        if (!table.problem.empty()) report_.problems.insert(table.problem);
+      } else if (repairs() || report_.is_clean()) {
+        bench_.books.set_problem(job_.target, name, "");
+      }
     }
-    if (repairs() || report_.is_clean())
+    if (repairs() || (report_.is_clean() && !report_.ids_only))
       bench_.books.roster.update(job_.target, [](IndexState& state) { state.drift.clear(); });
     on_report_(report_);
     return Step::done;
@@ -149,6 +162,7 @@ class Verify final : public Task {
   std::unique_ptr<Workbench::Look> look_;  // Open while there are suspects or strays.
   std::vector<Document> suspects_;
   std::vector<DocumentRef> strays_;
+  std::set<TableName> compared_;
   std::optional<Sweep> sweep_;
   Drain drain_;
   Report report_;

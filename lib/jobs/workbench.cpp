@@ -46,7 +46,7 @@ TableReader::Page Workbench::rewrite(const std::string& target, const TableName&
   return page;
 }
 
-size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>& refs, bool may_delete) {
+size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes) {
   if (refs.empty()) return 0;
   std::set<std::string> ids;
   for (const DocumentRef& ref : refs) ids.insert(ref.id);
@@ -77,9 +77,9 @@ size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>
 
   size_t left = 0;
   for (const DocumentRef& ref : unmatched) {
-    if (findings.spared.contains(ref.id)) {
+    if (findings.spared.contains(ref.id) && !(deletes == Deletes::named && findings.followed.contains(ref.id))) {
       output.drop_dead_letters(target, ref.id);
-    } else if (may_delete) {
+    } else if (deletes != Deletes::none) {
       erase(ref);
       if (!ref.routing.empty()) copies.insert(ref);
     } else {

@@ -19,12 +19,17 @@ struct Workbench {
     Output::Window window;
   };
 
+  enum class Deletes {
+    none,
+    unspared,  // Not what may be a dropped table's, or that of a rule which ignores deletes.
+    named,     // Those too where another rule can have made them, since a row event has named them.
+  };
+
   // Writes the documents of the next page of rows. Throws Unreadable.
   TableReader::Page rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
                             const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows = SIZE_MAX);
-  // Writes each document again or, if no rule makes it and it is not spared, deletes it. Without `may_delete` it
-  // leaves those, and returns how many there are.
-  size_t recheck(const std::string& target, const std::set<DocumentRef>& refs, bool may_delete = true);
+  // Writes each document again, or deletes it if no rule makes it. Returns how many it left for want of leave.
+  size_t recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
 
   const SourceConfig& source;
   TableReader& reader;

@@ -12,6 +12,9 @@ using Step = Task::Step;
 // A lookup that finds more roots than this goes on as a job, so that other changes need not wait for it.
 constexpr size_t kMostRowsAtOnce = 2000;
 constexpr auto kLogProgressEvery = 10s;
+constexpr auto kRetryProblemsEvery = 1min;
+// A stream that keeps the lanes full leaves a job at least this.
+constexpr auto kLongestBetweenSteps = 1s;
 // Shorter than any server's wait_timeout.
 constexpr auto kLongestIdleSession = 20s;
 
@@ -40,6 +43,7 @@ void Worker::run() {
   for (auto last_busy = Clock::now();;) {
     throw_if_stopped(bench_.stop);
     for (Board::Entry& entry : books.board.begin_due(Clock::now())) begin(std::move(entry));
+    retry_problems();
     bool busy = write_dirty();
     for (auto running = running_.begin(); running != running_.end();) {
       const Step result = step(*running);
@@ -90,7 +94,9 @@ bool Worker::write_dirty() {
     try {
       for (auto& [target, refs] : dirty.rechecks) {
         while (!refs.empty()) {
-          consume(refs, kMostTuples, [&, &name = target](auto from, auto to) { bench_.recheck(name, {from, to}); });
+          consume(refs, kMostTuples, [&, &name = target](auto from, auto to) {
+            bench_.recheck(name, {from, to}, Workbench::Deletes::named);
+          });
         }
       }
       for (auto& [lookup, values] : dirty.lookups) {
@@ -124,6 +130,25 @@ void Worker::write_lookup(const Lookup& lookup, const std::vector<Tuple>& values
   bench_.books.queue(reconcile_job(lookup.target, lookup.root, false, fault.cause()));
 }
 
+// A grant may come back, or a table be restored, with nothing in the log to say so.
+void Worker::retry_problems() try {
+  if (Clock::now() - problems_retried_ < kRetryProblemsEvery) return;
+  problems_retried_ = Clock::now();
+  for (const auto& [target, state] : bench_.books.roster.all()) {
+    for (const auto& [name, table] : state.tables) {
+      if (table.problem.empty() || bench_.books.board.will_write(target, bench_.books.board.last_id())) continue;
+      try {
+        bench_.reader.look_afresh(++bench_.books.schema_epoch);
+        bench_.reader.plans(target, name);
+        bench_.books.queue(reconcile_job(target, name, true, name.text() + " can be read again"));
+      } catch (const SetupError&) {
+      }
+    }
+  }
+} catch (const Outage&) {
+  bench_.reader.reset();
+}
+
 void Worker::begin(Board::Entry entry) {
   Running& running = running_.emplace_back(Running{std::move(entry)});
   Job job = running.entry.job;
@@ -154,9 +179,12 @@ Step Worker::step(Running& running) {
     health_.clear(running.name);
     return Step::done;
   }
-  if (!bench_.output.has_room_for_jobs()) return Step::waiting;
+  if (!bench_.output.has_room_for_jobs()) {
+    if (Clock::now() - running.stepped < kLongestBetweenSteps) return Step::waiting;
+    bench_.output.wait_for_room(bench_.stop);
+  }
   const Job& job = running.task->job();
-  const auto began = Clock::now();
+  const auto began = running.stepped = Clock::now();
   const uint64_t rows_before = job.rows_done;
   Step result = Step::waiting;
   attempt(running.name, running.retry, [&] {

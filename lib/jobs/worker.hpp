@@ -32,6 +32,7 @@ class Worker {
     Retry retry;
     Clock::time_point began = Clock::now();
     Clock::time_point logged = began;
+    Clock::time_point stepped = began;
     bool stays = false;
   };
 
@@ -39,6 +40,7 @@ class Worker {
   bool attempt(const std::string& subject, Retry& retry, const std::function<void()>& work);
   bool write_dirty();
   void write_lookup(const Lookup& lookup, const std::vector<Tuple>& values);
+  void retry_problems();
   void begin(Board::Entry entry);
   Task::Step step(Running& running);
   void estimate(Running& running);
@@ -48,6 +50,7 @@ class Worker {
   const bool outlasts_refusals_;
   const ReportHandler on_report_;
   Retry dirty_retry_;
+  Clock::time_point problems_retried_ = Clock::now();
   std::list<Running> running_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "lib/base/log.hpp"
 #include "lib/base/wait.hpp"
 #include "lib/mysql/session.hpp"
 #include "protocol/binlog/position.hpp"
@@ -46,6 +47,14 @@ Session::Barrier Session::choose_barrier() {
     }
   } catch (const ServerError&) {
   }
+  // A read that waits for a lock holds others meanwhile, so it had better give up and try again.
+  query("SET innodb_lock_wait_timeout = 1");
+  static std::once_flag said;
+  std::call_once(said, [&] {
+    log::info(
+        "reads take short shared row locks; GTIDs, or GRANT SELECT ON performance_schema.* TO '{}', would spare them",
+        source_.user);
+  });
   return Barrier::locking_reads;
 }
 

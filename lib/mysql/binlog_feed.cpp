@@ -78,6 +78,7 @@ class BinlogFeed final : public Feed {
     Log log{*session};
     if (const auto problems = log.problems(); !opened_ && !problems.empty()) throw SetupError{problems.front()};
     const std::string server = log.identity();
+    intake.set_server(server);
     StreamState state = intake.books().ledger.latest();
     const Start start = choose_start(*session, intake, state.position, stop);
     // So that a backfill, and the GTIDs below, have all that lies before the start.
@@ -86,7 +87,9 @@ class BinlogFeed final : public Feed {
     const Position anchor = log.end();
 
     Schemas schemas{*session, intake, start.continues ? *state.catalog : Catalog{}, start.dump, stop};
-    if (!opened_) require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
+    if (!opened_) {
+      require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
+    }
     const bool fills = !from_ || state.position.has_value();
     const bool moved = !start.gap.empty() || (state.position && state.position->server != server);
     if (!start.continues || moved) {

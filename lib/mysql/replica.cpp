@@ -197,6 +197,7 @@ void Replica::xa_outcome(std::string_view xid, bool committed) {
   const auto prepared = state_.prepared.extract(std::string{xid});
   if (!committed) return;
   if (!prepared || prepared.mapped()->rules != intake_.layout().fingerprint()) {
+    intake_.hand_over(batch_, stop_);
     return intake_.suspect_all("an XA transaction was committed whose rows were logged before they were followed");
   }
   Followups followups = prepared.mapped()->on_commit;

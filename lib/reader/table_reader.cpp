@@ -245,7 +245,7 @@ TableReader::Findings TableReader::find(const std::string& target, const std::ve
         IdKey key = plan->document().key_of(id);
         if (key.kind == IdKey::Kind::foreign) return;
         findings.alien.erase(id);
-        if (plan->rule().ignore_deletes) kept_without_row.insert(id);
+        (plan->rule().ignore_deletes ? kept_without_row : findings.followed).insert(id);
         has_digest |= key.kind == IdKey::Kind::opaque;
         if (key.kind == IdKey::Kind::values) keys.push_back(std::move(key.values));
       });

@@ -53,6 +53,8 @@ class TableReader {
   struct Findings {
     // Ids that no row has, but that are not to be deleted: their table cannot be read, or its rule ignores deletes.
     std::set<std::string> spared;
+    // Ids that a rule can give which follows deletes and whose table can be read.
+    std::set<std::string> followed;
     // Ids that no rule can give any row.
     std::set<std::string> alien;
   };

@@ -71,14 +71,16 @@ std::vector<TableRouter::Dependant> Router::dependants_of(const Table& table) co
   return dependants;
 }
 
-bool Router::shares_ids(const Route& route) const {
-  const auto prefix = expand_id_prefix(route.rule->id_prefix, route.table);
-  return std::ranges::any_of(tables_, [&](const auto& entry) {
-    return entry.first != route.table &&
-           std::ranges::any_of(layout_.routes_from(entry.first, route.target->name), [&](const Route& other) {
-             return expand_id_prefix(other.rule->id_prefix, other.table) == prefix;
-           });
-  });
+bool Router::shares_ids(const Route& route) {
+  const auto key_of = [](const Route& of) {
+    return std::pair{of.target, expand_id_prefix(of.rule->id_prefix, of.table)};
+  };
+  if (by_id_prefix_.empty()) {
+    for (const auto& [name, table] : tables_) {
+      for (const Route& each : layout_.routes_from(name)) by_id_prefix_[key_of(each)].insert(name);
+    }
+  }
+  return by_id_prefix_[key_of(route)].size() > 1;
 }
 
 std::unique_ptr<TableRouter> Router::build(const std::shared_ptr<const Table>& table) {

@@ -106,7 +106,7 @@ class Router {
   // The routes that embed the table or link through it.
   const std::vector<Route>& routes_embedding(const TableName& name);
   std::vector<TableRouter::Dependant> dependants_of(const Table& table) const;
-  bool shares_ids(const Route& route) const;
+  bool shares_ids(const Route& route);
   std::unique_ptr<TableRouter> build(const std::shared_ptr<const Table>& table);
   void cascade(const TableRouter& table, const RowChange& change, Visited& visited, Batch& batch);
 
@@ -114,6 +114,7 @@ class Router {
   const Catalog tables_;
   std::map<std::tuple<const Rule*, const Target*, TableName>, std::shared_ptr<const RoutePlan>> plans_;
   std::optional<std::map<TableName, std::vector<Route>>> embedding_;
+  std::map<std::pair<const Target*, std::string>, std::set<TableName>> by_id_prefix_;
   std::map<TableName, std::unique_ptr<TableRouter>> routers_;
 };
 

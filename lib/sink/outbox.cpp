@@ -104,7 +104,9 @@ void Outbox::report(const Lanes::Settlement& settlement) {
   }
   if (settlement.overflow.empty()) return;
   throw std::runtime_error{fmt::format(
-      "{}; stopping before it, as {}. Mend the mapping or the row, and start again", settlement.overflow,
+      "{}; stopping before it, as {}. Mend the mapping and start again or, as a replay brings the row as it was, allow "
+      "the dead letter for one run",
+      settlement.overflow,
       config_.stop_on_reject ? "on_reject = \"stop\" asks"
                              : fmt::format("sink.max_dead_letters = {} is reached", config_.max_dead_letters))};
 }

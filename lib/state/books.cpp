@@ -12,18 +12,19 @@ constexpr auto kQuietAfterLogging = 10min;
 // Far above the ids that people give their servers.
 uint32_t random_server_id() { return 1'000'000'000 + std::random_device{}() % 1'000'000'000; }
 
-Books::Books(const Checkpoint& stored, Output& output, Health& health, bool report_only)
+Books::Books(const Checkpoint& stored, Output& output, Health& health, Repairs repairs)
     : ledger{stored.stream},
       board{stored.jobs, reader_bell},
       roster{stored.indices},
       server_id{stored.server_id != 0 ? stored.server_id : random_server_id()},
       output_{output},
       health_{health},
-      report_only_{report_only} {}
+      repairs_{repairs} {}
 
 void Books::queue(Job job) {
-  const bool repairs = job.kind == Job::Kind::reconcile || job.kind == Job::Kind::cascade;
-  if (repairs && report_only_) return declare_drift(job.target, job.reason);
+  if (repairs_ == Repairs::ignored) return;
+  const bool is_repair = job.kind == Job::Kind::reconcile || job.kind == Job::Kind::cascade;
+  if (is_repair && repairs_ == Repairs::reported) return declare_drift(job.target, job.reason);
   if (job.kind != Job::Kind::refresh) {
     const std::scoped_lock lock{log_mutex_};
     const auto now = Clock::now();

@@ -14,8 +14,10 @@ uint32_t random_server_id();
 // All that the threads owe the indices, and from which a checkpoint is made. Thread-safe.
 class Books {
  public:
-  // With `report_only`, repairs that nobody asked for are only reported.
-  Books(const Checkpoint& stored, Output& output, Health& health, bool report_only);
+  // What becomes of repairs that nobody asked for.
+  enum class Repairs { made, reported, ignored };
+
+  Books(const Checkpoint& stored, Output& output, Health& health, Repairs repairs = Repairs::made);
 
   // Queues a job that a change calls for, and logs why.
   void queue(Job job);
@@ -46,7 +48,7 @@ class Books {
  private:
   Output& output_;
   Health& health_;
-  const bool report_only_;
+  const Repairs repairs_;
   std::mutex log_mutex_;
   std::map<std::pair<std::string, std::string>, Clock::time_point> logged_;  // By target and reason.
 };
