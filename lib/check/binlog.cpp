@@ -23,42 +23,14 @@ void check_may_stream(const Inspection& inspection, Report& report) try {
   report.problem(refusal.cause(), "run GRANT REPLICATION SLAVE ON *.* TO " + inspection.account);
 }
 
-void check_filters(const Inspection& inspection, const std::string& only, const std::string& ignored, Report& report) {
-  for (const auto& [name, table] : inspection.tables) {
-    const auto& list = only.empty() ? ignored : only;
-    const bool is_listed = ("," + list + ",").find("," + name.database + ",") != std::string::npos;
-    if (is_listed != only.empty()) continue;
-    const auto* option = only.empty() ? "binlog-ignore-db" : "binlog-do-db";
-    report.problem(
-        fmt::format("the server logs no change to {}, as it has {}={}", name.database, option, list),
-        fmt::format("restart it {} {}={}", only.empty() ? "without" : "with a further", option, name.database));
-  }
-}
-
 void check_files(const Inspection& inspection, mysql::Session& session, Report& report) try {
-  const auto status = session.binlog_status().at(0);
   mysql::Log log{session};
   report.fine(fmt::format("its binlog reaches from {} to {}, {} GTIDs", log.files().at(0).file, log.end().text(),
                           log.executed() ? "with" : "without"));
-  check_filters(inspection, status.at(2).value_or(""), status.at(3).value_or(""), report);
+  for (const SetupError& gap : log.blind_spots(inspection.tables)) report.problem(gap.cause(), gap.remedy());
 } catch (const SetupError& refusal) {
   report.problem("this user may not ask where the binlog ends: " + refusal.cause(),
                  "run GRANT REPLICATION CLIENT ON *.* TO " + inspection.account);
-}
-
-bool is_replica(mysql::Session& session) try {
-  return !session.query(session.mariadb() || session.version() < 80022 ? "SHOW SLAVE STATUS" : "SHOW REPLICA STATUS")
-              .empty();
-} catch (const SetupError&) {
-  // MariaDB wants a further grant for that, but shows anyone what it has replicated.
-  return !session.variable("gtid_slave_pos").empty();
-}
-
-void check_relays(mysql::Session& session, Report& report) {
-  const auto* name = session.mariadb() || session.version() < 80026 ? "log_slave_updates" : "log_replica_updates";
-  if (session.variable(name) != "0" || !is_replica(session)) return;
-  report.problem(fmt::format("the server is a replica with {}=OFF, so its binlog lacks what it replicates", name),
-                 fmt::format("restart it with {}=ON, or read from its primary", name));
 }
 
 void check_retention(mysql::Session& session, Report& report) {
@@ -87,7 +59,7 @@ void check_binlog(const Inspection& inspection, Report& report) {
     check_files(inspection, session, report);
     report.attempt([&] { check_may_stream(inspection, report); });
   }
-  check_relays(session, report);
+  if (const auto gap = mysql::Log{session}.unlogged_replication()) report.problem(gap->cause(), gap->remedy());
   check_retention(session, report);
   check_row_images(session, report);
   if (source.server_id && session.variable("server_id") == std::to_string(*source.server_id)) {

@@ -180,7 +180,9 @@ class Import final : public Feed {
     log::info("read {} rows from {} in {:.1f} s", with_commas(importer.rows()), path_,
               in_seconds(Clock::now() - began));
   } catch (const DecodeError& error) {
-    throw SetupError{fmt::format("{}: {}", path_, error.what()), "no position was saved; import a whole dump"};
+    const std::string_view fault = error.what();
+    throw SetupError{fmt::format("{}:{}", path_, fault.substr(fault.starts_with("line ") ? 5 : 0)),
+                     "no position was saved; import a whole dump"};
   }
 
  private:

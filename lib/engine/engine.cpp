@@ -43,7 +43,7 @@ Engine::Engine(const Config& config, Options options, Checkpoint stored, Store* 
       saved_{std::move(stored)},
       output_{open_output()},
       books_{saved_, *output_, health, repairs_for(config, options_.role)},
-      layout_{config, targets_} {
+      layout_{config, targets_, &books_.exclusions} {
   if (outbox_ != nullptr && store_ != nullptr) indices_ = std::make_unique<Indices>(config, books_, health);
   // Nothing can repair a file, so its drift is told only by the run that causes it.
   for (const auto& [target, state] : saved_.indices) {

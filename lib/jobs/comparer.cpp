@@ -8,6 +8,10 @@ bool Comparer::can_compare(const RoutePlan& plan) {
   if (!source_is_whole_) {
     const auto index = bench_.sink->find_index(target_, bench_.stop);
     source_is_whole_ = !index || at_path(index->mappings, "/_source").is_null();
+    const boost::json::value mappings = index ? index->mappings : nullptr;
+    for (const auto& [field, mapping] : object_at(mappings, "/properties")) {
+      if (text_at(mapping, "/type") == "dense_vector") vectors_.emplace(field);
+    }
   }
   return *source_is_whole_ && plan.rule().pipeline.empty();
 }
@@ -35,8 +39,10 @@ std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> docum
       add("different", {"_routing", document.ref.routing, found.routing});
     } else if (!can_compare(*document.plan)) {
       if (doubt_ == Doubt::mismatches) add("different", {});
-    } else if (auto fields = differences(document, found.source); !fields.empty()) {
-      add("different", std::move(fields.front()));
+    } else {
+      auto fields = differences(document, found.source);
+      std::erase_if(fields, [&](const Difference& one) { return one.found.empty() && vectors_.contains(one.field); });
+      if (!fields.empty()) add("different", std::move(fields.front()));
     }
   }
   return result;

@@ -23,6 +23,7 @@ class Comparer {
   const std::string target_;
   const Doubt doubt_;
   std::optional<bool> source_is_whole_;
+  std::set<std::string> vectors_;  // Elasticsearch 9.2 and later do not give these fields back.
 };
 
 }  // namespace tailrace

@@ -54,8 +54,9 @@ class Reconcile final : public Task {
   Step sweep() {
     const bool is_backfill = job_.kind == Job::Kind::backfill;
     if (bench_.sink == nullptr) {
-      bench_.books.declare_drift(job_.target,
-                                 job_.reason + ", and bulk lines cannot delete documents whose ids are not known");
+      bench_.books.declare_drift(job_.target, job_.reason +
+                                                  ", and bulk lines cannot delete the documents that have lost their "
+                                                  "rows: point sink.url at the index that they go to");
       job_.sweep = false;
     } else if (!sweep_ && is_backfill && !ownership_of(bench_, job_.target).is_made_by_tailrace()) {
       job_.sweep = false;

@@ -71,7 +71,7 @@ void Session::await_commits() {
         std::istringstream parts{owned};
         std::vector<std::string> gtids;
         for (std::string part; std::getline(parts, part, ':');) {
-          if (part.find('#') != part.npos) gtids.push_back(part);
+          if (part.find('#') != std::string::npos) gtids.push_back(part);
         }
         return gtids;
       });

@@ -89,6 +89,8 @@ class BinlogFeed final : public Feed {
     Schemas schemas{*session, intake, start.continues ? *state.catalog : Catalog{}, start.dump, stop};
     if (!opened_) {
       require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
+      if (const auto gaps = log.blind_spots(schemas.today()); !gaps.empty()) throw SetupError{gaps.front()};
+      if (const auto gap = log.unlogged_replication()) intake.health().note("source", gap->what());
     }
     const bool fills = !from_ || state.position.has_value();
     const bool moved = !start.gap.empty() || (state.position && state.position->server != server);

@@ -14,6 +14,14 @@ SetupError no_binlog(const SourceConfig& source) {
           "restart it with log_bin and a server_id, or set source.mode = \"poll\""};
 }
 
+bool is_replica(Session& session) try {
+  return !session.query(session.mariadb() || session.version() < 80022 ? "SHOW SLAVE STATUS" : "SHOW REPLICA STATUS")
+              .empty();
+} catch (const SetupError&) {
+  // MariaDB wants a further grant for that, but shows anyone what it has replicated.
+  return !session.variable("gtid_slave_pos").empty();
+}
+
 Position position_in(const std::vector<std::optional<std::string>>& row) {
   return {row.at(0).value_or(""), std::stoull(row.at(1).value_or("0"))};
 }
@@ -81,6 +89,30 @@ std::vector<SetupError> Log::problems() {
                     session_.mariadb() || session_.version() < 80000 ? " and put it in the server's config" : ""));
   }
   return problems;
+}
+
+std::vector<SetupError> Log::blind_spots(const Catalog& tables) {
+  std::vector<SetupError> gaps;
+  const auto status = session_.binlog_status().at(0);
+  const bool lists_logged = !status.at(2).value_or("").empty();
+  const std::string list = status.at(lists_logged ? 2 : 3).value_or("");
+  const char* option = lists_logged ? "binlog-do-db" : "binlog-ignore-db";
+  std::set<std::string> databases;
+  for (const auto& [name, table] : tables) databases.insert(name.database);
+  for (const std::string& database : databases) {
+    if ((("," + list + ",").find("," + database + ",") != std::string::npos) == lists_logged) continue;
+    gaps.emplace_back(
+        fmt::format("the server logs no change to {}, as it has {}={}", database, option, list),
+        fmt::format("restart it {} {}={}", lists_logged ? "with a further" : "without", option, database));
+  }
+  return gaps;
+}
+
+std::optional<SetupError> Log::unlogged_replication() {
+  const char* name = session_.mariadb() || session_.version() < 80026 ? "log_slave_updates" : "log_replica_updates";
+  if (session_.variable(name) != "0" || !is_replica(session_)) return std::nullopt;
+  return SetupError{fmt::format("the server is a replica with {}=OFF, so its binlog lacks what it replicates", name),
+                    fmt::format("restart it with {}=ON, or read from its primary", name)};
 }
 
 std::string Log::identity() {

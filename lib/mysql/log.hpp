@@ -2,6 +2,7 @@
 
 #include "lib/base/errors.hpp"
 #include "lib/mysql/session.hpp"
+#include "lib/state/checkpoint.hpp"
 #include "protocol/binlog/stream.hpp"
 
 namespace tailrace::mysql {
@@ -48,6 +49,10 @@ class Log {
 
   // A sentence and a remedy for each setting that stands in the way.
   std::vector<SetupError> problems();
+  // The same for settings that keep changes to these tables out of the log, which would look like a quiet source.
+  std::vector<SetupError> blind_spots(const Catalog& tables);
+  // Not certain to matter: the tables may be written here, or the server promoted long ago.
+  std::optional<SetupError> unlogged_replication();
   // Differs between servers, and so between their files and offsets.
   std::string identity();
   Position end();

@@ -69,7 +69,7 @@ std::vector<Route> Layout::routes_from(const TableName& table) const {
   each_rule([&](const Rule& rule, const std::string& only, const std::string& target) {
     const auto index = index_if_any(rule, table);
     if (!index || (only.empty() ? promoted_.contains(*index) : *index != only)) return;
-    routes.push_back({&rule, &(*targets_)[only.empty() ? *index : target], table});
+    routes.push_back({&rule, &(*targets_)[only.empty() ? *index : target], table, exclusions_});
   });
   return routes;
 }

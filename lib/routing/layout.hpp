@@ -10,6 +10,8 @@
 
 namespace tailrace {
 
+class Exclusions;
+
 // Gives each name one Target, which lasts as long as this does. Thread-safe.
 class Targets {
  public:
@@ -28,6 +30,7 @@ struct Route {
   const Rule* rule;
   Target* target;
   TableName table;
+  Exclusions* exclusions = nullptr;
 
   // An embed's or a link's table, with its database filled in.
   TableName resolve(const TableName& related) const {
@@ -44,7 +47,8 @@ std::string alias_of(const std::string& generation);
 // Which rules send which tables where. A reindex makes a changed copy.
 class Layout {
  public:
-  Layout(const Config& config, Targets& targets) : config_{&config}, targets_{&targets} {}
+  Layout(const Config& config, Targets& targets, Exclusions* exclusions = nullptr)
+      : config_{&config}, targets_{&targets}, exclusions_{exclusions} {}
 
   // Feeds a new generation beside its alias, by the rules that `config`, which must outlast this, has for the alias.
   void build(const std::string& generation, const Config& config) {
@@ -74,6 +78,7 @@ class Layout {
 
   const Config* config_;
   Targets* targets_;
+  Exclusions* exclusions_;
   std::map<std::string, const Config*> generations_;
   std::map<std::string, const Config*> promoted_;  // By alias.
   std::string expected_;

@@ -8,6 +8,7 @@
 
 #include "lib/base/digest.hpp"
 #include "lib/base/errors.hpp"
+#include "lib/state/exclusions.hpp"
 
 namespace tailrace {
 namespace {
@@ -22,6 +23,12 @@ struct Binder {
     if (auto found = find(name)) return found;
     throw SetupError{fmt::format("{}: there is no table {}", origin.at(key), name.text()),
                      "correct the name, or grant SELECT on it"};
+  }
+
+  template <typename RuleOrEmbed>
+  RuleOrEmbed guarded(RuleOrEmbed shape, const Table& table) const {
+    if (route.exclusions != nullptr) shape.exclude = route.exclusions->widen(shape, table);
+    return shape;
   }
 
   Link link(const Table& outer, const TableName& name, const JoinColumns& on, const Origin& origin,
@@ -52,7 +59,8 @@ struct Binder {
           fmt::format("{}: {} has no key to tell its rows apart", embed.origin.at("table"), inner.name.text()),
           "give it a primary key, or a unique one on NOT NULL columns"};
     }
-    EmbedPlan plan{&embed, std::move(links), {embed, inner, timezone, binding}, inner.places(*inner.row_key())};
+    EmbedPlan plan{
+        &embed, std::move(links), {guarded(embed, inner), inner, timezone, binding}, inner.places(*inner.row_key())};
     for (const Ordering& ordering : embed.order_by) {
       plan.order.emplace_back(find_column(inner, ordering.column, embed.origin, "order_by"), ordering.descending);
     }
@@ -142,7 +150,7 @@ Places EmbedPlan::relevant() const {
 RoutePlan::RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding)
     : route_{std::move(route)},
       table_{Binder{route_, find, timezone, binding}.table(route_.table, rule().origin, "table")},
-      document_{rule(), *table_, timezone, binding},
+      document_{Binder{route_, find, timezone, binding}.guarded(rule(), *table_), *table_, timezone, binding},
       embeds_{Binder{route_, find, timezone, binding}.embeds(*table_, rule())},
       key_{table_->row_key() != nullptr ? table_->places(*table_->row_key()) : document_.id_columns()},
       address_columns_{union_of(document_.id_columns(), document_.routing_columns())},

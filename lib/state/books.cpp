@@ -16,6 +16,7 @@ Books::Books(const Checkpoint& stored, Output& output, Health& health, Repairs r
     : ledger{stored.stream},
       board{stored.jobs, reader_bell},
       roster{stored.indices},
+      exclusions{stored.exclusions},
       server_id{stored.server_id != 0 ? stored.server_id : random_server_id()},
       output_{output},
       health_{health},
@@ -89,6 +90,7 @@ void Books::enter_into(Checkpoint& checkpoint) {
   checkpoint.stream = ledger.passed();
   checkpoint.indices = roster.all();
   checkpoint.jobs = board.durable();
+  checkpoint.exclusions = exclusions.all();
   checkpoint.server_id = server_id;
 }
 

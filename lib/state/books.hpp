@@ -4,6 +4,7 @@
 #include "lib/sink/output.hpp"
 #include "lib/state/board.hpp"
 #include "lib/state/dirty_queue.hpp"
+#include "lib/state/exclusions.hpp"
 #include "lib/state/ledger.hpp"
 #include "lib/state/roster.hpp"
 
@@ -39,6 +40,7 @@ class Books {
   DirtyQueue dirty{reader_bell};
   Board board;
   Roster roster;
+  Exclusions exclusions;
   const uint32_t server_id;  // Ours as a replica, unless the config gives one.
   // Rises whenever the stream passes a change of a table's definition.
   std::atomic<uint64_t> schema_epoch = 0;

@@ -94,6 +94,7 @@ void each_member(Checkpoint& checkpoint, auto&& visit) {
   visit("indices", checkpoint.indices);
   visit("jobs", checkpoint.jobs);
   visit("dead_letters", checkpoint.dead_letters);
+  visit("exclusions", checkpoint.exclusions);
   visit("version_ceiling", checkpoint.version_ceiling);
   visit("server_id", checkpoint.server_id);
 }

@@ -75,6 +75,9 @@ struct IndexState {
   bool operator==(const IndexState&) const = default;
 };
 
+// By table and excluded column, the columns that the table has had beside it. Names of columns are in lower case.
+using ColumnsBeside = std::map<std::pair<TableName, std::string>, std::set<std::string>>;
+
 struct Checkpoint {
   static constexpr int kFormat = 1;
 
@@ -82,6 +85,7 @@ struct Checkpoint {
   std::map<std::string, IndexState> indices;  // By target.
   std::vector<Job> jobs;
   DeadLetters dead_letters;
+  ColumnsBeside exclusions;
   uint64_t version_ceiling = 0;
   uint32_t server_id = 0;
 

@@ -64,7 +64,10 @@ Reading reading_of(const std::string& type) {
       {"bit", {"CONCAT(CAST({} AS UNSIGNED))", as_number<digits>}},
       // Adding a double makes the server print every digit.
       {"float", {"CONCAT({} + 0e0)", as_number<as_float>}},
-      {"double", {"CONCAT({} + 0e0)", as_number<as_double>}},
+      // MySQL cuts the longest of them short, but not in JSON.
+      {"double",
+       {"IF(CONCAT({0} + 0e0) + 0e0 <=> {0}, CONCAT({0} + 0e0), CONCAT(JSON_EXTRACT(JSON_ARRAY({0}), '$[0]')))",
+        as_number<as_double>}},
       {"date", {"CONCAT({})", as_date}},
       {"datetime timestamp", {"CONCAT(REPLACE({}, ' ', 'T'), 'Z')", as_date}},
       {"set", {kText.expression, as_labels}},

@@ -1,4 +1,5 @@
--- With PARTIAL_JSON the after image is a list of edits.
+-- With PARTIAL_JSON the after image is a list of edits, so the row is read by its key.
+-- @rereads binlog lag
 -- @tags [mysql-8-up]
 CREATE TABLE t (id INT PRIMARY KEY, first JSON, n INT, second JSON);
 -- @rows

@@ -24,6 +24,17 @@ TEST_CASE("where holds on every path, and a changed rule is reconciled", "[mysql
   CHECK(box.holds(without(box.expected("t", "qty < 2"), {"note"})));
 }
 
+TEST_CASE("an excluded column stays out when it is renamed", "[mysql-8.4]") {
+  const Sandbox box;
+  box.begin(kItems + add_items(5), {.rules = box.rule("t", "exclude = ['note']")});
+  box.sql("ALTER TABLE t RENAME COLUMN note TO remark; UPDATE t SET qty = 7");
+  REQUIRE(box.catch_up().ok());
+  box.sql("UPDATE t SET qty = 8 WHERE id = 1");
+  REQUIRE(box.catch_up().ok());
+  CHECK(box.holds(without(box.expected("t"), {"remark"})));
+  CHECK(box.run({"verify"}).ok());
+}
+
 TEST_CASE("fields are renamed and converted", "[mysql-8.4][mariadb]") {
   const Sandbox box;
   box.begin(R"(CREATE TABLE t (id INT PRIMARY KEY, code CHAR(3) NOT NULL UNIQUE, tags TEXT, live TINYINT, doc TEXT,

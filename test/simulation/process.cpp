@@ -93,7 +93,7 @@ struct Process::Parts {
   bool may_send = false;
   Buffer body;
 
-  Books books{saved, output, health, false};
+  Books books{saved, output, health};
   Intake intake{layout, books, output, nullptr, health};
   Router router{layout, catalog};
   size_t position = 0;
@@ -236,7 +236,7 @@ void Process::write_dirty() {
   auto taken = bench.books.dirty.take();
   if (!taken) return;
   try {
-    for (const auto& [target, refs] : taken->dirty.rechecks) bench.recheck(target, refs);
+    for (const auto& [target, refs] : taken->dirty.rechecks) bench.recheck(target, refs, Workbench::Deletes::named);
     for (const auto& [lookup, values] : taken->dirty.lookups) {
       bench.rewrite(lookup.target, lookup.root, &lookup, {values.begin(), values.end()}, {});
     }
