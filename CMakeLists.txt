@@ -64,6 +64,7 @@ endfunction()
 add_subdirectory(protocol)
 add_subdirectory(lib)
 add_subdirectory(cmd)
+add_subdirectory(packaging)
 
 if(TAILRACE_TESTS)
   enable_testing()

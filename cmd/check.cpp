@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/command.hpp"
+#include "lib/base/text.hpp"
 
 namespace tailrace::cmd {
 namespace {
@@ -21,8 +22,8 @@ Exit print_reports(const std::vector<check::Report>& reports) {
     fmt::print("{}\n", report.title());
     for (const Finding& finding : report.findings()) {
       ++counts[finding.level];
-      fmt::print("  {:<8} {}\n", labels.at(finding.level), finding.text);
-      if (!finding.remedy.empty()) fmt::print("  {:<8} fix: {}\n", "", finding.remedy);
+      fmt::print("  {:<8} {}\n", labels.at(finding.level), printable(finding.text));
+      if (!finding.remedy.empty()) fmt::print("  {:<8} fix: {}\n", "", printable(finding.remedy));
     }
   }
   const size_t problems = counts[Finding::Level::problem];

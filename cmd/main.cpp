@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cmd/command.hpp"
+#include "cmd/reference.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/base/log.hpp"
 #include "lib/config/load.hpp"
@@ -45,10 +46,32 @@ std::stop_token stop_on_signal() {
   return source.get_token();
 }
 
+const std::string kCommonHeading = "Common options";
+
+Topic topic_of(const CLI::App& app) {
+  Topic topic{app.get_name(), app.get_description(), app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    Topic::Parameter parameter{.help = option->get_description(), .is_common = option->get_group() == kCommonHeading};
+    for (const std::string& name : option->get_snames()) parameter.flags.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) parameter.flags.push_back("--" + name);
+    if (option->get_items_expected_max() > 0) {
+      parameter.placeholder = option->get_positional() ? option->get_name() : option->get_type_name();
+      if (parameter.placeholder.starts_with(':')) parameter.placeholder.erase(0, 1);
+    }
+    parameter.is_common |= option == app.get_help_ptr();
+    topic.parameters.push_back(std::move(parameter));
+  }
+  for (const CLI::App* command : app.get_subcommands({})) topic.commands.push_back(topic_of(*command));
+  return topic;
+}
+
 class Parser {
  public:
   explicit Parser(const std::vector<Command>& commands) {
     app_.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
+    app_.add_option("--generate", generate_, "Print the man page, or a shell's completions")
+        ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}))
+        ->type_name("");
     app_.require_subcommand(0, 1);
     app_.footer(
         "Start with `tailrace init`, `tailrace check` and `tailrace sync`. Each command has its own --help.\n"
@@ -59,6 +82,10 @@ class Parser {
   Exit run(int argc, char** argv) {
     try {
       app_.parse(argc, argv);
+      if (!generate_.empty()) {
+        fmt::print("{}", reference_writers().at(generate_)(topic_of(app_)));
+        return Exit::done;
+      }
       if (chosen_ == nullptr) throw CLI::CallForHelp{};
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 && argc > 1 ? Exit::done : Exit::mistake;
@@ -100,42 +127,33 @@ class Parser {
   }
 
   void add_common(CLI::App& app) {
-    const std::string heading = "Common options";
     app.add_option("-c,--config", common_.config_file, "The config; default tailrace.toml")
         ->type_name("FILE")
-        ->group(heading);
-    app.add_option("--source", common_.source, "In place of source.url")->type_name("URL")->group(heading);
-    app.add_option("--sink", common_.sink, "In place of sink.url")->type_name("URL")->group(heading);
+        ->group(kCommonHeading);
+    app.add_option("--source", common_.source, "In place of source.url")->type_name("URL")->group(kCommonHeading);
+    app.add_option("--sink", common_.sink, "In place of sink.url")->type_name("URL")->group(kCommonHeading);
     app.add_option("--log-format", log_format_, "Logs go to standard error")
         ->check(CLI::IsMember({"text", "json"}))
         ->type_name("")
-        ->group(heading);
-    app.add_flag("-q,--quiet", quiet_, "Log only warnings and errors")->group(heading);
-    app.add_flag("-v,--verbose", verbose_, "Log more")->group(heading);
+        ->group(kCommonHeading);
+    app.add_flag("-q,--quiet", quiet_, "Log only warnings and errors")->group(kCommonHeading);
+    app.add_flag("-v,--verbose", verbose_, "Log more")->group(kCommonHeading);
   }
 
   CLI::App app_{"tailrace keeps Elasticsearch or OpenSearch indices equal to database tables.", "tailrace"};
   const Command* chosen_ = nullptr;
   Common common_;
+  std::string generate_;
   std::string log_format_ = "text";
   bool quiet_ = false;
   bool verbose_ = false;
 };
 
 Exit run(int argc, char** argv) noexcept try {
-  const std::vector commands{first_config(),
-                             preflight(),
-                             sync(),
-                             backfill(),
-                             verify(),
-                             reindex(),
-                             status(),
-                             explain(),
-                             list_dead_letters(),
-                             retry_dead_letters(),
-                             install_triggers(),
-                             remove_triggers(),
-                             print_triggers()};
+  const std::vector commands{
+      first_config(),     preflight(),       sync(),          backfill(),          verify(),
+      reindex(),          status(),          explain(),       list_dead_letters(), retry_dead_letters(),
+      install_triggers(), remove_triggers(), print_triggers()};
   return Parser{commands}.run(argc, argv);
 } catch (const SetupError& mistake) {
   log::error("{}", mistake.what());

@@ -42,7 +42,7 @@ say clang-format
 find cmd lib protocol test -name '*.[ch]pp' -exec clang-format --dry-run --Werror {} + || status=1
 
 say shellcheck
-shellcheck --external-sources --source-path=SCRIPTDIR dev .ci/run scripts/*.sh || status=1
+shellcheck --external-sources --source-path=SCRIPTDIR dev .ci/run scripts/*.sh packaging/debian/* || status=1
 
 say clang-tidy
 configure build

@@ -60,14 +60,17 @@ void check_readable(const Inspection& inspection, const TableName& table, Report
   report.problem(fmt::format("{} cannot be read: {}", table.text(), refusal.cause()), grant_select(inspection, table));
 }
 
+std::string create_index(const Database& database, const TableName& table, const std::vector<std::string>& columns) {
+  std::vector<std::string> quoted;
+  quoted.reserve(columns.size());
+  for (const std::string& column : columns) quoted.push_back(database.quote(column));
+  const auto name = database.quote(table.table + "_" + columns.front());
+  return fmt::format("run CREATE INDEX {} ON {} ({})", name, database.relation(table), fmt::join(quoted, ", "));
+}
+
 void check_joins(const Database& database, const RoutePlan& plan, Report& report) {
   for (const UnindexedJoin& join : plan.unindexed_joins()) {
-    std::vector<std::string> quoted;
-    quoted.reserve(join.columns.size());
-    for (const std::string& column : join.columns) quoted.push_back(database.quote(column));
-    report.warning(join.text(), fmt::format("run CREATE INDEX {} ON {} ({})",
-                                            database.quote(join.table.table + "_" + join.columns.front()),
-                                            database.relation(join.table), fmt::join(quoted, ", ")));
+    report.warning(join.text(), create_index(database, join.table, join.columns));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "lib/base/file.hpp"
+#include "lib/base/text.hpp"
 #include "lib/config/section.hpp"
 
 namespace tailrace::init {
@@ -26,12 +27,6 @@ std::string basic_string(std::string_view text, bool expands) {
   return out + '"';
 }
 
-std::string on_one_line(std::string_view text) {
-  std::string line{text};
-  std::ranges::replace_if(line, is_control, '?');
-  return line;
-}
-
 }  // namespace
 
 std::string toml_text(std::string_view text) { return basic_string(text, true); }
@@ -48,7 +43,7 @@ std::string toml_list(const std::vector<std::string>& texts) {
 }
 
 void Draft::comment(std::string_view text) {
-  std::istringstream words{on_one_line(text)};
+  std::istringstream words{printable(text)};
   std::string row = "#";
   for (std::string word; words >> word; row += " " + word) {
     if (row.size() > 1 && row.size() + word.size() >= kCommentWidth) line(std::exchange(row, "#"));
@@ -58,7 +53,7 @@ void Draft::comment(std::string_view text) {
 
 void Draft::note(const std::string& text) {
   comment(text);
-  notes_.push_back(on_one_line(text));
+  notes_.push_back(printable(text));
 }
 
 void Draft::server(std::string_view section, const config::Url& url) {

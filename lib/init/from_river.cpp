@@ -83,6 +83,9 @@ class Converter {
     draft_.line("\n[state]");
     draft_.set("path", folder.string());
     const fs::path file = folder / "master.info";
+    if (std::error_code ignored; !exists(file, ignored)) {
+      return draft_.note(fmt::format("There is no {}, and so no position. `tailrace sync` needs none.", file.string()));
+    }
     try {
       const config::Section info{config::about("it", [&] { return config::read_text_file(file); }), file,
                                  config::Section::Dialect::foreign};
