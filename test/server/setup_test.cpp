@@ -52,7 +52,7 @@ TEST_CASE("check lists every problem of the rules and the sink, and writes nothi
   CHECK(outcome.exited(2));
   check_mentions(outcome, {"heap", "nowhere", "elsewhere", "the id 77", "unheard_of", "strict", "index.blocks.write",
                            "requires a routing", "klingon", "is closed"});
-  CHECK(box.search.indices(box.index("fresh*")).empty());
+  CHECK(box.search.indices(box.index("fresh") + '*').empty());
   CHECK_FALSE(exists(box.folder / "state"));
 
   box.sql("UPDATE part_2 SET id = 78");
@@ -140,7 +140,7 @@ name` (`${key}` INT PRIMARY KEY, `"flag"` BOOLEAN, user_id INT, FOREIGN KEY (use
   CHECK(box.catch_up().ok());
   CHECK(box.holds(only("1", R"({"id":1,"token_count":2,"active":1})"), "user"));
 
-  box.search.remove(box.index("*"));
+  box.search.remove(box.database + '*');
   write_file(file, replace_all(with_proposals_taken(config), "[http]\nlisten", "#"));
   remove_all(box.folder / "tailrace-state");
   CHECK(box.run({"check"}).ok());
