@@ -74,6 +74,16 @@ void check_joins(const Database& database, const RoutePlan& plan, Report& report
   }
 }
 
+void check_tracking(const Inspection& inspection, const Rule& rule, const Table& table, Report& report) {
+  const std::string column = polling::Tracking{rule, table, inspection.layout.timezone()}.column().name;
+  const auto leads = [&](const Key& key) { return key.parts.front().column == column; };
+  // A query or a view is read as a subquery, whose indexes are unknown.
+  if (inspection.database->relation(table.name).starts_with('(') || std::ranges::any_of(table.keys, leads)) return;
+  report.warning(fmt::format("{}: {} ({}) has no index, so each poll scans the table",
+                             rule.poll.origin.at("tracking_column"), table.name.text(), column),
+                 create_index(*inspection.database, table.name, {column}));
+}
+
 void bind_routes(Inspection& inspection, const Table& table, Report& report) {
   for (const Route& route : inspection.layout.routes_from(table.name)) {
     if (route.rule->skip_keyless && table.row_key() == nullptr) {
@@ -88,6 +98,7 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
       for (const TableName& related : route.related()) check_readable(inspection, related, report);
       check_readable(inspection, table.name, report);
       inspection.plans[route.target->name].push_back(std::move(plan));
+      if (!route.rule->poll.tracking_column.empty()) check_tracking(inspection, *route.rule, table, report);
     });
   }
 }

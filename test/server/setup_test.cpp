@@ -87,6 +87,15 @@ TEST_CASE("the statements that check prints mend what it found", "[mysql][mariad
   box.sql("REVOKE REPLICATION SLAVE, REPLICATION CLIENT ON *.* FROM " + box.database);
   box.configure({.rules = rules, .source = "mode = 'poll'"});
   CHECK(box.run({"check"}).ok());
+  const auto polled = [&](const std::string& input, const std::string& column) {
+    return fmt::format("[[rule]]\n{}\nindex = '{}'\nid = 'id'\npoll.tracking_column = '{}'\n", input, box.index(column),
+                       column);
+  };
+  box.sql("ALTER TABLE t ADD seen INT");
+  box.configure({.rules = polled("table = 't'", "seen") + polled("table = 't'", "unseen") +
+                          polled("query = 'SELECT * FROM t WHERE owner > :sql_last_value'", "owner"),
+                 .source = "mode = 'poll'"});
+  check_mentions(box.run({"check"}), {"each poll scans", "unseen", "1 problem and 1 warning"});
 }
 
 TEST_CASE("check finds what the binlog and the state lack", "[mariadb]") {
