@@ -34,12 +34,15 @@ class Socket {
   int descriptor() const { return descriptor_; }
   void interrupt() const { shutdown(descriptor_, SHUT_RDWR); }
 
-  // `verb` is bind or connect. The path goes by way of its open folder, as an address holds only 107 bytes.
+  // `verb` is bind or connect. An address holds only 107 bytes, so a longer path goes by way of its open folder.
   bool attach(decltype(connect)* verb, const std::filesystem::path& path) const {
     const File folder{path.parent_path(), O_PATH | O_DIRECTORY};
     sockaddr_un address{.sun_family = AF_UNIX};
-    fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "/proc/self/fd/{}/{}", folder.descriptor(),
-                     path.filename().string());
+    std::string name = path.string();
+    if (name.size() >= sizeof address.sun_path) {
+      name = fmt::format("/proc/self/fd/{}/{}", folder.descriptor(), path.filename().string());
+    }
+    name.copy(address.sun_path, sizeof address.sun_path - 1);
     return verb(descriptor_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   }
 
