@@ -11,6 +11,25 @@ constexpr std::string_view kNamedTable =
     "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
     "WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p')";
 
+// Their actions are left out: triggers see the rows that a cascade reaches.
+std::vector<ForeignKey> foreign_keys_of(Connection& connection, const std::string& table_oid) {
+  std::vector<ForeignKey> keys;
+  for (const auto& row :
+       connection.query("SELECT k.conname, n.nspname, c.relname, a.attname, p.attname FROM pg_constraint k "
+                        "JOIN pg_class c ON c.oid = k.confrelid JOIN pg_namespace n ON n.oid = c.relnamespace "
+                        "CROSS JOIN generate_subscripts(k.conkey, 1) part "
+                        "JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = k.conkey[part] "
+                        "JOIN pg_attribute p ON p.attrelid = k.confrelid AND p.attnum = k.confkey[part] "
+                        "WHERE k.conrelid = $1 AND k.contype = 'f' AND NOT c.relispartition ORDER BY k.conname, part",
+                        {table_oid})) {
+    if (keys.empty() || keys.back().name != row.at(0))
+      keys.push_back({.name = row.at(0), .parent = {row.at(1), row.at(2)}});
+    keys.back().columns.push_back(row.at(3));
+    keys.back().parent_columns.push_back(row.at(4));
+  }
+  return keys;
+}
+
 }  // namespace
 
 Session::Session(const SourceConfig& source, const std::stop_token& stop) : connection_{source, stop} {
@@ -38,7 +57,8 @@ std::optional<Table> Session::describe(const TableName& name) {
                   kNamedTable),
       {name.database, name.table});
   if (rows.empty()) return std::nullopt;
-  Table table{.name = name, .keys = keys_of(rows[0].at(0))};
+  Table table{
+      .name = name, .keys = keys_of(rows[0].at(0)), .foreign_keys = foreign_keys_of(connection_, rows[0].at(0))};
   for (const auto& row : rows) {
     Column& column =
         table.columns.emplace_back(column_of_type(connection_, std::stoul(row.at(2)), std::stoi(row.at(3))));
