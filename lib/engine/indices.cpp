@@ -118,7 +118,7 @@ void Indices::create(const Wanted& wanted, bool replace_bare_index, const std::s
   const std::string concrete = wanted.is_generation ? name : free_generation(name, stop);
   auto body = create_index_body(wanted.properties, wanted.rules, wanted.always_routed, *flavour_);
   auto& meta = member_object(member_object(member_object(body, "mappings"), "_meta"), "tailrace");
-  meta["writers"] = object{{writer_name(wanted), entry_as_writer(wanted)}};
+  enter_as_writer(wanted, member_object(meta, "writers"));
   if (wanted.is_generation) {
     // Nobody searches it while it fills. The index itself remembers what to restore, so a crash loses nothing.
     auto& settings = member_object(body, "settings");
@@ -159,8 +159,8 @@ void Indices::extend_mapping(Wanted& wanted, const SinkClient::Index& index, con
     if (auto missing = missing_properties(properties, mappings); !missing.empty())
       change["properties"] = std::move(missing);
     object meta = object_at(index.mappings, "/_meta");
-    auto& entry = member_object(member_object(meta, "tailrace"), "writers")[writer_name(wanted)];
-    if (std::exchange(entry, entry_as_writer(wanted)) != entry_as_writer(wanted)) change["_meta"] = meta;
+    enter_as_writer(wanted, member_object(member_object(meta, "tailrace"), "writers"));
+    if (meta != object_at(index.mappings, "/_meta")) change["_meta"] = meta;
     if (!change.empty()) {
       const auto answer = client_.ask("PUT", path_of(index.concrete, "/_mapping"), serialize(change), stop);
       if (answer.status == 400) return warn("the sink will not add the new fields: " + answer.refusal);
@@ -173,21 +173,24 @@ void Indices::extend_mapping(Wanted& wanted, const SinkClient::Index& index, con
   for (const std::string& problem : mapping_problems(object_at(least, "/mappings/properties"), mappings)) warn(problem);
 }
 
-boost::json::value Indices::entry_as_writer(const Wanted& wanted) {
-  return object{{"id_prefixes", boost::json::value_from(wanted.id_prefixes)}};
-}
-
-// Made from the source and the rules, so that a state which was lost and begun again is still the same writer.
-std::string Indices::writer_name(const Wanted& wanted) {
-  return books_.roster.update(wanted.target->name, [&](IndexState& state) {
-    if (state.writer.empty()) {
-      const Rule& rule = *wanted.rules.front();
-      const auto identity = fmt::format("{} {} {} {} {} {}", config_.source.address(), server_, rule.database.text,
+// A writer's name is made from the source and the rules, so that a state which was lost and begun again is still the
+// same writer. If another server already writes under that name, ours goes into it too.
+void Indices::enter_as_writer(const Wanted& wanted, object& writers) {
+  const auto writer = books_.roster.update(wanted.target->name, [&](IndexState& state) {
+    if (!state.writer.empty()) return state.writer;
+    const Rule& rule = *wanted.rules.front();
+    const auto name_with = [&](const std::string& server) {
+      const auto identity = fmt::format("{} {} {} {} {} {}", config_.source.address(), server, rule.database.text,
                                         rule.table.text, rule.id_prefix, rule.where);
-      state.writer = sha256_hex(identity).substr(0, 16);
-    }
-    return state.writer;
+      return sha256_hex(identity).substr(0, 16);
+    };
+    const auto* namesake = writers.if_contains(name_with(""));
+    const auto its_server = namesake != nullptr ? text_at(*namesake, "/server") : "";
+    return state.writer = name_with(its_server.empty() || its_server == server_ ? "" : server_);
   });
+  object& entry = member_object(writers, writer);
+  entry["id_prefixes"] = boost::json::value_from(wanted.id_prefixes);
+  if (!server_.empty()) entry["server"] = server_;
 }
 
 std::string Indices::free_generation(const std::string& alias, const std::stop_token& stop) {

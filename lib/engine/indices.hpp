@@ -44,8 +44,7 @@ class Indices {
   void create(const Wanted& wanted, bool replace_bare_index, const std::stop_token& stop);
   bool is_bare(const SinkClient::Index& index, const std::stop_token& stop);
   void extend_mapping(Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop);
-  boost::json::value entry_as_writer(const Wanted& wanted);
-  std::string writer_name(const Wanted& wanted);
+  void enter_as_writer(const Wanted& wanted, boost::json::object& writers);
   std::string free_generation(const std::string& alias, const std::stop_token& stop);
 
   const Config& config_;

@@ -1,6 +1,7 @@
 // Backfill and reconcile: bring the documents of some tables in line, then delete what has no row.
 #include <fmt/core.h>
 
+#include "lib/base/log.hpp"
 #include "lib/base/progress.hpp"
 #include "lib/jobs/comparer.hpp"
 #include "lib/jobs/sweep.hpp"
@@ -73,6 +74,9 @@ class Reconcile final : public Task {
   }
 
   void remove(const Sweep::Page& page, bool is_backfill) {
+    if (page.disputed > 0 && is_backfill && !std::exchange(warned_, true)) {
+      log::warning("{}: another state writes to it too, so documents with no row here are left alone", job_.target);
+    }
     if (page.disputed > 0 && !is_backfill) {
       bench_.books.declare_drift(
           job_.target, "other states write to it too, so without an id_prefix of its own a rule deletes nothing there");
@@ -96,6 +100,7 @@ class Reconcile final : public Task {
   Comparer comparer_{bench_, job_.target, Comparer::Doubt::mismatches};
   std::optional<Sweep> sweep_;
   std::optional<Sweep::Page> swept_;
+  bool warned_ = false;
   uint64_t written_ = 0;
   uint64_t deleted_ = 0;
 };

@@ -103,6 +103,10 @@ class BinlogFeed final : public Feed {
 
     Replica replica{intake, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
+    replica.watch([&] {
+      Session brief{source_, stop};
+      return Log{brief}.end();
+    });
     replica.set_clock_offset(clock_offset(*session));
     if (until_) replica.stop_at(resolve_until(log, server));
     // A dry run must not push a running service off its connection.

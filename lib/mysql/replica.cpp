@@ -13,6 +13,7 @@ constexpr size_t kTransactionKeys = 10'000;
 // While events keep coming, this much is gathered before it is handed over.
 constexpr size_t kGatheredBytes = 256 << 10;
 constexpr auto kGatheredTime = 20ms;
+constexpr auto kCheckIdlenessEvery = 10s;
 // A server may have any number of tables that do not matter.
 constexpr size_t kMostMapped = 100'000;
 
@@ -37,6 +38,7 @@ void Replica::follow(EventStream& stream, const std::function<void(const Positio
     throw_if_stopped(stop_);
     if (!stream.advance()) throw Outage{"the server has ended the binlog stream, as it does when it shuts down"};
     if (!std::exchange(at_boundary_, false) || decoder_->in_group()) continue;
+    if (caught_up_) check_idleness();
     finished_ = finished_ || has_reached_end();
     if (finished_ || stream.would_wait() || batch_.actions.size_bytes() > kGatheredBytes || Clock::now() >= due) {
       publish();
@@ -79,6 +81,17 @@ void Replica::reach_boundary() {
   schemas_.pass(position);
   if (anchor_ && position >= anchor_->second) gtids_ = std::exchange(anchor_, {})->first;
   if (mapped_.size() > kMostMapped) mapped_.clear();
+}
+
+// After a reset of the log, MySQL may go on sending heartbeats from the file that it has deleted.
+void Replica::check_idleness() {
+  if (Clock::now() < next_check_) return;
+  const Position end = ask_for_end_();
+  if (end != position_ && behind_at_ == position_) {
+    throw Outage{fmt::format("the binlog stream idles at {}, but the log ends at {}", position_.text(), end.text())};
+  }
+  behind_at_ = end != position_ ? std::optional{position_} : std::nullopt;
+  next_check_ = Clock::now() + (behind_at_ ? 0s : kCheckIdlenessEvery);
 }
 
 bool Replica::has_reached_end() const {

@@ -23,6 +23,9 @@ class Replica final : public binlog::Handler {
   void set_clock_offset(std::chrono::microseconds ours_minus_theirs) { clock_offset_ = ours_minus_theirs; }
   void stop_at(Place place) { until_ = std::move(place); }
 
+  // Gives the end of the server's log, by which a stream that has lost its way is noticed.
+  void watch(std::function<Position()> ask_for_end) { ask_for_end_ = std::move(ask_for_end); }
+
   // Follows the stream until the place to stop at. `on_published` is told of each mark's position.
   void follow(EventStream& stream, const std::function<void(const Position&)>& on_published);
 
@@ -64,6 +67,7 @@ class Replica final : public binlog::Handler {
   void undo(const Savepoint& point);
   void suspect_touched(const std::string& reason);
   void reach_boundary();
+  void check_idleness();
   bool has_reached_end() const;
   void publish();
 
@@ -82,6 +86,9 @@ class Replica final : public binlog::Handler {
   std::optional<std::pair<GtidSet, Position>> anchor_;
   std::optional<Place> until_;
   std::chrono::microseconds clock_offset_{};
+  std::function<Position()> ask_for_end_;
+  Clock::time_point next_check_;
+  std::optional<Position> behind_at_;  // Where the stream idled at the last check, though the log ended elsewhere.
   bool at_boundary_ = false;
   bool caught_up_ = false;  // The last event was a heartbeat.
   bool finished_ = false;

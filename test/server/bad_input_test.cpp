@@ -30,7 +30,7 @@ TEST_CASE("a mistake in a rule is named with its place", "[mysql-8.4]") {
     CHECK(outcome.refused(culprit));
     CHECK(outcome.mentions("tailrace.toml:"));
   }
-  CHECK(box.search.indices(box.index("*")).empty());
+  CHECK(box.search.indices(box.database + '*').empty());
 }
 
 TEST_CASE("a mistake in the call is named", "[mysql-8.4][mariadb]") {

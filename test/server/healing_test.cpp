@@ -29,7 +29,7 @@ void check_event_before_commit(const Arguments& flags) {
 
   // The same at the first start: the position is past a commit that the backfill cannot see yet.
   fs::remove_all(box.folder / "state");
-  box.search.remove(box.index("*"));
+  box.search.remove(box.database + '*');
   box.sql("/*M! SET GLOBAL rpl_semi_sync_master_enabled = OFF, GLOBAL rpl_semi_sync_master_enabled = ON */");
   const auto before = box.mysql().position();
   auto writer = box.sql_in_background("UPDATE t SET qty = 60 WHERE id = 2");
@@ -112,7 +112,7 @@ TEST_CASE("an index that vanished is made again with its mapping", "[mysql-8.4]"
   box.begin(kItems + add_items(20));
   auto service = box.start();
   for (const auto* change : {"UPDATE t SET qty = 5 WHERE id = 1", "DELETE FROM t WHERE id = 2"}) {
-    box.search.remove(box.index("*"));
+    box.search.remove(box.database + '*');
     box.sql(change);
     REQUIRE(box.converges(service));
     CHECK(box.search.indices(box.index()).at(0).starts_with(box.index() + "-0"));

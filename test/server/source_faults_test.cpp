@@ -197,9 +197,18 @@ TEST_CASE("the log's settings change, and it is purged and reset", "[mysql][mari
   CHECK(box.in_sync());
 
   const bool renamed = box.source->kind() >= "mysql-8.4";
-  box.sql(shuffle_items(++seed, 40) + (renamed ? "RESET BINARY LOGS AND GTIDS;" : "RESET MASTER;") + add_items(5, 500));
+  const auto* reset = renamed ? "RESET BINARY LOGS AND GTIDS;" : "RESET MASTER;";
+  box.sql(shuffle_items(++seed, 40) + reset + add_items(5, 500));
   CHECK(box.catch_up().ok());
   CHECK(box.in_sync());
+
+  // Once more under the running service. MariaDB refuses that while a replica reads.
+  if (box.source->kind() == "mariadb") return;
+  auto service = box.start();
+  box.sql(shuffle_items(++seed, 40));
+  REQUIRE(box.converges(service));
+  box.sql(reset + add_items(5, 600));
+  CHECK(box.converges(service));
 
   box.sql("SET GLOBAL binlog_format = MIXED");
   CHECK(box.catch_up().refused("binlog_format"));

@@ -46,7 +46,7 @@ TEST_CASE("two URLs sync every table that has a key", "[mysql-8.4]") {
   CHECK(outcome.ok());
   CHECK(outcome.mentions("keyless"));
   CHECK(box.holds(box.expected(keyed), "keyed"));
-  CHECK(box.search.indices(box.index("keyless*")).empty());
+  CHECK(box.search.indices(box.index("keyless") + '*').empty());
 }
 
 TEST_CASE("from and until bound what is applied", "[mysql][mariadb]") {
