@@ -30,10 +30,13 @@ struct Cell {
 
   bool known() const { return state != State::unknown; }
   bool has_value() const { return state == State::value; }
-  bool operator==(const Cell&) const = default;
+  bool operator==(const Cell& other) const { return state == other.state && text == other.text; }
 
   std::string_view text;
   State state = State::unknown;
+  // We spelled or checked it ourselves: text is valid UTF-8, JSON has no spaces, and numbers and times have exactly
+  // the digits of their column. Writers may then copy what they would otherwise parse.
+  bool vetted = false;
 };
 
 // A cell for each column of the table, in the table's order. The views last until the source gives its next row.

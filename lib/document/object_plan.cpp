@@ -134,7 +134,7 @@ void ObjectPlan::write_members(Row row, Buffer& out) const {
     std::string_view key = member.key;
     key.remove_prefix(before == start ? 1 : 0);
     out.append(key);
-    if (!member.value.write(cell.text, out)) out.truncate(before);
+    if (!member.value.write(cell, out)) out.truncate(before);
   }
 }
 

@@ -227,6 +227,44 @@ WriteValue writer_for(Type type, FieldType conversion) {
   return nullptr;
 }
 
+bool copy_as_it_is(const ValueFormat&, std::string_view text, Buffer& out) {
+  out.append(text);
+  return true;
+}
+
+bool copy_text(const ValueFormat&, std::string_view text, Buffer& out) {
+  json::append_string(text, out);
+  return true;
+}
+
+bool copy_decimal(const ValueFormat& format, std::string_view text, Buffer& out) {
+  return text.starts_with("-0") ? write_decimal(format, text, out) : copy_as_it_is(format, text, out);
+}
+
+bool copy_utc_moment(const ValueFormat& format, std::string_view text, Buffer& out) {
+  constexpr size_t kDateSize = 10;
+  const auto two_digits = [&](size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
+  // Only a date that every year has can do without the calendar.
+  if (text[0] == '0' || two_digits(5) < 1 || two_digits(8) < 1 || two_digits(8) > 28)
+    return write_moment(format, text, out);
+  char* start = out.reserve(text.size() + 3);
+  *start = '"';
+  out.commit(std::copy_n("Z\"", 2, std::copy_n(text.data(), text.size(), start + 1)));
+  start[1 + kDateSize] = 'T';
+  return true;
+}
+
+// A writer that gives the same bytes as `general` for a vetted cell, and has less to do.
+WriteValue shortcut_for(const ValueFormat& format, WriteValue general) {
+  const Type type = format.column.type;
+  if (general == write_text && (type == Type::text || type == Type::enumeration)) return copy_text;
+  if ((general == write_integer && type == Type::integer) || (general == write_json && type == Type::json))
+    return copy_as_it_is;
+  if (general == write_decimal) return copy_decimal;
+  if (general == write_moment && type != Type::date && format.zone == cctz::utc_time_zone()) return copy_utc_moment;
+  return general;
+}
+
 cctz::time_zone load_zone(const std::string& name) {
   cctz::time_zone zone;
   if (!cctz::load_time_zone(name, &zone)) {
@@ -273,7 +311,9 @@ WriteValue natural_writer(Type type) {
 bool ValueWriter::fits(const Column& column, FieldType type) { return writer_for(column.type, type) != nullptr; }
 
 ValueWriter::ValueWriter(ValueFormat format)
-    : format_{std::move(format)}, write_{writer_for(format_.column.type, format_.type)} {}
+    : format_{std::move(format)},
+      write_{writer_for(format_.column.type, format_.type)},
+      write_vetted_{shortcut_for(format_, write_)} {}
 
 bool ValueWriter::write_elements(std::string_view text, Buffer& out) const {
   write_array(format_, write_, text, out);

@@ -6,6 +6,7 @@
 
 #include "lib/config/rule.hpp"
 #include "protocol/buffer.hpp"
+#include "protocol/row.hpp"
 
 namespace tailrace {
 
@@ -43,11 +44,16 @@ class ValueWriter {
     return format_.column.array ? write_elements(text, out) : write_(format_, text, out);
   }
 
+  bool write(const Cell& cell, Buffer& out) const {
+    return cell.vetted ? write_vetted_(format_, cell.text, out) : write(cell.text, out);
+  }
+
  private:
   bool write_elements(std::string_view text, Buffer& out) const;
 
   ValueFormat format_;
   WriteValue write_;
+  WriteValue write_vetted_;
 };
 
 }  // namespace tailrace

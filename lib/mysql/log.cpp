@@ -30,24 +30,25 @@ Position position_in(const std::vector<std::optional<std::string>>& row) {
 
 EventStream::EventStream(const SourceConfig& source, const DumpStart& start, std::optional<uint32_t> server_id,
                          binlog::Handler& handler, const std::stop_token& stop)
-    : source_{source}, connection_{source, stop}, decoder_{handler} {
+    : source_{source}, events_{source, stop}, decoder_{handler} {
+  Connection& connection = events_.connection();
   try {
     // A stall on the sink stops our reading, which the server should sit out.
-    connection_.query(
+    connection.query(
         "SET @master_binlog_checksum = 'NONE', @master_heartbeat_period = 2000000000, "
         "@mariadb_slave_capability = 4, net_write_timeout = 3600");
-    if (server_id) connection_.register_replica(*server_id);
+    if (server_id) connection.register_replica(*server_id);
     const uint32_t id = server_id.value_or(0);
     if (!start.after) {
       // The request has 32 bits for the offset. Beyond those the file is read from its start.
       const uint64_t offset = start.position.offset;
-      connection_.dump(id, start.position.file, offset > UINT32_MAX ? kFirstEvent : static_cast<uint32_t>(offset),
-                       id != 0);
-    } else if (connection_.mariadb()) {
-      connection_.query(fmt::format("SET @slave_connect_state = '{}'", start.after->text()));
-      connection_.dump(id, "", kFirstEvent, id != 0);
+      connection.dump(id, start.position.file, offset > UINT32_MAX ? kFirstEvent : static_cast<uint32_t>(offset),
+                      id != 0);
+    } else if (connection.mariadb()) {
+      connection.query(fmt::format("SET @slave_connect_state = '{}'", start.after->text()));
+      connection.dump(id, "", kFirstEvent, id != 0);
     } else {
-      connection_.dump_gtid(id, start.after->encode(), id != 0);
+      connection.dump_gtid(id, start.after->encode(), id != 0);
     }
   } catch (const ServerError& refusal) {
     explain(refusal);
@@ -55,7 +56,7 @@ EventStream::EventStream(const SourceConfig& source, const DumpStart& start, std
 }
 
 bool EventStream::advance() try {
-  const auto event = connection_.next_event();
+  const auto event = events_.next_event();
   if (event) decoder_.feed(*event);
   return event.has_value();
 } catch (const ServerError& refusal) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/base/errors.hpp"
+#include "lib/mysql/read_ahead.hpp"
 #include "lib/mysql/session.hpp"
 #include "lib/state/checkpoint.hpp"
 #include "protocol/binlog/stream.hpp"
@@ -31,14 +32,14 @@ class EventStream {
 
   // Passes the next event to the handler. False at the end.
   bool advance();
-  bool would_wait() const { return !connection_.event_buffered(); }
+  bool would_wait() { return !events_.event_buffered(); }
   const binlog::Decoder& decoder() const { return decoder_; }
 
  private:
   [[noreturn]] void explain(const ServerError& refusal) const;
 
   const SourceConfig& source_;
-  Connection connection_;
+  ReadAhead events_;
   binlog::Decoder decoder_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/unordered/unordered_flat_set.hpp>
+
 namespace tailrace {
 namespace {
 
@@ -10,6 +12,8 @@ using bulk::Verdict;
 // No server's limit on requests is this low, so refusing less as "too large" is not the document's fault.
 constexpr size_t kAlwaysFitsBytes = 1024;
 constexpr size_t kSmallestUnderLoadBytes = 64 << 10;
+constexpr size_t kLargestSpareBytes = 1024;
+constexpr size_t kMostSpares = 10'000;
 
 }  // namespace
 
@@ -35,14 +39,28 @@ void Lanes::push(const Action& action) {
     ++counters_.coalesced;
   } else {
     if (found != lane.newest.end()) lane.newest.erase(found);
-    slot = &lane.waiting.emplace_back(Queued{submitted_, action.verb, target, std::string{id}, std::string{routing}});
+    slot = &append_to(lane, action.address);
     lane.newest.emplace(DocumentKey{target, slot->id}, slot);
-    slot->text.reserve(action.head.size() + action.body.size());
+  }
+  if (const size_t size = action.head.size() + action.body.size(); size > slot->text.capacity()) {
+    // With a little to spare for the next one, where a string would double.
+    slot->text = std::string(size + size / 16, '\0');
   }
   slot->verb = action.verb;
   slot->text.assign(action.head).append(action.body);
   slot->head_size = action.head.size();
   held_bytes_ += slot->cost_bytes();
+}
+
+Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address) {
+  if (spare_.empty()) spare_.emplace_back();
+  lane.waiting.splice(lane.waiting.end(), spare_, spare_.begin());
+  Queued& slot = lane.waiting.back();
+  slot.ticket = submitted_;
+  slot.target = address.target;
+  slot.id = address.id;
+  slot.routing = address.routing;
+  return slot;
 }
 
 bool Lanes::ready(size_t lane) const {
@@ -52,7 +70,7 @@ bool Lanes::ready(size_t lane) const {
 size_t Lanes::take(size_t lane_number, Buffer& body) {
   Lane& lane = lanes_[lane_number];
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());
-  std::unordered_set<DocumentKey, Hash> taken;
+  boost::unordered_flat_set<DocumentKey, Hash> taken;
   size_t sent = 0;
   body.clear();
   for (auto next = lane.waiting.begin(); next != lane.waiting.end();) {
@@ -89,14 +107,21 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
   const bulk::Item for_all = verdict_on_request(lane, reply);
   Settlement result;
   auto item = reply.items.begin();
-  lane.flying.remove_if([&](const Queued& action) {
+  for (auto next = lane.flying.begin(); next != lane.flying.end();) {
+    const auto place = next++;
+    const Queued& action = *place;
     const bool concluded = action.verb == Verb::reject
                                ? bury(action, action.text, now, result)
                                : conclude(action, item == reply.items.end() ? for_all : *item++, now, result);
-    if (concluded) held_bytes_ -= action.cost_bytes();
-    result.progressed |= concluded;
-    return concluded;
-  });
+    if (!concluded) continue;
+    held_bytes_ -= action.cost_bytes();
+    result.progressed = true;
+    if (action.text.capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) {
+      spare_.splice(spare_.end(), lane.flying, place);
+    } else {
+      lane.flying.erase(place);
+    }
+  }
   lane.waiting.merge(lane.flying, [](const Queued& a, const Queued& b) { return a.ticket < b.ticket; });
   return result;
 }

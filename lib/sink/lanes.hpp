@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <list>
 #include <optional>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "lib/sink/actions.hpp"
@@ -84,11 +84,12 @@ class Lanes {
   struct Lane {
     Queue waiting;
     Queue flying;
-    std::unordered_map<DocumentKey, Queued*, Hash> newest;  // Among those that have not been sent yet.
+    boost::unordered_flat_map<DocumentKey, Queued*, Hash> newest;  // Among those that have not been sent yet.
     size_t limit_bytes = 0;
     size_t request_bytes = 0;
   };
 
+  Queued& append_to(Lane& lane, const Address& address);
   static void write(const Queued& action, std::string_view version_members, Buffer& body);
   bulk::Item verdict_on_request(Lane& lane, const bulk::Reply& reply) const;
   bool conclude(const Queued& action, bulk::Item item, int64_t now, Settlement& result);
@@ -98,6 +99,7 @@ class Lanes {
   Versions versions_;
   DeadLetters dead_letters_;
   std::vector<Lane> lanes_;
+  Queue spare_;  // Settled actions, whose memory the next ones take over.
   Ticket submitted_ = 0;
   size_t held_bytes_ = 0;
   Counters counters_;

@@ -7,6 +7,11 @@ namespace {
 
 const std::string kSubject = "sink";
 
+// While a backlog keeps replacing the actions that wait, sending them would be work for nothing.
+constexpr uint64_t kHotActions = 200;
+constexpr auto kHotFor = 20ms;
+constexpr auto kLongestHold = 1s;
+
 template <typename Unit>
 int64_t since_1970() {
   return duration_cast<Unit>(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -39,7 +44,10 @@ Outbox::Outbox(const SinkConfig& config, Health& health, uint64_t stored_ceiling
 void Outbox::accept(const Actions& actions) {
   {
     const std::scoped_lock lock{lanes_mutex_};
+    const uint64_t before = lanes_.counters().coalesced;
     for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at]);
+    const uint64_t replaced = lanes_.counters().coalesced - before;
+    if (replaced >= kHotActions && 2 * replaced > actions.size()) hot_until_ = Clock::now() + kHotFor;
   }
   pool_.wake();
 }
@@ -64,6 +72,11 @@ Clock::duration Outbox::dispatch() {
     std::unique_lock lock{lanes_mutex_};
     if (lanes_.versions().running_low()) hooks_.ceiling_needed();
     if (!lanes_.ready(lane)) continue;
+    if (const auto pause = std::min(hot_until_, courier.sent + kLongestHold) - Clock::now(); pause > 0s) {
+      idle = std::min(idle, pause);
+      continue;
+    }
+    courier.sent = Clock::now();
     courier.actions = lanes_.take(lane, courier.body);
     lock.unlock();
     if (courier.actions > 0) {

@@ -48,6 +48,7 @@ class Outbox final : public Output {
     size_t actions = 0;
     Backoff backoff;
     Clock::time_point not_before;
+    Clock::time_point sent;
     bool troubled = false;
   };
 
@@ -68,6 +69,7 @@ class Outbox final : public Output {
   std::mutex lanes_mutex_;
   std::condition_variable_any room_;
   Lanes lanes_;
+  Clock::time_point hot_until_;
 };
 
 }  // namespace tailrace

@@ -17,6 +17,8 @@ bool is_end_of_time(std::string_view timestamp) {
   return timestamp == "\x7f\xff\xff\xff\x0f\x42\x3f" || timestamp == "\xff\xff\xff\xff\x0f\x42\x3f";
 }
 
+Cell vetted(std::string_view text) { return {text, Cell::State::value, true}; }
+
 }  // namespace
 
 RowDecoder::Made RowDecoder::make(const TableMap& map, const Table& table, std::span<const size_t> wanted) {
@@ -125,7 +127,7 @@ void RowDecoder::spell(Image& image, size_t place) {
   }
   const size_t from = scratch_.size();
   switch (readers_[place].spell(stored.bytes, scratch_)) {
-    case ValueReader::Spelling::as_stored: cell = Cell::of(stored.bytes); break;
+    case ValueReader::Spelling::as_stored: cell = vetted(stored.bytes); break;
     case ValueReader::Spelling::appended: written_.push_back({&cell, from, scratch_.size() - from}); break;
     case ValueReader::Spelling::unknown: cell = {}; break;
   }
@@ -144,7 +146,7 @@ Change RowDecoder::spell_change(bool has_before, bool has_after) {
       spell(after_, place);
     }
   }
-  for (const Written& text : written_) *text.cell = Cell::of({scratch_.data() + text.from, text.size});
+  for (const Written& text : written_) *text.cell = vetted({scratch_.data() + text.from, text.size});
   for (const size_t place : unchanged_) after_.cells[place] = before_.cells[place];
   return {has_before ? before_.cells : Row{}, has_after ? after_.cells : Row{}};
 }

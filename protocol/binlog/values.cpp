@@ -20,15 +20,6 @@ using Address = std::array<uint8_t, 16>;
 
 Spelling appended_if(bool written) { return written ? Spelling::appended : Spelling::unknown; }
 
-// Most text is short and plain, and for that a call to the full validator costs more than this.
-bool is_ascii(std::string_view text) {
-  uint64_t bits = 0;
-  ByteReader in(text);
-  while (in.remaining() >= sizeof bits) bits |= in.u64("text");
-  for (const char byte : in.rest()) bits |= static_cast<uint8_t>(byte);
-  return (bits & 0x8080'8080'8080'8080) == 0;
-}
-
 template <typename Number>
 char* write_plain(Number number, char* to) {
   return std::to_chars(to, to + kLongestNumber, number).ptr;
@@ -233,7 +224,7 @@ Spelling ValueReader::spell_string(std::string_view bytes, Buffer& out) const {
   switch (type_) {
     case Type::text:
     case Type::json:
-      if (is_utf8_) return is_ascii(bytes) || json::is_utf8(bytes) ? Spelling::as_stored : Spelling::unknown;
+      if (is_utf8_) return json::is_utf8(bytes) ? Spelling::as_stored : Spelling::unknown;
       return appended_if(charset_ != nullptr && charset_->to_utf8(bytes, out));
     case Type::uuid:
     case Type::inet4:

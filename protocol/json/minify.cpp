@@ -116,7 +116,17 @@ class Minifier {
 
 }  // namespace
 
-bool is_utf8(std::string_view bytes) { return bytes.empty() || simdjson::validate_utf8(bytes.data(), bytes.size()); }
+bool is_utf8(std::string_view bytes) {
+  // Most text is short and ASCII, and for that a call to the full validator costs more than this.
+  uint64_t bits = 0;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
+    std::memcpy(&word, bytes.data() + at, sizeof word);
+    bits |= word;
+  }
+  for (; at < bytes.size(); ++at) bits |= static_cast<uint8_t>(bytes[at]);
+  return (bits & 0x8080'8080'8080'8080) == 0 || simdjson::validate_utf8(bytes.data(), bytes.size());
+}
 
 bool append_minified(std::string_view text, Buffer& out) {
   const char* end = Minifier{text, out.reserve(text.size())}.run();
