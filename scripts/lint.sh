@@ -9,12 +9,12 @@ write_unit() {
 }
 
 # clang-tidy spends most of its time in library headers, so it reads the files of a folder as one unit.
-# Files whose private names clash with an earlier file's are put off to a further unit.
+# The product is built that way too. Tests whose private names clash with an earlier file's go to a further unit.
 tidy_folder() {
   local unit=$units/${1//\//_}.cpp pending=("$1"/*.cpp) together errors file status=0
   while ((${#pending[@]})); do
     together=("${pending[@]}") pending=()
-    while write_unit "$unit" "${together[@]}" && ((${#together[@]} > 1)) &&
+    while write_unit "$unit" "${together[@]}" && [[ $1 == test/* ]] && ((${#together[@]} > 1)) &&
       ! errors=$(clang++ -fsyntax-only -ferror-limit=0 "${flags[@]}" "$unit" 2>&1); do
       local first=${together[0]} rest=("${together[@]:1}")
       together=("$first")
@@ -45,11 +45,10 @@ say shellcheck
 shellcheck --external-sources --source-path=SCRIPTDIR dev .ci/run scripts/*.sh packaging/debian/* || status=1
 
 say clang-tidy
-configure build
-mkdir -p "$units"
+configure "$units"
 {
   printf '%s\n' -std=c++20 -w "-I$PWD"
-  jq -r '.[].command' build/compile_commands.json | sed 's/-isystem /-isystem/g' | xargs printf '%s\n' |
+  jq -r '.[].command' "$units/compile_commands.json" | sed 's/-isystem /-isystem/g' | xargs printf '%s\n' |
     grep -E '^-(D|isystem)' | sort -u
 } >"$units/flags"
 find cmd lib protocol test -name '*.cpp' -printf '%h\n' | sort -ru |
