@@ -5,7 +5,11 @@ source "$(dirname "$0")/common.sh"
 units=build/lint
 
 write_unit() {
-  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${@:2}" >"$1"
+  local file
+  for file in "${@:2}"; do
+    # Every fuzzer has an entry point of this name.
+    printf '#undef %s\n#define %s fuzz_%s\n#include "%s"\n' LLVMFuzzerTestOneInput{,} "$(basename "$file" .cpp)" "$file"
+  done >"$1"
 }
 
 # clang-tidy spends most of its time in library headers, so it reads the files of a folder as one unit.
@@ -51,7 +55,7 @@ configure "$units"
   jq -r '.[].command' "$units/compile_commands.json" | sed 's/-isystem /-isystem/g' | xargs printf '%s\n' |
     grep -E '^-(D|isystem)' | sort -u
 } >"$units/flags"
-find cmd lib protocol test -name '*.cpp' -printf '%h\n' | sort -ru |
+find cmd lib protocol test -name '*.cpp' -printf '%h\n' | sort -u |
   xargs -P "$(nproc)" -n 1 bash scripts/lint.sh --tidy-folder || status=1
 
 ((status == 0)) || say "Lint failed. For formatting, run: clang-format -i FILE"

@@ -54,8 +54,15 @@ Json as_floats(const std::string& bytes) {
   return floats;
 }
 
+// MariaDB's own REPLACE takes quadratic time.
+Json as_one_line(const std::string& text) {
+  std::string line = text;
+  std::erase(line, '\n');
+  return as_string(line);
+}
+
 constexpr Reading kText{"CONVERT({} USING utf8mb4)", as_string};
-constexpr Reading kBytes{"REPLACE(TO_BASE64({}), '\\n', '')", as_string};
+constexpr Reading kBytes{"TO_BASE64({})", as_one_line};
 
 Reading reading_of(const std::string& type) {
   using enum Json::Precision;

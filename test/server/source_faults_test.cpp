@@ -203,12 +203,13 @@ TEST_CASE("the log's settings change, and it is purged and reset", "[mysql][mari
   CHECK(box.in_sync());
 
   // Once more under the running service. MariaDB refuses that while a replica reads.
-  if (box.source->kind() == "mariadb") return;
-  auto service = box.start();
-  box.sql(shuffle_items(++seed, 40));
-  REQUIRE(box.converges(service));
-  box.sql(reset + add_items(5, 600));
-  CHECK(box.converges(service));
+  if (box.source->kind() != "mariadb") {
+    auto service = box.start();
+    box.sql(shuffle_items(++seed, 40));
+    REQUIRE(box.converges(service));
+    box.sql(reset + add_items(5, 600));
+    CHECK(box.converges(service));
+  }
 
   box.sql("SET GLOBAL binlog_format = MIXED");
   CHECK(box.catch_up().refused("binlog_format"));
