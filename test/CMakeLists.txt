@@ -14,7 +14,7 @@ target_compile_definitions(catch_main PUBLIC TAILRACE_SOURCE_DIR="${PROJECT_SOUR
 target_compile_options(catch_main PUBLIC -O0)
 
 add_library(test_main INTERFACE)
-target_link_libraries(test_main INTERFACE catch_main tailrace_lib rapidcheck)
+target_link_libraries(test_main INTERFACE catch_main tailrace_lib rapidcheck simdjson::simdjson)
 
 # protocol/ reads bytes that others wrote, so every unit test runs a second time against a sanitized copy of it.
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -21,7 +21,7 @@ void require_sink(const Config& config) {
 // An engine on a state that this process owns, and that other commands can reach.
 class Owner {
  public:
-  Owner(const Config& config, Engine::Options options, Feed& feed, Health& health, const std::stop_token& stop,
+  Owner(const Config& config, const Engine::Options& options, Feed& feed, Health& health, const std::stop_token& stop,
         Monitor* monitor = nullptr)
       : store_{acquire(config, options.role == Role::service, health, monitor, stop)},
         engine_{

@@ -43,7 +43,7 @@ void fail(Engine& engine, const Board::Entry& entry, const std::string& why) {
   engine.books().board.set_failure(entry.id, failure);
 }
 
-void swap(Engine& engine, const Board::Entry& entry, Layout& layout, const std::stop_token& stop) {
+void swap_in(Engine& engine, const Board::Entry& entry, Layout& layout, const std::stop_token& stop) {
   Books& books = engine.books();
   const std::string& generation = entry.job.target;
   const std::string alias = alias_of(generation);
@@ -122,7 +122,7 @@ void conclude_reindex(Engine& engine, const Board::Entry& entry, const Report& r
   }
   engine.while_paused([&engine, entry](Layout& layout, const std::stop_token& stop) {
     try {
-      swap(engine, entry, layout, stop);
+      swap_in(engine, entry, layout, stop);
     } catch (const Stopped&) {
     } catch (const std::exception& error) {
       fail(engine, entry, error.what());

@@ -224,7 +224,7 @@ void Replica::end(Outcome outcome) {
   if (outcome == Outcome::rolled_back) undo(group_start_);
   if (outcome == Outcome::prepared && !skipping_) {
     state_.prepared[group.xid] =
-        std::make_shared<Prepared>(intake_.layout().fingerprint(), std::exchange(batch_.followups, {}));
+        std::make_shared<Prepared>(Prepared{intake_.layout().fingerprint(), std::exchange(batch_.followups, {})});
   }
   batch_.undecided = false;
   if (finished_) return;
