@@ -41,6 +41,10 @@ void print_index(std::string_view name, const boost::json::value& index) {
   print_fact("Index",
              fmt::format("{}{} from {}", name, concrete.empty() || concrete == name ? "" : " (" + concrete + ")",
                          tables.empty() ? "no table" : fmt::to_string(fmt::join(tables, ", "))));
+  for (const auto& cursor : index.at("cursors").as_array()) {
+    print_fact("", fmt::format("the next poll of {} reads the rows above {}", text_at(cursor, "/table"),
+                               text_at(cursor, "/after")));
+  }
   if (number_at(index, "/dead_letters") > 0)
     print_fact("", count_at(index, "/dead_letters") + " refused, which `tailrace dead-letters list` shows");
   for (const auto& problem : index.at("problems").as_array()) print_fact("", text_at(problem, ""));

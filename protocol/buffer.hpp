@@ -8,6 +8,27 @@
 
 namespace tailrace {
 
+// Returns the end of the copy. Most pieces of a document are so short that a call to memcpy costs more than copying.
+inline char* copy_bytes(std::string_view bytes, char* to) {
+  const size_t size = bytes.size();
+  const auto copy_both_ends = [&](size_t width) {
+    std::memcpy(to, bytes.data(), width);
+    std::memcpy(to + size - width, bytes.data() + size - width, width);
+  };
+  if (size > 16) {
+    std::memcpy(to, bytes.data(), size);
+  } else if (size >= 8) {
+    copy_both_ends(8);
+  } else if (size >= 4) {
+    copy_both_ends(4);
+  } else if (size >= 2) {
+    copy_both_ends(2);
+  } else if (size == 1) {
+    *to = bytes.front();
+  }
+  return to + size;
+}
+
 // A growing run of bytes for the hot paths. Unlike std::string, it hands out room without filling it first.
 class Buffer {
  public:
@@ -28,7 +49,7 @@ class Buffer {
   // `end` is one past the last byte written into the reserved room.
   void commit(const char* end) { size_ = static_cast<size_t>(end - data_.get()); }
 
-  void append(std::string_view bytes) { commit(std::copy_n(bytes.data(), bytes.size(), reserve(bytes.size()))); }
+  void append(std::string_view bytes) { commit(copy_bytes(bytes, reserve(bytes.size()))); }
   void push_back(char byte) {
     *reserve(1) = byte;
     ++size_;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "protocol/charset.hpp"
+
 namespace tailrace::bulk {
 namespace {
 
@@ -36,12 +38,7 @@ std::string describe(Element error) {
   for (; error.is_object(); error = error["caused_by"]) {
     text += fmt::format("{}{}: {}", text.empty() ? "" : "; ", text_of(error["type"]), text_of(error["reason"]));
   }
-  if (text.size() > kLongestReason) {
-    size_t end = kLongestReason;
-    while ((text[end] & 0xc0) == 0x80) --end;
-    text.replace(end, text.npos, "...");
-  }
-  return text;
+  return shortened(std::move(text), kLongestReason);
 }
 
 bool is_the_documents_fault(int64_t status, Element error, std::string_view reason) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -16,6 +17,8 @@
 
 namespace tailrace {
 namespace {
+
+bool continues_character(char utf8_byte) { return (utf8_byte & 0xc0) == 0x80; }
 
 // One character in UTF-8; empty where there is none.
 struct Character {
@@ -200,7 +203,7 @@ class Tabled : public Charset {
     if (iconv(iconv_, &from, &size, &to, &room) != 0) return {};
     character.size = static_cast<uint8_t>(to - character.bytes.data());
     // Some bytes that only start a character in MySQL are whole ones to iconv, which then reads two here.
-    const auto starts = std::count_if(character.bytes.data(), to, [](char byte) { return (byte & 0xc0) != 0x80; });
+    const auto starts = std::count_if(character.bytes.data(), to, std::not_fn(continues_character));
     return starts == 1 ? character : Character{};
   }
 
@@ -228,6 +231,13 @@ const Charset* Charset::find(std::string_view mysql_name) {
   static const auto sets = make_charsets();
   const auto found = sets.find(lower_case(mysql_name));
   return found == sets.end() ? nullptr : found->second.get();
+}
+
+std::string shortened(std::string text, size_t most_bytes) {
+  if (text.size() <= most_bytes) return text;
+  while (most_bytes > 0 && continues_character(text[most_bytes])) --most_bytes;
+  text.replace(most_bytes, text.npos, "...");
+  return text;
 }
 
 }  // namespace tailrace

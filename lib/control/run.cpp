@@ -112,6 +112,7 @@ boost::json::value request(const Config& config, boost::json::value request, con
   Engine::Options options{.role = only_looks ? Role::observer : Role::one_shot};
   if (command == "reindex" && at_path(request, "/abort") != true)
     options.expects_generation_for = text_at(request, "/index");
+  if (command == "backfill") options.only_index = text_at(request, "/index");
   // The reader logs its own progress.
   options.errand = [&](Engine& engine, const std::stop_token& done) {
     result = serve(

@@ -110,13 +110,7 @@ bool write_hex(const ValueFormat&, std::string_view bytes, Buffer& out) {
 
 bool write_uuid(const ValueFormat& format, std::string_view bytes, Buffer& out) {
   if (bytes.size() != 16) format.refuse("is not the 16 bytes of a UUID");
-  return quoted(out, [&] {
-    for (const size_t group : {4, 2, 2, 2, 6}) {
-      json::append_hex(bytes.substr(0, group), out);
-      bytes.remove_prefix(group);
-      if (!bytes.empty()) out.push_back('-');
-    }
-  });
+  return quoted(out, [&] { json::append_uuid(bytes, out); });
 }
 
 bool write_json(const ValueFormat& format, std::string_view text, Buffer& out) {

@@ -118,13 +118,7 @@ class Importer final : public Handler {
       std::ranges::replace(completed_, Cell{}, Cell::null());
       row = completed_;
     }
-    const Address address = plan.address_of(row, scratch_);
-    try {
-      if (document.matches(row))
-        plan.put(address, batch_.actions, [&](Buffer& out) { document.write_document(row, {}, out); });
-    } catch (const BadValue& fault) {
-      batch_.actions.reject(address, fault.what());
-    }
+    plan.put_row(row, scratch_, batch_.actions);
   }
 
   SetupError no_match(const std::string& path) const {

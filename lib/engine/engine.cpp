@@ -50,6 +50,7 @@ Engine::Engine(const Config& config, Options options, Checkpoint stored, Store* 
     if (printer_ != nullptr) books_.roster.update(target, [](IndexState& kept) { kept.drift.clear(); });
   }
   if (!options_.expects_generation_for.empty()) layout_.expect_generation(options_.expects_generation_for);
+  books_.board.work_only_on(options_.only_index);
   for (const Job& job : saved_.jobs) {
     if (job.kind == Job::Kind::reindex && options_.reads_tables) layout_.build(job.target, config);
   }

@@ -26,6 +26,7 @@ class Engine {
     Role role = Role::service;
     bool reads_tables = true;            // If not, jobs are left for a later run.
     std::string expects_generation_for;  // An alias that the errand will reindex.
+    std::string only_index;              // If given, the jobs of other indices are left for a later run.
     // Runs on a thread of its own. Once it has returned, the feed is stopped at the source's end.
     std::function<void(Engine&, const std::stop_token&)> errand;
   };
@@ -57,6 +58,8 @@ class Engine {
   std::future<void> while_paused(std::function<void(Layout&, const std::stop_token&)> change);
   // What a verify job found, once it has left the board.
   std::optional<Report> take_report(Board::Id id);
+  // Held while a reindex begins, so that of two requests at once the second joins the first.
+  std::mutex& reindex_mutex() { return reindex_mutex_; }
   // Keeps a config for as long as a layout may point into it.
   const Config& keep(Config config);
 
@@ -92,6 +95,7 @@ class Engine {
   std::unique_ptr<Output> output_;
   Books books_;
   std::unique_ptr<Indices> indices_;
+  std::mutex reindex_mutex_;
 
   mutable std::mutex mutex_;
   Layout layout_;

@@ -87,7 +87,7 @@ void Indices::ensure(Wanted& wanted, const std::stop_token& stop) {
     if (!index) throw Outage{fmt::format("the index {} vanished as soon as it was created", name)};
   }
   extend_mapping(wanted, *index, stop);
-  wanted.target->require_alias = index->aliased;
+  wanted.target->is_alias = index->aliased;
   if (index->uuid == before.uuid) return;
 
   if (!before.uuid.empty() && !before.tables.empty()) {

@@ -136,7 +136,7 @@ class Request {
     require_sink("verify");
     for (const std::string& target : targets()) {
       verifies_[target] = books_.board.add(
-          {.kind = Job::Kind::verify, .target = target, .reason = "it was asked for", .forced = flag("/repair")});
+          {.kind = Job::Kind::verify, .target = target, .reason = "it was asked for", .repairs = flag("/repair")});
     }
     object reports;
     for (const auto& verify : verifies_) {
@@ -187,9 +187,7 @@ class Request {
 
   array reindex() {
     require_sink("reindex");
-    // So that of two requests at once, the second joins the first.
-    static std::mutex beginning;
-    std::unique_lock lock{beginning, std::defer_lock};
+    std::unique_lock lock{engine_.reindex_mutex(), std::defer_lock};
     wait_until([&] { return lock.try_lock(); });
     auto job = find_reindex(engine_, index_);
     if (flag("/abort")) {

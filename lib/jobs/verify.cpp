@@ -35,8 +35,6 @@ class Verify final : public Task {
   }
 
  private:
-  bool repairs() const { return job_.kind == Job::Kind::verify && job_.forced; }
-
   void begin() {
     job_.tables = bench_.books.roster.tables_of(job_.target);
     job_.sweep = true;
@@ -52,7 +50,7 @@ class Verify final : public Task {
     for (const Document& document : page.documents) {
       if (comparer_.can_compare(*document.plan)) continue;
       report_.ids_only = true;
-      if (repairs()) document.put(doubtful);
+      if (job_.repairs) document.put(doubtful);
     }
     auto mismatches = comparer_.mismatches(std::exchange(page.documents, {}));
     // What cannot be compared is repaired by writing it.
@@ -68,7 +66,7 @@ class Verify final : public Task {
     auto look = std::make_unique<Workbench::Look>(bench_, job_.target);
     if (!sweep_) sweep_.emplace(bench_, job_.target);
     const auto page = sweep_->next();
-    if (page.is_first && !repairs()) report_.extra = 0;
+    if (page.is_first && !job_.repairs) report_.extra = 0;
     strays_ = {page.strays.begin(), page.strays.end()};
     if (!hold(std::move(look))) return sweep_.reset();
     job_.rows_done += page.examined;
@@ -101,7 +99,7 @@ class Verify final : public Task {
       if (is_there && !look_->window.saw(strays_[at].id)) extras.insert(strays_[at]);
     }
     look_for_collisions(mismatches);
-    if (repairs()) {
+    if (job_.repairs) {
       bench_.recheck(job_.target, extras, Deletes::unspared);
       Actions actions;
       for (const auto& [document, sample] : mismatches) document.put(actions);
@@ -145,11 +143,11 @@ class Verify final : public Task {
     for (const auto& [name, table] : bench_.books.roster.of(job_.target).tables) {
       if (!compared_.contains(name)) {
         if (!table.problem.empty()) report_.problems.insert(table.problem);
-      } else if (repairs() || report_.is_clean()) {
+      } else if (job_.repairs || report_.is_clean()) {
         bench_.books.set_problem(job_.target, name, "");
       }
     }
-    if (repairs() || (report_.is_clean() && !report_.ids_only))
+    if (job_.repairs || (report_.is_clean() && !report_.ids_only))
       bench_.books.roster.update(job_.target, [](IndexState& state) { state.drift.clear(); });
     on_report_(report_);
     return Step::done;

@@ -5,7 +5,8 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/ssl.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/ssl/error.hpp>
 #include <condition_variable>
 #include <functional>
 #include <optional>
@@ -21,6 +22,7 @@ using boost::system::error_code;
 using std::chrono::milliseconds;
 
 constexpr milliseconds kDefaultTimeout{25'000};
+constexpr size_t kTlsReadBytes = 128 << 10;
 
 // getaddrinfo cannot be interrupted, so it runs on a thread that can be left behind.
 tcp::resolver::results_type resolve(const SourceConfig& source, const std::stop_token& stop) {
@@ -55,6 +57,10 @@ bool verifies(const SourceConfig& source) {
 ssl::context make_tls_context(const SourceConfig& source) {
   ssl::context context{ssl::context::tls_client};
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  // Packets have their own framing, so a stream that is cut short cannot pass for a whole one.
+  SSL_CTX_set_options(context.native_handle(), SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_read_ahead(context.native_handle(), 1);
+  SSL_CTX_set_default_read_buffer_len(context.native_handle(), kTlsReadBytes);
   context.set_password_callback([](size_t, ssl::context::password_purpose) { return std::string{}; });
   error_code error;
   const auto check = [&](std::string_view key, const std::filesystem::path& file, std::string_view content) {
@@ -96,6 +102,15 @@ void throw_if_untrusted(const SSL* tls, const SourceConfig& source) {
                : "give the server a valid certificate, and set source.ca_file to the authority that signed it"};
 }
 
+int int_size(size_t bytes) { return static_cast<int>(std::min<size_t>(bytes, INT_MAX)); }
+
+// What the verdict of SSL_get_error comes to.
+error_code tls_error(int verdict) {
+  if (verdict == SSL_ERROR_SSL) return {static_cast<int>(ERR_get_error()), asio::error::get_ssl_category()};
+  if (verdict == SSL_ERROR_SYSCALL && errno != 0) return {errno, boost::system::system_category()};
+  return asio::error::eof;
+}
+
 }  // namespace
 
 struct Transport::State {
@@ -124,11 +139,27 @@ struct Transport::State {
     return outcome;
   }
 
-  template <typename Start>
-  size_t transfer(Start start) {
-    const auto [error, bytes] = await(timeout, [&](auto done) { tls ? start(*tls, done) : start(socket, done); });
-    if (error) fail(error);
-    return bytes;
+  // Repeats a call of OpenSSL until the socket lets it finish. Asio's own stream would take a system call and a
+  // copy for each record of 16 KiB.
+  template <typename Call>
+  Outcome await_tls(Call call) {
+    if (stop.stop_requested()) throw Stopped{};
+    while (socket.is_open()) {
+      ERR_clear_error();
+      const int result = call(tls.get());
+      if (result > 0) return {{}, static_cast<size_t>(result)};
+      const int verdict = SSL_get_error(tls.get(), result);
+      if (verdict != SSL_ERROR_WANT_READ && verdict != SSL_ERROR_WANT_WRITE) return {tls_error(verdict)};
+      const auto readiness = verdict == SSL_ERROR_WANT_READ ? tcp::socket::wait_read : tcp::socket::wait_write;
+      const Outcome waited = await(timeout, [&](auto done) { socket.async_wait(readiness, done); });
+      if (waited.error) return waited;
+    }
+    return {asio::error::not_connected};
+  }
+
+  size_t bytes_of(const Outcome& outcome) const {
+    if (outcome.error) fail(outcome.error);
+    return outcome.bytes;
   }
 
   [[noreturn]] void fail(error_code error) const {
@@ -136,7 +167,7 @@ struct Transport::State {
     if (error == asio::error::timed_out) {
       throw Timeout{fmt::format("{} was silent for {:g} s", address, std::chrono::duration<double>{timeout}.count())};
     }
-    if (error == asio::error::eof || error == ssl::error::stream_truncated) {
+    if (error == asio::error::eof) {
       throw Outage{fmt::format("{} closed the connection", address)};
     }
     if (error.category() == asio::error::get_ssl_category()) {
@@ -155,7 +186,7 @@ struct Transport::State {
   milliseconds timeout = kDefaultTimeout;
   asio::io_context io{1};
   tcp::socket socket{io};
-  std::optional<ssl::stream<tcp::socket&>> tls;
+  std::unique_ptr<SSL, decltype(&SSL_free)> tls{nullptr, SSL_free};
   std::stop_callback<std::function<void()>> on_stop{stop, [this] { asio::post(io, [this] { close(); }); }};
 };
 
@@ -168,6 +199,7 @@ Transport::Transport(const SourceConfig& source, const std::stop_token& stop)
     const auto connect = [&](auto done) { state_->socket.async_connect(address, done); };
     error = state_->await(kDefaultTimeout / std::ssize(addresses), connect).error;
     if (!error) state_->socket.set_option(tcp::no_delay{true}, error);
+    if (!error) state_->socket.non_blocking(true, error);
     if (!error) return;
   }
   throw Outage{fmt::format("cannot connect to {}: {}", source.address(), error.message())};
@@ -176,37 +208,52 @@ Transport::Transport(const SourceConfig& source, const std::stop_token& stop)
 Transport::~Transport() = default;
 
 void Transport::start_tls() {
-  auto context = make_tls_context(state_->source);  // The stream takes its own reference.
-  auto& tls = state_->tls.emplace(state_->socket, context);
-  name_the_server(tls.native_handle(), state_->source);
-  const auto handshake = [&](auto done) { tls.async_handshake(ssl::stream_base::client, done); };
-  const auto error = state_->await(state_->timeout, handshake).error;
-  throw_if_untrusted(tls.native_handle(), state_->source);
+  auto context = make_tls_context(state_->source);  // The connection takes its own reference.
+  state_->tls.reset(SSL_new(context.native_handle()));
+  SSL* const tls = state_->tls.get();
+  if (tls == nullptr || SSL_set_fd(tls, state_->socket.native_handle()) != 1) throw std::bad_alloc{};
+  name_the_server(tls, state_->source);
+  const auto error = state_->await_tls(SSL_connect).error;
+  throw_if_untrusted(tls, state_->source);
   if (error) state_->fail(error);
 }
 
-bool Transport::encrypted() const { return state_->tls.has_value(); }
+bool Transport::encrypted() const { return state_->tls != nullptr; }
 
 void Transport::set_timeout(milliseconds timeout) { state_->timeout = timeout; }
 
 size_t Transport::read_some(std::span<char> room) {
-  return state_->transfer(
-      [&](auto& stream, auto done) { stream.async_read_some(asio::buffer(room.data(), room.size()), done); });
+  if (!encrypted()) {
+    const auto read = [&](auto done) { state_->socket.async_read_some(asio::buffer(room.data(), room.size()), done); };
+    return state_->bytes_of(state_->await(state_->timeout, read));
+  }
+  size_t size = 0;
+  const auto read = [&](SSL* tls) { return SSL_read(tls, room.data() + size, int_size(room.size() - size)); };
+  size = state_->bytes_of(state_->await_tls(read));
+  // The records that came with it. A failure among them comes again in the next call.
+  for (int more = 0; size < room.size() && SSL_has_pending(state_->tls.get()) == 1; size += more) {
+    more = read(state_->tls.get());
+    if (more <= 0) break;
+  }
+  return size;
 }
 
 void Transport::write(std::string_view bytes) {
+  const auto plain = [&](auto done) { state_->socket.async_write_some(asio::buffer(bytes), done); };
+  const auto secure = [&](SSL* tls) { return SSL_write(tls, bytes.data(), int_size(bytes.size())); };
   while (!bytes.empty()) {
     bytes.remove_prefix(
-        state_->transfer([&](auto& stream, auto done) { stream.async_write_some(asio::buffer(bytes), done); }));
+        state_->bytes_of(encrypted() ? state_->await_tls(secure) : state_->await(state_->timeout, plain)));
   }
 }
 
 void Transport::write_last(std::string_view bytes) noexcept {
-  error_code error;
-  state_->socket.non_blocking(true, error);
-  if (error) return;
-  auto& tls = state_->tls;
-  tls ? tls->write_some(asio::buffer(bytes), error) : state_->socket.write_some(asio::buffer(bytes), error);
+  error_code ignored;
+  if (!encrypted()) {
+    state_->socket.write_some(asio::buffer(bytes), ignored);
+  } else if (state_->socket.is_open()) {
+    SSL_write(state_->tls.get(), bytes.data(), int_size(bytes.size()));
+  }
 }
 
 }  // namespace tailrace::mysql

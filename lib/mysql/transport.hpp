@@ -18,6 +18,7 @@ class TlsFault : public Outage {
 };
 
 // A TCP connection that can turn to TLS. Every wait ends at the time-out with Timeout, or on request with Stopped.
+// OpenSSL writes to the socket itself, so the process has to ignore SIGPIPE.
 class Transport {
  public:
   Transport(const SourceConfig& source, const std::stop_token& stop);

@@ -19,11 +19,10 @@ Clock::time_point next_poll(const Poll& poll, Clock::time_point last_began) {
   return Clock::now() + (Schedule{poll.schedule, poll.schedule_timezone}.next_after(now) - now);
 }
 
-// A cursor belongs to the index behind the name, and so follows a new generation through its swap.
 std::string cursor_key(const Route& route, size_t number, const Table& table, const IndexState& index) {
   const auto place = table.find(route.rule->poll.tracking_column);
-  return fmt::format("{}/{}/{}/{}", index.concrete.empty() ? route.target->name : index.concrete, route.table.text(),
-                     number, place ? table.columns[*place].name + " " + table.columns[*place].sql_type : "");
+  return fmt::format("{}{}/{}", poll_key_prefix(route.target->name, index, route.table), number,
+                     place ? table.columns[*place].name + " " + table.columns[*place].sql_type : "");
 }
 
 std::string subject_of(const Route& route) {

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "lib/base/json.hpp"
+#include "protocol/charset.hpp"
 #include "protocol/json/write.hpp"
 
 namespace tailrace {
@@ -62,11 +63,7 @@ std::string shown(const value& field) {
   if (field.is_null()) return {};
   // The serializer would write 95.0 as 9.5E1.
   if (field.is_double()) return fmt::format("{}", field.get_double());
-  std::string text = boost::json::serialize(field);
-  if (text.size() <= kLongestShown) return text;
-  size_t end = kLongestShown;
-  while ((text[end] & 0xc0) == 0x80) --end;
-  return text.substr(0, end) + "...";
+  return shortened(boost::json::serialize(field), kLongestShown);
 }
 
 }  // namespace

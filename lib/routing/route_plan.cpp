@@ -192,4 +192,13 @@ Address RoutePlan::address_of(Row row, Buffer& scratch) const {
   return {route_.target, scratch.view().substr(0, id_size), scratch.view(id_size)};
 }
 
+void RoutePlan::put_row(Row row, Buffer& scratch, Actions& actions) const {
+  const Address address = address_of(row, scratch);
+  try {
+    if (document_.matches(row)) put(address, actions, [&](Buffer& out) { document_.write_document(row, {}, out); });
+  } catch (const BadValue& fault) {
+    actions.reject(address, fault.what());
+  }
+}
+
 }  // namespace tailrace

@@ -75,6 +75,9 @@ class RoutePlan {
   // The row's id and routing, as views into `scratch`. A row whose id cannot be written gets one made from a digest.
   Address address_of(Row row, Buffer& scratch) const;
 
+  // Adds the action that stores or rejects the row's document, without embeds, unless `where` leaves the row out.
+  void put_row(Row row, Buffer& scratch, Actions& actions) const;
+
   // Adds the action that stores a document, which `write(Buffer&)` appends.
   template <typename Write>
   void put(const Address& address, Actions& actions, Write&& write) const {

@@ -99,13 +99,7 @@ void TableRouter::write(const Root& root, const RowChange& change, Batch& batch)
   const auto passes = passes_filter(plan, change.after);
   if (passes == false) return;
   if (passes && !batch.undecided && plan.embeds().empty() && known(change.after, plan.document().needed_columns())) {
-    if (!root.affected) return;
-    const Address address = plan.address_of(change.after, new_address_);
-    try {
-      plan.put(address, batch.actions, [&](Buffer& out) { plan.document().write_document(change.after, {}, out); });
-    } catch (const BadValue& fault) {
-      batch.actions.reject(address, fault.what());
-    }
+    if (root.affected) plan.put_row(change.after, new_address_, batch.actions);
     return;
   }
   if (!look_up(plan.route(), {}, *table_, plan.key(), change.after, batch) &&

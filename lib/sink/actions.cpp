@@ -15,7 +15,8 @@ std::string opening_for(std::string_view name) {
 
 }  // namespace
 
-Target::Target(std::string target_name) : name{std::move(target_name)}, opening{opening_for(name)} {}
+Target::Target(std::string target_name)
+    : name{std::move(target_name)}, opening{opening_for(name)}, hash{std::hash<std::string>{}(name)} {}
 
 void Actions::add_entry(Verb verb, const Address& address) {
   entries_.push_back({address.target, lines_.size(), names_.size(), 0, static_cast<uint32_t>(address.id.size()),

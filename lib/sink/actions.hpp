@@ -16,8 +16,9 @@ struct Target {
 
   const std::string name;
   const std::string opening;  // {"_index":"name","_id":
-  // Makes the sink refuse a write where it would otherwise replace a deleted alias by a bare index.
-  std::atomic<bool> require_alias = false;
+  const size_t hash;
+  // If so, the sink is to refuse a write where it would otherwise replace the deleted alias by a bare index.
+  std::atomic<bool> is_alias = false;
 };
 
 // Actions are numbered from 1 as they are submitted. A ticket stands for that action and all before it.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <boost/unordered/unordered_flat_set.hpp>
+#include <algorithm>
 
 namespace tailrace {
 namespace {
@@ -13,7 +13,9 @@ using bulk::Verdict;
 constexpr size_t kAlwaysFitsBytes = 1024;
 constexpr size_t kSmallestUnderLoadBytes = 64 << 10;
 constexpr size_t kLargestSpareBytes = 1024;
-constexpr size_t kMostSpares = 10'000;
+constexpr size_t kMostSpares = 16'000;
+// A full queue is far larger than the cache, and asking this many actions ahead hides the wait for memory.
+constexpr size_t kPrefetchDistance = 4;
 
 }  // namespace
 
@@ -22,25 +24,23 @@ Lanes::Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters)
   for (Lane& lane : lanes_) lane.limit_bytes = limits.batch_bytes;
 }
 
+// An update keeps what a delete would have removed, so it cannot stand in for one.
+bool Lanes::Queued::gives_way_to(const Action& later) const {
+  return target == later.address.target && id == later.address.id && routing == later.address.routing &&
+         !(verb == Verb::erase && (later.verb == Verb::update || later.verb == Verb::reject));
+}
+
 void Lanes::push(const Action& action) {
-  const auto& [target, id, routing] = action.address;
-  const DocumentKey key{target, id};
-  // The high bits, because the maps within a lane use the low ones.
-  Lane& lane = lanes_[(Hash{}(key) >> 20) % lanes_.size()];
+  const size_t hash = std::hash<std::string_view>{}(action.address.id) ^ action.address.target->hash;
+  Lane& lane = lanes_[hash % lanes_.size()];
   ++submitted_;
 
-  Queued* slot = nullptr;
-  const auto found = lane.newest.find(key);
-  // An update keeps what a delete would have removed, so it cannot stand in for one.
-  if (found != lane.newest.end() && found->second->routing == routing &&
-      !(found->second->verb == Verb::erase && (action.verb == Verb::update || action.verb == Verb::reject))) {
-    slot = found->second;
+  Queued*& slot = lane.newest[hash];
+  if (slot != nullptr && slot->gives_way_to(action)) {
     held_bytes_ -= slot->cost_bytes();
     ++counters_.coalesced;
   } else {
-    if (found != lane.newest.end()) lane.newest.erase(found);
-    slot = &append_to(lane, action.address);
-    lane.newest.emplace(DocumentKey{target, slot->id}, slot);
+    slot = &append_to(lane, action.address, hash);
   }
   if (const size_t size = action.head.size() + action.body.size(); size > slot->text.capacity()) {
     // With a little to spare for the next one, where a string would double.
@@ -52,15 +52,28 @@ void Lanes::push(const Action& action) {
   held_bytes_ += slot->cost_bytes();
 }
 
-Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address) {
-  if (spare_.empty()) spare_.emplace_back();
-  lane.waiting.splice(lane.waiting.end(), spare_, spare_.begin());
-  Queued& slot = lane.waiting.back();
+Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address, size_t hash) {
+  if (spare_.empty()) spare_.push_back(std::make_unique<Queued>());
+  Queued& slot = *lane.waiting.emplace_back(std::move(spare_.back()));
+  spare_.pop_back();
+  if (spare_.size() > kPrefetchDistance) __builtin_prefetch(spare_[spare_.size() - kPrefetchDistance].get());
   slot.ticket = submitted_;
+  slot.hash = hash;
   slot.target = address.target;
   slot.id = address.id;
   slot.routing = address.routing;
   return slot;
+}
+
+void Lanes::put_back(std::vector<Slot>& actions, Lane& lane) {
+  if (actions.empty()) return;
+  auto& waiting = lane.waiting;
+  const auto ticket = [](const Slot& action) { return action->ticket; };
+  const auto interleaved = std::ranges::upper_bound(waiting, actions.back()->ticket, {}, ticket) - waiting.begin();
+  waiting.insert(waiting.begin(), std::move_iterator{actions.begin()}, std::move_iterator{actions.end()});
+  const auto middle = waiting.begin() + std::ssize(actions);
+  std::ranges::inplace_merge(waiting.begin(), middle, middle + interleaved, {}, ticket);
+  actions.clear();
 }
 
 bool Lanes::ready(size_t lane) const {
@@ -70,23 +83,32 @@ bool Lanes::ready(size_t lane) const {
 size_t Lanes::take(size_t lane_number, Buffer& body) {
   Lane& lane = lanes_[lane_number];
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());
-  boost::unordered_flat_set<DocumentKey, Hash> taken;
+  std::vector<Slot> passed_over;
   size_t sent = 0;
+  taken_.clear();
   body.clear();
-  for (auto next = lane.waiting.begin(); next != lane.waiting.end();) {
-    const auto action = next++;
+  for (auto& waiting = lane.waiting; !waiting.empty(); waiting.pop_front()) {
+    if (waiting.size() > 2 * kPrefetchDistance) {
+      __builtin_prefetch(waiting[2 * kPrefetchDistance].get());
+      __builtin_prefetch(waiting[kPrefetchDistance]->text.data());
+    }
+    Slot& action = waiting.front();
     if (sent > 0 && body.size() + action->text.size() > lane.limit_bytes) break;
-    const DocumentKey key{action->target, action->id};
-    if (!taken.insert(key).second) continue;
-    if (const auto found = lane.newest.find(key); found != lane.newest.end() && found->second == &*action) {
+    if (!taken_.insert(action->hash).second) {
+      passed_over.push_back(std::move(action));
+      continue;
+    }
+    if (const auto found = lane.newest.find(action->hash);
+        found != lane.newest.end() && found->second == action.get()) {
       lane.newest.erase(found);
     }
     if (action->verb != Verb::reject) {
       write(*action, version, body);
       ++sent;
     }
-    lane.flying.splice(lane.flying.end(), lane.waiting, action);
+    lane.flying.push_back(std::move(action));
   }
+  put_back(passed_over, lane);
   lane.request_bytes = body.size();
   counters_.requests += sent > 0 ? 1 : 0;
   return sent;
@@ -98,7 +120,7 @@ void Lanes::write(const Queued& action, std::string_view version_members, Buffer
   body.append(text.substr(0, members_end));
   // The sink takes no external version on an update, and no require_alias on a delete.
   body.append(action.verb == Verb::update ? R"(,"retry_on_conflict":3)" : version_members);
-  if (action.verb != Verb::erase && action.target->require_alias) body.append(R"(,"require_alias":true)");
+  if (action.verb != Verb::erase && !action.target->is_alias) body.append(R"(,"require_alias":false)");
   body.append(text.substr(members_end));
 }
 
@@ -107,29 +129,26 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
   const bulk::Item for_all = verdict_on_request(lane, reply);
   Settlement result;
   auto item = reply.items.begin();
-  for (auto next = lane.flying.begin(); next != lane.flying.end();) {
-    const auto place = next++;
-    const Queued& action = *place;
+  for (Slot& slot : lane.flying) {
+    const Queued& action = *slot;
     const bool concluded = action.verb == Verb::reject
                                ? bury(action, action.text, now, result)
                                : conclude(action, item == reply.items.end() ? for_all : *item++, now, result);
     if (!concluded) continue;
     held_bytes_ -= action.cost_bytes();
     result.progressed = true;
-    if (action.text.capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) {
-      spare_.splice(spare_.end(), lane.flying, place);
-    } else {
-      lane.flying.erase(place);
-    }
+    if (action.text.capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) spare_.push_back(std::move(slot));
+    slot.reset();
   }
-  lane.waiting.merge(lane.flying, [](const Queued& a, const Queued& b) { return a.ticket < b.ticket; });
+  std::erase(lane.flying, nullptr);
+  put_back(lane.flying, lane);
   return result;
 }
 
 // Fits the size of the lane's requests to the reply, and gives the verdict for actions that it has no item for.
 bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const {
   using enum bulk::Reply::Kind;
-  const auto was_sent = [](const Queued& action) { return action.verb != Verb::reject; };
+  const auto was_sent = [](const Slot& action) { return action->verb != Verb::reject; };
   switch (reply.kind) {
     case items: lane.limit_bytes = std::min(lane.limit_bytes + lane.limit_bytes / 16 + 64, limits_.batch_bytes); break;
     case overloaded:
@@ -152,15 +171,15 @@ bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const
 }
 
 // False if the action has to be sent again.
-bool Lanes::conclude(const Queued& action, bulk::Item item, int64_t now, Settlement& result) {
+bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, Settlement& result) {
   switch (item.verdict) {
     case Verdict::done:
       ++(action.verb == Verb::erase ? counters_.deleted : counters_.written);
       if (!dead_letters_.empty()) dead_letters_.erase({action.target->name, action.id});
       return true;
-    case Verdict::refused: return bury(action, std::move(item.reason), now, result);
+    case Verdict::refused: return bury(action, item.reason, now, result);
     case Verdict::conflict:
-      if (item.stored_version > Versions::kHighest) return bury(action, std::move(item.reason), now, result);
+      if (item.stored_version > Versions::kHighest) return bury(action, item.reason, now, result);
       if (item.stored_version != 0) {
         versions_.overtake(item.stored_version);
       } else if (versions_.available()) {
@@ -171,7 +190,7 @@ bool Lanes::conclude(const Queued& action, bulk::Item item, int64_t now, Settlem
     case Verdict::retry: break;
   }
   ++counters_.retried;
-  if (result.trouble.empty()) result.trouble = std::move(item.reason);
+  if (result.trouble.empty()) result.trouble = item.reason;
   return false;
 }
 
@@ -192,9 +211,8 @@ bool Lanes::bury(const Queued& action, std::string reason, int64_t now, Settleme
 Ticket Lanes::delivered() const {
   Ticket first_open = submitted_ + 1;
   for (const Lane& lane : lanes_) {
-    for (const Queue* queue : {&lane.waiting, &lane.flying}) {
-      if (!queue->empty()) first_open = std::min(first_open, queue->front().ticket);
-    }
+    if (!lane.waiting.empty()) first_open = std::min(first_open, lane.waiting.front()->ticket);
+    if (!lane.flying.empty()) first_open = std::min(first_open, lane.flying.front()->ticket);
   }
   return first_open - 1;
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <list>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <deque>
+#include <memory>
 #include <optional>
 #include <unordered_set>
 
@@ -49,7 +51,7 @@ class Lanes {
 
   bool ready(size_t lane) const;
   // Writes the lane's next request, which is empty if it holds only rejections, and returns how many actions that
-  // has. settle() must follow either way.
+  // has. It is to be sent with require_alias=true, and settle() must follow either way.
   size_t take(size_t lane, Buffer& body);
   Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now);
 
@@ -65,6 +67,7 @@ class Lanes {
  private:
   struct Queued {
     Ticket ticket;  // That of the first action whose place this one took.
+    size_t hash;    // Of the target and the id.
     Verb verb;
     const Target* target;
     std::string id;
@@ -72,34 +75,33 @@ class Lanes {
     std::string text;  // The head, then the body.
     size_t head_size = 0;
 
+    bool gives_way_to(const Action& later) const;
     size_t cost_bytes() const { return 2 * sizeof(Queued) + id.size() + routing.size() + text.capacity(); }
   };
-  using Queue = std::list<Queued>;  // In the order of tickets.
+  using Slot = std::unique_ptr<Queued>;
 
-  using DocumentKey = std::pair<const Target*, std::string_view>;
-  struct Hash {
-    size_t operator()(const DocumentKey& key) const { return std::hash<std::string_view>{}(key.second); }
-  };
-
+  // Both queues are in the order of tickets. Two ids with one hash are only kept out of one request.
   struct Lane {
-    Queue waiting;
-    Queue flying;
-    boost::unordered_flat_map<DocumentKey, Queued*, Hash> newest;  // Among those that have not been sent yet.
+    std::deque<Slot> waiting;
+    std::vector<Slot> flying;
+    boost::unordered_flat_map<size_t, Queued*> newest;  // By hash, among those that have not been sent yet.
     size_t limit_bytes = 0;
     size_t request_bytes = 0;
   };
 
-  Queued& append_to(Lane& lane, const Address& address);
+  Queued& append_to(Lane& lane, const Address& address, size_t hash);
+  static void put_back(std::vector<Slot>& actions, Lane& lane);
   static void write(const Queued& action, std::string_view version_members, Buffer& body);
   bulk::Item verdict_on_request(Lane& lane, const bulk::Reply& reply) const;
-  bool conclude(const Queued& action, bulk::Item item, int64_t now, Settlement& result);
+  bool conclude(const Queued& action, const bulk::Item& item, int64_t now, Settlement& result);
   bool bury(const Queued& action, std::string reason, int64_t now, Settlement& result);
 
   Limits limits_;
   Versions versions_;
   DeadLetters dead_letters_;
   std::vector<Lane> lanes_;
-  Queue spare_;  // Settled actions, whose memory the next ones take over.
+  std::vector<Slot> spare_;  // Settled actions, whose memory the next ones take over.
+  boost::unordered_flat_set<size_t> taken_;
   Ticket submitted_ = 0;
   size_t held_bytes_ = 0;
   Counters counters_;

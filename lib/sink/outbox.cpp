@@ -31,7 +31,7 @@ Outbox::Outbox(const SinkConfig& config, Health& health, uint64_t stored_ceiling
       health_{health},
       hooks_{std::move(hooks)},
       // The sink is told to stop waiting for a missing shard before we stop waiting for the sink.
-      path_{fmt::format("/_bulk?filter_path={}&timeout={}ms", http::escape(bulk::kReplyFilter),
+      path_{fmt::format("/_bulk?require_alias=true&filter_path={}&timeout={}ms", http::escape(bulk::kReplyFilter),
                         config.timeout.count() * 2 / 3)},
       // For each lane a request in flight and one gathering, and as much again as two of them.
       capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},

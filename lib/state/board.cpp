@@ -38,6 +38,10 @@ Board::Id Board::add(Job job) {
   return last_id_;
 }
 
+bool Board::is_set_aside(const Job& job) const {
+  return !job.failure.empty() || (!only_target_.empty() && job.target != only_target_);
+}
+
 bool Board::may_begin(const Slot& candidate, Clock::time_point now) const {
   const Job& job = candidate.job;
   size_t running = 0;
@@ -57,7 +61,7 @@ std::vector<Board::Entry> Board::begin_due(Clock::time_point now) {
   const std::scoped_lock lock{mutex_};
   std::vector<Entry> due;
   for (Slot& candidate : slots_) {
-    if (candidate.begun || candidate.finished || !candidate.job.failure.empty() || !may_begin(candidate, now)) continue;
+    if (candidate.begun || candidate.finished || is_set_aside(candidate.job) || !may_begin(candidate, now)) continue;
     candidate.begun = true;
     candidate.began = now;
     candidate.rows_at_begin = candidate.job.rows_done;
@@ -69,6 +73,11 @@ std::vector<Board::Entry> Board::begin_due(Clock::time_point now) {
 void Board::hurry() {
   const std::scoped_lock lock{mutex_};
   if (!std::exchange(hurried_, true)) reader_.ring();
+}
+
+void Board::work_only_on(std::string target) {
+  const std::scoped_lock lock{mutex_};
+  only_target_ = std::move(target);
 }
 
 void Board::release_all() {
@@ -165,7 +174,7 @@ bool Board::will_write(const std::string& target, Id up_to) const {
 
 bool Board::idle() const {
   const std::scoped_lock lock{mutex_};
-  return std::ranges::all_of(slots_, [](const Slot& each) { return each.finished || !each.job.failure.empty(); });
+  return std::ranges::all_of(slots_, [&](const Slot& each) { return each.finished || is_set_aside(each.job); });
 }
 
 void Board::settle(Ticket delivered) {

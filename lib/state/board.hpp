@@ -31,6 +31,8 @@ class Board {
   // Marks the jobs that may run now as begun. A reconcile rests after the last one, unless someone is in a hurry.
   std::vector<Entry> begin_due(Clock::time_point now);
   void hurry();
+  // Leaves the jobs of all other targets to a later run. Empty for no such limit.
+  void work_only_on(std::string target);
   // The reader was stopped: the jobs are to be begun again, from their cursors.
   void release_all();
 
@@ -49,7 +51,7 @@ class Board {
   Id last_id() const;
   // Whether a job up to this id will still write to the target.
   bool will_write(const std::string& target, Id up_to) const;
-  // Whether all is done but for what waits for the operator.
+  // Whether all is done but for what waits for the operator or a later run.
   bool idle() const;
 
   void settle(Ticket delivered);
@@ -66,12 +68,14 @@ class Board {
   };
 
   Slot* slot(Id id);
+  bool is_set_aside(const Job& job) const;
   bool may_begin(const Slot& candidate, Clock::time_point now) const;
 
   Bell& reader_;
   mutable std::mutex mutex_;
   std::list<Slot> slots_;
   std::map<std::string, Clock::time_point> resting_until_;  // By target.
+  std::string only_target_;
   Id last_id_ = 0;
   bool hurried_ = false;
 };

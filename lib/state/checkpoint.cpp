@@ -212,6 +212,10 @@ struct Decoder {
 
 std::string LogPosition::text() const { return fmt::format("{}:{}", file, offset); }
 
+std::string poll_key_prefix(const std::string& target, const IndexState& index, const TableName& table) {
+  return fmt::format("{}/{}/", index.concrete.empty() ? target : index.concrete, table.text());
+}
+
 std::string serialize(const Checkpoint& checkpoint) {
   boost::json::object document{{"format", Checkpoint::kFormat}};
   const Json members = Encoder{}(checkpoint);

@@ -78,6 +78,10 @@ struct IndexState {
 // By table and excluded column, the columns that the table has had beside it. Names of columns are in lower case.
 using ColumnsBeside = std::map<std::pair<TableName, std::string>, std::set<std::string>>;
 
+// How the keys of a table's cursors in StreamState::polls begin. A cursor belongs to the index behind the name, and
+// so follows a new generation through its swap.
+std::string poll_key_prefix(const std::string& target, const IndexState& index, const TableName& table);
+
 struct Checkpoint {
   static constexpr int kFormat = 1;
 

@@ -26,6 +26,7 @@ class IndexStore final : public Store {
   explicit IndexStore(const Config& config)
       : client_{config.sink},
         index_{config.state.index},
+        source_{fmt::format("{}/{}", config.source.address(), config.source.database)},
         me_{fmt::format("{}, process {} ({:08x})", host_name(), getpid(), std::random_device{}())},
         own_socket_{std::filesystem::temp_directory_path() /
                     fmt::format("tailrace-{:08x}.sock", std::random_device{}())} {}
@@ -82,6 +83,7 @@ class IndexStore final : public Store {
     std::string revision;  // As the condition of the next write; empty if there is no document.
     std::string owner;
     std::string socket;
+    std::string source;
     std::string checkpoint = "null";
   };
 
@@ -105,12 +107,19 @@ class IndexStore final : public Store {
                        "restore it, or delete the index to start again with a backfill"};
     }
     return {revision_of(document), text_at(document, "/_source/lease/owner"),
-            text_at(document, "/_source/lease/socket"),
+            text_at(document, "/_source/lease/socket"), text_at(document, "/_source/lease/source"),
             boost::json::serialize(at_path(document, "/_source/checkpoint"))};
   }
 
   bool try_to_take(std::optional<Record>& first, bool stand_by, const std::stop_token& stop) {
     const Record record = read(stop);
+    // Not an error, as a standby may reach the same data at another address.
+    if (!first && !record.source.empty() && record.source != source_) {
+      log::warning(
+          "the state index {} is that of {}, and our source is {}; if they hold different data, stop this process and "
+          "give each its own state.index",
+          index_, record.source, source_);
+    }
     if (record.owner.empty() || record.owner == me_ || lease_.lapsed(record.revision, Clock::now())) {
       revision_ = record.revision;
       checkpoint_ = record.checkpoint;
@@ -130,7 +139,7 @@ class IndexStore final : public Store {
   bool write(const std::string& checkpoint, const std::string& owner, const std::stop_token& stop) {
     const auto began = Clock::now();
     if (revision_.empty()) create_index(stop);
-    const boost::json::value lease{{"owner", owner}, {"socket", own_socket_.string()}};
+    const boost::json::value lease{{"owner", owner}, {"socket", own_socket_.string()}, {"source", source_}};
     const auto reply =
         client_.ask("PUT", path_of(index_, "/_doc/checkpoint?") + (revision_.empty() ? "op_type=create" : revision_),
                     fmt::format(R"({{"lease":{},"checkpoint":{}}})", boost::json::serialize(lease), checkpoint), stop);
@@ -173,6 +182,7 @@ class IndexStore final : public Store {
 
   SinkClient client_;
   const std::string index_;
+  const std::string source_;
   const std::string me_;
   const std::filesystem::path own_socket_;
   Lease lease_;

@@ -80,8 +80,9 @@ struct Job {
   std::string reason;
   std::vector<TableName> tables;  // Those still to be read; the cursor is in the first.
   bool sweep = false;
-  bool forced = false;  // The operator allowed more: verify repairs, reindex takes over a plain index.
-  std::string failure;  // Why it waits for the operator.
+  bool forced = false;   // Of a reindex: it may take over a plain or a shared index.
+  bool repairs = false;  // Of a verify.
+  std::string failure;   // Why it waits for the operator.
   Lookup lookup;
   std::set<Tuple> values;
   Cursor cursor;

@@ -39,6 +39,19 @@ object position_json(const LogPosition& position) {
   return result;
 }
 
+array cursors_json(const Status& status, const std::string& index, const IndexState& state) {
+  const auto& polls = status.stream.polls;
+  array result;
+  for (const auto& [table, enlisted] : state.tables) {
+    const auto prefix = poll_key_prefix(index, state, table);
+    for (auto poll = polls.lower_bound(prefix); poll != polls.end() && poll->first.starts_with(prefix); ++poll) {
+      if (!poll->second.after.empty())
+        result.push_back({{"table", printable(table.text())}, {"after", printable(poll->second.after)}});
+    }
+  }
+  return result;
+}
+
 object indices_json(const Status& status) {
   object result;
   for (const auto& [name, state] : status.indices) {
@@ -48,6 +61,7 @@ object indices_json(const Status& status) {
     for (const std::string& problem : problems_of(name, state)) problems.emplace_back(printable(problem));
     result[name] = {{"concrete", printable(state.concrete)},
                     {"tables", tables},
+                    {"cursors", cursors_json(status, name, state)},
                     {"dead_letters", status.dead_letters_in(name)},
                     {"problems", problems}};
   }
@@ -85,7 +99,7 @@ Status status_of(Engine& engine) {
   Books& books = engine.books();
   books.passed_mark();  // Moves the ledger on to what the sink has by now.
   Status status{.phase = engine.is_open() ? Phase::running : Phase::starting,
-                .position = books.ledger.passed().position,
+                .stream = books.ledger.passed(),
                 .indices = books.roster.all(),
                 .dead_letters = count_by_index(engine.output().dead_letters()),
                 .jobs = books.board.entries(),
@@ -109,7 +123,7 @@ Status status_of(const Health& health, const std::string& owner) {
 Status status_of(const Checkpoint& stored, const std::string& owner) {
   Status status{.phase = owner.empty() ? Phase::stopped : Phase::elsewhere,
                 .owner = owner,
-                .position = stored.stream.position,
+                .stream = stored.stream,
                 .indices = stored.indices,
                 .dead_letters = count_by_index(stored.dead_letters)};
   for (const Job& job : stored.jobs) status.jobs.push_back({.job = job});
@@ -157,7 +171,7 @@ object to_json(const Status& status) {
                 {"dirty_documents", status.dirty_documents},
                 {"troubles", troubles_json(status.troubles)},
                 {"recent_errors", troubles_json(status.recent)}};
-  if (status.position) result["position"] = position_json(*status.position);
+  if (status.stream.position) result["position"] = position_json(*status.stream.position);
   if (status.lag_seconds) result["lag_seconds"] = *status.lag_seconds;
   return result;
 }

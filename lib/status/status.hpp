@@ -22,9 +22,9 @@ struct Status {
   };
 
   Phase phase = Phase::stopped;
-  std::string owner;                    // Of the state, where that is another process.
-  std::optional<LogPosition> position;  // Up to which the sink has all.
-  std::optional<double> lag_seconds;    // The age of the oldest change that it lacks. Only a process can tell.
+  std::string owner;                  // Of the state, where that is another process.
+  StreamState stream;                 // Up to where the sink has all.
+  std::optional<double> lag_seconds;  // The age of the oldest change that it lacks. Only a process can tell.
   std::map<std::string, IndexState> indices;
   std::map<std::string, size_t> dead_letters;  // By index.
   std::vector<Board::Entry> jobs;

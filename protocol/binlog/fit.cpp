@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "protocol/binlog/rows.hpp"
 #include "protocol/charset.hpp"
 
 namespace tailrace::binlog {
@@ -165,13 +164,6 @@ bool may_be_key_hash(const LoggedColumn& column) {
   return column.field == FieldType::big && (column.name.empty() || column.name.starts_with("DB_ROW_HASH_"));
 }
 
-bool may_be_versioned(const LoggedTable& logged) {
-  const auto ends_key = [&](const LoggedColumn& column) {
-    return may_date_versions(column) && (logged.primary_key.empty() || logged.primary_key.back().column == column.name);
-  };
-  return std::ranges::count_if(logged.columns, may_date_versions) >= 2 && std::ranges::any_of(logged.columns, ends_key);
-}
-
 }  // namespace
 
 std::vector<size_t> period_places(const LoggedTable& logged, const Table& table) {
@@ -215,19 +207,6 @@ Column column_from(const LoggedColumn& logged) {
     column.labels = labels_of(logged);
   }
   return column;
-}
-
-std::optional<Table> table_from(const TableMap& map) {
-  const LoggedTable logged = parse_definition(map);
-  if (!logged.has_names()) return std::nullopt;
-  if (map.mariadb && (may_be_versioned(logged) || std::ranges::any_of(logged.columns, is_old_temporal)))
-    return std::nullopt;
-  Table table{.name = {std::string(map.database), std::string(map.table)}};
-  for (const LoggedColumn& column : logged.columns) {
-    if (!map.mariadb || !may_be_key_hash(column)) table.columns.push_back(column_from(column));
-  }
-  if (!logged.primary_key.empty()) table.keys.push_back({"PRIMARY", Key::Kind::primary, logged.primary_key});
-  return table;
 }
 
 }  // namespace tailrace::binlog

@@ -1,7 +1,6 @@
 // Compares what a TABLE_MAP says of a table with what is known of it from elsewhere.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -95,9 +95,4 @@ class RowDecoder {
   std::vector<size_t> unchanged_;
 };
 
-// The table as the map itself describes it, where binlog_row_metadata=FULL gave it names. It has no key but the
-// primary one, marks no column as generated, and shows MariaDB's UUID and INET columns as BINARY. A table that may be
-// system-versioned gives nothing, since the map does not tell.
-std::optional<Table> table_from(const TableMap& map);
-
 }  // namespace tailrace::binlog

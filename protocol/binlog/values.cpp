@@ -50,16 +50,6 @@ void append_number(unsigned number, int base, Buffer& out) {
   out.commit(std::to_chars(to, to + kLongestNumber, number, base).ptr);
 }
 
-void append_uuid(const Address& bytes, Buffer& out) {
-  const std::string_view all(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  size_t at = 0;
-  for (const size_t size : {4, 2, 2, 2, 6}) {
-    if (at > 0) out.push_back('-');
-    json::append_hex(all.substr(at, size), out);
-    at += size;
-  }
-}
-
 void append_inet4(const Address& bytes, size_t first, Buffer& out) {
   for (size_t i = first; i < first + 4; ++i) {
     if (i > first) out.push_back('.');
@@ -97,7 +87,7 @@ Spelling spell_address(Type type, std::string_view stored, Buffer& out) {
   Address bytes{};
   if (stored.size() > bytes.size()) return Spelling::unknown;
   std::ranges::copy(stored, bytes.begin());
-  if (type == Type::uuid) append_uuid(bytes, out);
+  if (type == Type::uuid) json::append_uuid({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, out);
   if (type == Type::inet4) append_inet4(bytes, 0, out);
   if (type == Type::inet6) append_inet6(bytes, out);
   return Spelling::appended;

@@ -80,7 +80,7 @@ void append_string(std::string_view text, Buffer& out) {
   *to++ = '"';
   for (;;) {
     const size_t plain = plain_prefix(text);
-    to = std::copy_n(text.data(), plain, to);
+    to = copy_bytes({text.data(), plain}, to);
     if (plain == text.size()) break;
     out.commit(write_escape(static_cast<uint8_t>(text[plain]), to));
     text.remove_prefix(plain + 1);
@@ -108,6 +108,14 @@ void append_hex(std::string_view bytes, Buffer& out) {
   char* to = out.reserve(bytes.size() * 2);
   for (const char byte : bytes) to = write_hex(static_cast<uint8_t>(byte), to);
   out.commit(to);
+}
+
+void append_uuid(std::string_view sixteen_bytes, Buffer& out) {
+  for (const size_t group : {4, 2, 2, 2, 6}) {
+    append_hex(sixteen_bytes.substr(0, group), out);
+    sixteen_bytes.remove_prefix(group);
+    if (!sixteen_bytes.empty()) out.push_back('-');
+  }
 }
 
 }  // namespace tailrace::json

@@ -10,9 +10,10 @@ namespace tailrace::json {
 // `text` in quotes, escaped as MySQL prints JSON: \" \\ \b \f \n \r \t, and \u00xx for other bytes under 0x20.
 void append_string(std::string_view text, Buffer& out);
 
-// These two write no quotes.
+// These write no quotes.
 void append_base64(std::string_view bytes, Buffer& out);
 void append_hex(std::string_view bytes, Buffer& out);
+void append_uuid(std::string_view sixteen_bytes, Buffer& out);
 
 constexpr int kMaxDepth = 500;
 

@@ -30,7 +30,6 @@ class Reader : public Handler {
   void idle() override { require(!in_group_); }
 
   void* table_map(const TableMap& map) override {
-    table_from(map);
     Mapped& mapped = tables_.emplace_back();
     for (const LoggedColumn& logged : parse_definition(map).columns) {
       Column& column = mapped.table.columns.emplace_back(column_from(logged));

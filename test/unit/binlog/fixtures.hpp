@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/binlog/fit.hpp"
 #include "protocol/binlog/stream.hpp"
 
 namespace tailrace::binlog {
@@ -29,6 +30,17 @@ inline std::vector<std::string> events_of(const std::string& name) {
 inline void replay(const std::string& name, Handler& handler) {
   Decoder decoder(handler);
   for (const std::string& event : events_of(name)) decoder.feed(event);
+}
+
+// The table as a map with names describes it, less the columns that MariaDB adds for long keys.
+inline Table table_from(const TableMap& map) {
+  const LoggedTable logged = parse_definition(map);
+  Table table{.name = {std::string(map.database), std::string(map.table)}};
+  for (const LoggedColumn& column : logged.columns) {
+    if (!column.name.starts_with("DB_ROW_HASH_")) table.columns.push_back(column_from(column));
+  }
+  if (!logged.primary_key.empty()) table.keys.push_back({"PRIMARY", Key::Kind::primary, logged.primary_key});
+  return table;
 }
 
 inline std::string from_hex(std::string hex) {

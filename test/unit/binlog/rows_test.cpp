@@ -35,7 +35,7 @@ struct Schemas : Handler {
     column_of(tables["own_types"], "inet6").type = Type::inet6;
   }
   void* table_map(const TableMap& map) override {
-    tables[std::string(map.table)] = table_from(map).value_or(Table{});
+    tables[std::string(map.table)] = table_from(map);
     definitions[std::string(map.table)] = map.definition;
     mariadb = map.mariadb;
     return nullptr;
@@ -162,11 +162,6 @@ TEST_CASE("a map with names describes its table") {
   CHECK(column_of(table, "t3").sql_type == "mediumtext");
   CHECK(column_of(table, "place").sql_type == "point");
   CHECK(column_of(table, "e").labels == Fields{"a", "é", "it's"});
-}
-
-TEST_CASE("a map describes no table without names, or where it may hide history rows") {
-  CHECK_FALSE(table_from(Schemas("mysql-types-minimal").map_of("strings")));
-  CHECK_FALSE(table_from(Schemas("mariadb-types").map_of("versioned")));
 }
 
 TEST_CASE("a table that contradicts the map gets a reason and no decoder") {

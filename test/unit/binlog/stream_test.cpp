@@ -30,7 +30,7 @@ struct Recorder : Handler {
   }
   void* table_map(const TableMap& map) override {
     if (map.table == "other") return nullptr;
-    const Table table = table_from(map).value_or(Table{});
+    const Table table = table_from(map);
     std::vector<size_t> all;
     while (all.size() < table.columns.size()) all.push_back(all.size());
     return (tables[std::string(map.key)] = RowDecoder::make(map, table, all).decoder).get();
