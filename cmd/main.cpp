@@ -14,8 +14,10 @@ namespace tailrace::cmd {
 
 Config Common::load() const {
   const bool has_urls = !source.empty() || !sink.empty();
-  if (config_file.empty() && has_urls && !std::filesystem::exists(config_path())) return config_from_urls(source, sink);
-  return load_config(config_path(), {source, sink});
+  const bool has_no_file = config_file.empty() && has_urls && !std::filesystem::exists(config_path());
+  Config config = has_no_file ? config_from_urls(source, sink) : load_config(config_path(), {source, sink});
+  config.has_given_urls = has_urls;
+  return config;
 }
 
 Exit report_differences(const std::vector<std::string>& differences) {
@@ -46,6 +48,14 @@ std::stop_token stop_on_signal() {
   return source.get_token();
 }
 
+// The parser quotes what it did not expect, which may be a URL. A password can hold any character.
+std::string without_credentials(std::string message) {
+  const size_t scheme = message.find("://");
+  const size_t at = message.rfind('@');
+  if (scheme != message.npos && at != message.npos && scheme < at) message.replace(scheme + 3, at - scheme - 3, "***");
+  return message;
+}
+
 const std::string kCommonHeading = "Common options";
 
 Topic topic_of(const CLI::App& app) {
@@ -73,6 +83,9 @@ class Parser {
         ->check(CLI::IsMember({"man", "bash", "zsh", "fish"}))
         ->type_name("");
     app_.require_subcommand(0, 1);
+    app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
+      return without_credentials(CLI::FailureMessage::simple(app, error));
+    });
     app_.footer(
         "Start with `tailrace init`, `tailrace check` and `tailrace sync`. Each command has its own --help.\n"
         "Exit status: 0 done, 1 a failure at run time, 2 a mistake in the call or the set-up, 3 an index differs.");

@@ -233,6 +233,15 @@ const Charset* Charset::find(std::string_view mysql_name) {
   return found == sets.end() ? nullptr : found->second.get();
 }
 
+uint32_t widest_character(std::string_view charset) {
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, charset) > 0;
+  };
+  if (is_among({"", "utf8mb4", "utf16", "utf16le", "utf32", "gb18030"})) return 4;
+  if (is_among({"utf8mb3", "utf8", "ujis", "eucjpms"})) return 3;
+  return is_among({"ucs2", "big5", "cp932", "euckr", "gb2312", "gbk", "sjis"}) ? 2 : 1;
+}
+
 std::string shortened(std::string text, size_t most_bytes) {
   if (text.size() <= most_bytes) return text;
   while (most_bytes > 0 && continues_character(text[most_bytes])) --most_bytes;

@@ -1,6 +1,7 @@
 // MySQL's character sets, read as CONVERT(x USING utf8mb4) reads them. Everything here is thread-safe.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,9 @@ class Charset {
 
 // The character set of one of MySQL's or MariaDB's collation ids; empty if unknown. utf8mb3 has that name, not "utf8".
 std::string_view charset_of_collation(unsigned id);
+
+// In bytes. For no name, the most that any set has.
+uint32_t widest_character(std::string_view charset);
 
 // Cuts longer UTF-8 text between two characters, and ends it with "...".
 std::string shortened(std::string text, size_t most_bytes);

@@ -48,8 +48,8 @@ struct Column {
   std::string name;
   Type type = Type::text;
   std::string sql_type;  // The server's own name for it, in lower case and bare: "mediumint", "varchar", "point".
-  uint32_t length = 0;   // Characters, bytes, bits, DECIMAL digits or VECTOR dimensions; 1 for TINYINT(1); else 0.
-  uint8_t scale = 0;     // Digits after the point, of a DECIMAL or a time.
+  uint32_t length = 0;   // Characters, bytes, bits, declared digits or VECTOR dimensions; 1 for TINYINT(1); else 0.
+  uint8_t scale = 0;     // Digits after the point, of a time or where a number declares them.
   bool is_unsigned = false;
   bool nullable = true;
   bool generated = false;

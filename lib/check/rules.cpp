@@ -86,7 +86,7 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
 
 void bind_routes(Inspection& inspection, const Table& table, Report& report) {
   for (const Route& route : inspection.layout.routes_from(table.name)) {
-    if (route.rule->skip_keyless && table.row_key() == nullptr) {
+    if (route.rule->skips(table)) {
       report.warning(table.name.text() + " is left out, as it has no key",
                      fmt::format("to sync it, run ALTER TABLE {} ADD PRIMARY KEY (...)",
                                  inspection.database->relation(table.name)));

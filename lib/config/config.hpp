@@ -67,7 +67,8 @@ struct HttpConfig {
 };
 
 struct Config {
-  std::filesystem::path file;  // Absolute; empty when only URLs were given.
+  std::filesystem::path file;   // Absolute; empty when only URLs were given.
+  bool has_given_urls = false;  // --source or --sink is in it.
   SourceConfig source;
   SinkConfig sink;
   StateConfig state;

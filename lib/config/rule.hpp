@@ -116,6 +116,7 @@ struct Rule : Shape {
 
   // A rule with no database, which only a config with no source can have, takes its tables from any.
   bool matches(const TableName& name) const;
+  bool skips(const Table& matched) const { return skip_keyless && matched.row_key() == nullptr; }
 };
 
 // The rule's index, else the table's name in lower case. Throws SetupError where no index can have that name.

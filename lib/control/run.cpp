@@ -103,6 +103,7 @@ boost::json::value request(const Config& config, boost::json::value request, con
   ProgressDisplay display;
   const auto show = [&](const std::string& text, double fraction) { display.show(text, fraction); };
   const auto socket = health.persist("state", stop, [&] { return Store::open(config)->socket(stop); });
+  if (config.has_given_urls) request.as_object()["ends"] = ends_of(config);
   if (auto result = ask(socket, request, show, stop)) return std::move(*result);
 
   const auto command = text_at(request, "/command");

@@ -125,7 +125,12 @@ Server::~Server() {
 std::optional<value> ask(const std::filesystem::path& path, const value& request, const ProgressHandler& progress,
                          const std::stop_token& stop) {
   Socket server;
-  if (std::error_code ignored; !exists(path, ignored) || !server.attach(connect, path)) return std::nullopt;
+  if (std::error_code ignored; !exists(path, ignored)) return std::nullopt;
+  if (access(path.c_str(), W_OK) != 0 && errno == EACCES) {
+    throw SetupError{fmt::format("the socket {} is that of another user's tailrace", path.string()),
+                     "run this command as that user"};
+  }
+  if (!server.attach(connect, path)) return std::nullopt;
   const std::stop_callback interrupt{stop, [&] { server.interrupt(); }};
   server.send_line(request);
   while (const auto line = server.receive_line(kLongestReplyBytes)) {

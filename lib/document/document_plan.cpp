@@ -109,6 +109,11 @@ void DocumentPlan::bind_join(const Rule& rule, const Table& table, const std::st
   json::append_string(join.name, opening);
   join_opening_ = opening.view();
 
+  if (join.parent.empty() && id_columns().size() > 1) {
+    throw SetupError{fmt::format("{}: the id of {} has several columns, and a child names its parent by one",
+                                 rule.origin.at("join"), table.name.text()),
+                     "set `id` to a unique NOT NULL column, the one that `parent_id` refers to"};
+  }
   if (join.parent.empty()) return;
   const size_t place = find_column(table, join.parent_id, rule.origin, "join");
   parent_column_ = table.columns[place].name;

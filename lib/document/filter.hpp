@@ -23,6 +23,7 @@ class Filter {
     Type type = Type::text;
     std::string text;  // The column's name, or the literal.
     bool null = false;
+    bool hex = false;
   };
 
   // IN, BETWEEN and IS TRUE are built from these.

@@ -170,7 +170,7 @@ class Filter::Parser {
     if (tokens_.accept("FALSE")) return number("0");
     const Kind kind = tokens_.peek().kind;
     if (kind == Kind::number) return number(tokens_.next().text);
-    if (kind == Kind::string) return {.text = tokens_.next().text};
+    if (kind == Kind::string || kind == Kind::hex) return {.text = tokens_.next().text, .hex = kind == Kind::hex};
     const bool is_name = kind == Kind::word && std::ranges::count(kKeywords, lower_case(tokens_.peek().text)) == 0;
     if (!is_name && kind != Kind::quoted_name) tokens_.expected("a column or a value");
     return column(tokens_.next());
@@ -203,6 +203,10 @@ class Filter::Parser {
     const Operand& leader = left_leads ? left : right;
     const Operand& other = left_leads ? right : left;
     const Domain wanted = domain(leader);
+    if (other.hex && wanted != Domain::bytes) {
+      tokens_.fail(fmt::format("compares {} with bytes in hex", shown(leader)),
+                   fmt::format("compare it with {}", example_of(wanted)));
+    }
     if (is_string(other) ? readable(other, wanted) : domain(other) == wanted) return wanted;
     if (!is_string(other) && is_numeric(wanted) && is_numeric(domain(other))) return Domain::real;
     tokens_.fail(fmt::format("compares {} with {}, which is of another kind", shown(leader), shown(other)),

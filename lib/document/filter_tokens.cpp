@@ -4,32 +4,15 @@
 
 #include "lib/base/errors.hpp"
 #include "lib/document/number.hpp"
+#include "protocol/sql/lexer.hpp"
 
 namespace tailrace {
 namespace {
-
-bool is_word_byte(char byte) {
-  const auto letter = static_cast<uint8_t>(byte | 0x20);
-  return is_digit(byte) || (letter >= 'a' && letter <= 'z') || letter >= 0x80 || byte == '_' || byte == '$';
-}
 
 bool starts_with_number(std::string_view text) {
   if (!take(text, '-')) take(text, '+');
   take(text, '.');
   return !text.empty() && is_digit(text.front());
-}
-
-// MySQL's escapes.
-char unescaped(char letter) {
-  switch (letter) {
-    case '0': return '\0';
-    case 'b': return '\b';
-    case 'n': return '\n';
-    case 'r': return '\r';
-    case 't': return '\t';
-    case 'Z': return '\x1a';
-    default: return letter;
-  }
 }
 
 }  // namespace
@@ -82,7 +65,7 @@ void FilterTokens::scan() {
   } else if (rest_.starts_with('\'') || rest_.starts_with('`') || rest_.starts_with('"')) {
     token_.kind = rest_.starts_with('\'') ? Kind::string : Kind::quoted_name;
     token_.text = scan_quoted();
-  } else if (is_word_byte(rest_.front())) {
+  } else if (sql::is_word_byte(rest_.front())) {
     token_.kind = Kind::word;
     token_.text = scan_word();
   } else {
@@ -110,7 +93,7 @@ void FilterTokens::scan_number() {
 void FilterTokens::scan_hex(std::string_view digits) {
   Buffer bytes;
   if (!append_unhexed(digits, bytes)) expected("pairs of hex digits");
-  token_.kind = Kind::string;
+  token_.kind = Kind::hex;
   token_.text = bytes.view();
 }
 
@@ -125,14 +108,14 @@ std::string FilterTokens::scan_quoted() {
       fail(fmt::format("opens a {} at character {} and never closes it", quote, token_.offset + 1),
            "add the closing quote");
     }
-    text += escaped ? unescaped(rest_.front()) : rest_.front();
+    text += escaped ? sql::unescape(rest_.front()) : rest_.front();
     rest_.remove_prefix(1);
   }
   return text;
 }
 
 std::string_view FilterTokens::scan_word() {
-  const std::string_view word{rest_.begin(), std::ranges::find_if_not(rest_, is_word_byte)};
+  const std::string_view word{rest_.begin(), std::ranges::find_if_not(rest_, sql::is_word_byte)};
   rest_.remove_prefix(word.size());
   return word;
 }

@@ -11,7 +11,7 @@ namespace tailrace {
 // The tokens of a `where`, one at a time, and the place for its messages.
 class FilterTokens {
  public:
-  enum class Kind { end, word, quoted_name, number, string, symbol };
+  enum class Kind { end, word, quoted_name, number, string, hex, symbol };
 
   struct Token {
     Kind kind = Kind::end;

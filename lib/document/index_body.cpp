@@ -1,11 +1,8 @@
 // From properties and rules to the body that creates an index.
-#include <fmt/core.h>
-
 #include <boost/json/parse.hpp>
 #include <map>
 #include <set>
 
-#include "lib/base/errors.hpp"
 #include "lib/document/mapped_field.hpp"
 #include "lib/document/mapping.hpp"
 #include "protocol/json/write.hpp"
@@ -28,11 +25,6 @@ void add_join(object& properties, std::span<const Rule* const> rules) {
   for (const Rule* rule : rules) {
     if (!rule->join) continue;
     const Join& join = *rule->join;
-    if (!field.empty() && field != join.field) {
-      throw SetupError{fmt::format("{}: an index has one join field, but its rules name {} and {}",
-                                   rule->origin.at("join"), field, join.field),
-                       "give them the same `field`"};
-    }
     field = join.field;
     if (join.parent.empty()) {
       children.try_emplace(join.name);
@@ -46,14 +38,14 @@ void add_join(object& properties, std::span<const Rule* const> rules) {
   properties[field] = object{{"type", "join"}, {"relations", std::move(relations)}};
 }
 
-object read_mapping(const Rule& rule) {
-  boost::json::error_code error;
-  value body = boost::json::parse(rule.mapping, error, {}, {.max_depth = 200});
-  if (error || !body.is_object()) {
-    throw SetupError{rule.origin.at("mapping") + ": the mapping is not a JSON object",
-                     R"(write it as the body of a create-index request: {"settings": ..., "mappings": ...})"};
+object mapping_of(const Rule& rule) {
+  return rule.mapping.empty() ? object{} : boost::json::parse(rule.mapping, {}, {.max_depth = 200}).as_object();
+}
+
+void add_arrays(object& properties, const Shape& shape) {
+  for (const Embed& embed : shape.embeds) {
+    if (embed.many) properties.emplace(embed.field, object{{"type", "nested"}});
   }
-  return std::move(body.get_object());
 }
 
 void overlay(object& base, const object& over);
@@ -153,8 +145,11 @@ void add_settings(object& body, const Census& census, size_t nested_objects, Sin
 }  // namespace
 
 object create_index_body(object properties, std::span<const Rule* const> rules, bool require_routing,
-                         SinkFlavour flavour) {
-  add_join(properties, rules);
+                         SinkFlavour flavour, std::span<const Rule* const> later) {
+  std::vector all(rules.begin(), rules.end());
+  all.insert(all.end(), later.begin(), later.end());
+  add_join(properties, all);
+  for (const Rule* rule : later) add_arrays(properties, *rule);
   Census generated;
   generated.count(properties, 1);
 
@@ -167,8 +162,10 @@ object create_index_body(object properties, std::span<const Rule* const> rules, 
   body["mappings"] = std::move(mappings);
 
   size_t nested_objects = 0;
-  for (const Rule* rule : rules) {
-    if (!rule->mapping.empty()) overlay(body, read_mapping(*rule));
+  for (const Rule* rule : all) {
+    object given = mapping_of(*rule);
+    if (std::ranges::count(later, rule) > 0) given.erase("mappings");
+    overlay(body, given);
     nested_objects = std::max(nested_objects, embedded_rows(*rule));
   }
 

@@ -31,8 +31,10 @@ void merge_properties(boost::json::object& into, const boost::json::object& more
 
 // The body that creates the index of these rules: the properties, the rules' join field and the settings that they
 // need, with each rule's `mapping` merged over it. Require routing only where every plan is always_routed().
+// Of `later` rules, whose fields are not known yet, it takes what an index cannot be given afterwards.
 boost::json::object create_index_body(boost::json::object properties, std::span<const Rule* const> rules,
-                                      bool require_routing = false, SinkFlavour flavour = SinkFlavour::opensearch);
+                                      bool require_routing = false, SinkFlavour flavour = SinkFlavour::opensearch,
+                                      std::span<const Rule* const> later = {});
 
 // For the next two, `wanted` is properties, best those of create_index_body, and `existing` is an index's `mappings`.
 

@@ -22,7 +22,9 @@ class Importer final : public Handler {
 
   bool wants(const TableName& name) override {
     seen_.insert(name);
-    return !layout_.routes_from(name).empty();
+    // As on a live server. Their tables hold password hashes, and a pattern is not meant for them.
+    const bool is_servers_own = name.database == "mysql" || name.database == "sys";
+    return !is_servers_own && !layout_.routes_from(name).empty();
   }
 
   bool table(const Table& table) override {
@@ -30,7 +32,7 @@ class Importer final : public Handler {
     plans_.clear();
     current_ = &table;
     for (Route& route : layout_.routes_from(table.name)) {
-      if (route.rule->skip_keyless && table.row_key() == nullptr) {
+      if (route.rule->skips(table)) {
         log::warning("{} is left out, as it has no key", table.name.text());
         continue;
       }
@@ -42,7 +44,10 @@ class Importer final : public Handler {
       }
       const RoutePlan& plan = plans_.emplace_back(route, finder_of(tables_), layout_.timezone(), Binding::strict);
       for (const size_t place : plan.document().needed_columns()) {
-        if (table.columns[place].type == Type::float32) doubt(route, "a dump holds only six digits of a FLOAT");
+        const Column& column = table.columns[place];
+        if (column.type == Type::float32) doubt(route, "a dump holds only six digits of a FLOAT");
+        if (column.type == Type::float64 && column.scale > 0) doubt(route, "a dump rounds a DOUBLE(M,D)");
+        if (column.type == Type::timestamp) with_timestamps_.insert(table.name);
       }
       if (!intake_.is_open()) forget_position();
       intake_.prepare({&plan}, stop_);
@@ -53,6 +58,7 @@ class Importer final : public Handler {
 
   void row(const Table& table, Row row) override {
     if (&table != current_) this->table(table);
+    if (std::exchange(last_filled_, &table) != &table) filled_.insert(table.name);
     for (const RoutePlan& plan : plans_) write(plan, row);
     ++rows_;
     if (batch_.actions.size_bytes() > kGatheredBytes) intake_.hand_over(batch_, stop_);
@@ -87,13 +93,29 @@ class Importer final : public Handler {
     if (summary.charset_declared && summary.charset != "utf8mb4" && summary.charset != "binary") {
       intake_.suspect_all(fmt::format("a dump in {} has a ? for each character that it cannot spell", summary.charset));
     }
-    for (const auto& [where, reason] : doubts_) {
-      intake_.books().queue(reconcile_job(where.first, where.second, true, reason));
-    }
+    queue_repairs(summary);
     intake_.publish(state);
   }
 
  private:
+  void queue_repairs(const Summary& summary) {
+    for (const auto& [name, table] : tables_) {
+      for (const Route& route : layout_.routes_from(name)) {
+        if (route.rule->skips(*table)) continue;
+        if (!summary.zone_declared && with_timestamps_.contains(name)) doubt(route, "the dump declares no time zone");
+        if (filled_.contains(name) && !summary.filtered) continue;
+        intake_.books().queue(
+            {.kind = Job::Kind::backfill,
+             .target = route.target->name,
+             .reason = summary.filtered ? "the dump was made with --where" : "the dump has no rows of " + name.text(),
+             .tables = {name}});
+      }
+    }
+    for (const auto& [where, reason] : doubts_) {
+      intake_.books().queue(reconcile_job(where.first, where.second, true, reason));
+    }
+  }
+
   // Until the whole dump is in, the indices are at no position at all.
   void forget_position() {
     Books& books = intake_.books();
@@ -134,7 +156,10 @@ class Importer final : public Handler {
   const std::stop_token stop_;
   std::set<TableName> seen_;
   Catalog tables_;
+  std::set<TableName> filled_;
+  std::set<TableName> with_timestamps_;
   const Table* current_ = nullptr;
+  const Table* last_filled_ = nullptr;
   std::list<RoutePlan> plans_;
   std::list<Rule>& bare_rules_;
   std::map<std::pair<std::string, TableName>, const char*> doubts_;

@@ -130,9 +130,7 @@ void Engine::run_feed(Intake& intake, const std::stop_token& stop) {
 
 void Engine::run_reader(Session& session, const std::stop_token& stop) {
   poll_until([&] { return session.intake.is_open(); }, stop);
-  const auto map_fields = [&](const TableReader::Plans& bound) {
-    std::vector<const RoutePlan*> plans;
-    for (const auto& plan : bound) plans.push_back(plan.get());
+  const auto map_fields = [&](const std::vector<const RoutePlan*>& plans) {
     if (indices_) indices_->prepare(session.layout, plans, stop);
   };
   TableReader reader{config_, session.layout, stop, map_fields};

@@ -57,12 +57,20 @@ void Indices::prepare(const Layout& layout, const std::vector<const RoutePlan*>&
     wanted.always_routed &= plan->document().always_routed();
     wanted.id_prefixes.insert(plan->document().id_prefix());
   }
+  wanted.later_rules = layout.rules_of(name);
+  std::erase_if(wanted.later_rules,
+                [&](const Rule* rule) { return rule->index.empty() || std::ranges::count(wanted.rules, rule) > 0; });
   if (kept.target != nullptr && wanted.least_properties == kept.least_properties &&
       wanted.id_prefixes == kept.id_prefixes) {
     return;
   }
   ensure(wanted, stop);
   kept = std::move(wanted);
+}
+
+object Indices::body_for(const Wanted& wanted, const object& properties) const {
+  return create_index_body(properties, wanted.rules, wanted.always_routed && wanted.later_rules.empty(), *flavour_,
+                           wanted.later_rules);
 }
 
 void Indices::set_server(std::string identity) {
@@ -116,7 +124,7 @@ bool Indices::is_bare(const SinkClient::Index& index, const std::stop_token& sto
 void Indices::create(const Wanted& wanted, bool replace_bare_index, const std::stop_token& stop) {
   const std::string& name = wanted.target->name;
   const std::string concrete = wanted.is_generation ? name : free_generation(name, stop);
-  auto body = create_index_body(wanted.properties, wanted.rules, wanted.always_routed, *flavour_);
+  auto body = body_for(wanted, wanted.properties);
   auto& meta = member_object(member_object(member_object(body, "mappings"), "_meta"), "tailrace");
   enter_as_writer(wanted, member_object(meta, "writers"));
   if (wanted.is_generation) {
@@ -145,7 +153,7 @@ void Indices::create(const Wanted& wanted, bool replace_bare_index, const std::s
 
 void Indices::extend_mapping(Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop) {
   const std::string& name = wanted.target->name;
-  const boost::json::value body = create_index_body(wanted.properties, wanted.rules, wanted.always_routed, *flavour_);
+  const boost::json::value body = body_for(wanted, wanted.properties);
   const object& properties = object_at(body, "/mappings/properties");
   object mappings = object_at(index.mappings, "");
   const auto warn = [&](const std::string& problem) {
@@ -168,8 +176,7 @@ void Indices::extend_mapping(Wanted& wanted, const SinkClient::Index& index, con
       if (const auto extended = client_.find_index(name, stop)) mappings = object_at(extended->mappings, "");
     }
   }
-  const boost::json::value least =
-      create_index_body(wanted.least_properties, wanted.rules, wanted.always_routed, *flavour_);
+  const boost::json::value least = body_for(wanted, wanted.least_properties);
   for (const std::string& problem : mapping_problems(object_at(least, "/mappings/properties"), mappings)) warn(problem);
 }
 

@@ -33,6 +33,7 @@ class Indices {
     bool is_generation = false;
     bool created = false;
     std::vector<const Rule*> rules;
+    std::vector<const Rule*> later_rules;  // They name the index too, but no table of theirs has come yet.
     boost::json::object properties;
     boost::json::object least_properties;  // What an existing mapping is judged by.
     bool always_routed = true;
@@ -40,6 +41,7 @@ class Indices {
     std::set<std::string> warned;
   };
 
+  boost::json::object body_for(const Wanted& wanted, const boost::json::object& properties) const;
   void ensure(Wanted& wanted, const std::stop_token& stop);
   void create(const Wanted& wanted, bool replace_bare_index, const std::stop_token& stop);
   bool is_bare(const SinkClient::Index& index, const std::stop_token& stop);

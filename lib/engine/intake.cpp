@@ -23,7 +23,7 @@ std::map<std::string, Intake::Arrival> Intake::bind(const Catalog& tables, Bindi
     for (const auto& [target, routes] : by_target) {
       const auto state = known.find(target);
       const bool is_known = state != known.end() && state->second.tables.contains(name);
-      if (!is_known && routes.front().rule->skip_keyless && table->row_key() == nullptr) {
+      if (!is_known && routes.front().rule->skips(*table)) {
         if (binding == Binding::strict) log::warning("{} is left out, as it has no key", name.text());
         continue;
       }

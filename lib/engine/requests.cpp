@@ -1,6 +1,6 @@
 #include "lib/engine/requests.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/json/value_from.hpp>
 
@@ -60,6 +60,7 @@ class Request {
 
   object serve(const std::string& command) {
     wait_until([&] { return engine_.is_open(); });
+    if (!flag("/alone")) books_.board.work_only_on({});
     object result;
     if (command == "verify") {
       result["indices"] = verify();
@@ -233,9 +234,19 @@ class Request {
 
 }  // namespace
 
+std::string ends_of(const Config& config) {
+  return fmt::format("{}/{} to {}{}", config.source.address(), config.source.database,
+                     fmt::join(config.sink.nodes, ", "), config.sink.file.string());
+}
+
 boost::json::value serve(Engine& engine, const boost::json::value& request, const ProgressHandler& progress,
                          const std::stop_token& stop) {
   const auto command = text_at(request, "/command");
+  if (const auto wanted = text_at(request, "/ends"); !wanted.empty() && wanted != ends_of(engine.config())) {
+    throw SetupError{
+        fmt::format("the tailrace that runs on this state syncs {}, and not {}", ends_of(engine.config()), wanted),
+        "leave out --source and --sink, or use another state"};
+  }
   if (command == "status") return to_json(status_of(engine));
   return Request{engine, request, progress, stop}.serve(command);
 }

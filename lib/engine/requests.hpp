@@ -9,11 +9,16 @@
 namespace tailrace {
 
 class Engine;
+struct Config;
+
+// The source and the sink, without credentials.
+std::string ends_of(const Config& config);
 
 // Told now and then how a request goes. `fraction` is negative where it is not known. It may throw to give up.
 using ProgressHandler = std::function<void(const std::string& text, double fraction)>;
 
-// A request has a "command", and perhaps "index", "repair", "force", "abort" and "config".
+// A request has a "command", and perhaps "index", "repair", "force", "abort" and "config". With "ends", an engine that
+// has other ones refuses it.
 //
 //   status     the status document
 //   verify     {"indices": {name: report}, "differences": [...]}

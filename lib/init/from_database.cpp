@@ -55,6 +55,12 @@ std::vector<std::string> secrets_of(const Table& table) {
   return names;
 }
 
+bool has_secret_key(const Table& table) {
+  const auto secrets = secrets_of(table);
+  return std::ranges::any_of(table.row_key()->parts,
+                             [&](const KeyPart& part) { return std::ranges::count(secrets, part.column) > 0; });
+}
+
 const char* likely_type(const Column& column) {
   if ((column.type == Type::integer || column.type == Type::bit) && column.length == 1) return "boolean";
   if (column.type == Type::json) return "object";
@@ -92,10 +98,12 @@ class RuleWriter {
   void write_all() {
     for (const auto& [name, table] : tables_) {
       draft_.line("");
-      if (table.row_key() != nullptr) {
-        write_rule(table);
-      } else {
+      if (table.row_key() == nullptr) {
         draft_.note(name.table + " is left out: it has no primary key, and no unique key on NOT NULL columns.");
+      } else if (has_secret_key(table)) {
+        draft_.note(name.table + " is left out: its key looks like a secret, and would be each document's id.");
+      } else {
+        write_rule(table);
       }
     }
   }

@@ -1,49 +1,50 @@
 #include "lib/jobs/comparer.hpp"
 
-#include "lib/sink/stored.hpp"
-
 namespace tailrace {
+namespace {
 
-bool Comparer::can_compare(const RoutePlan& plan) {
-  if (!source_is_whole_) {
+constexpr size_t kReplyBytes = 4 << 20;
+constexpr size_t kMostDocumentsAtOnce = 5000;
+
+}  // namespace
+
+const Comparison& Comparer::comparison() {
+  if (!comparison_) {
     const auto index = bench_.sink->find_index(target_, bench_.stop);
-    source_is_whole_ = !index || at_path(index->mappings, "/_source").is_null();
-    const boost::json::value mappings = index ? index->mappings : nullptr;
-    for (const auto& [field, mapping] : object_at(mappings, "/properties")) {
-      if (text_at(mapping, "/type") == "dense_vector") vectors_.emplace(field);
-    }
+    comparison_.emplace(index ? index->mappings : nullptr);
   }
-  return *source_is_whole_ && plan.rule().pipeline.empty();
+  return *comparison_;
+}
+
+// Nothing if the two match.
+std::optional<Report::Sample> Comparer::judge(const Document& document, const StoredDocument& stored) {
+  const auto sample = [&](const char* kind, Difference difference = {}) {
+    return std::optional{Report::Sample{document.ref.id, kind, std::move(difference)}};
+  };
+  if (!document.fault.empty() || !stored.found) return sample("missing", {.expected = document.fault});
+  if (stored.routing != document.ref.routing)
+    return sample("different", {"_routing", document.ref.routing, stored.routing});
+  if (!can_compare(*document.plan)) return doubt_ == Doubt::mismatches ? sample("different") : std::nullopt;
+  const auto fields = comparison().differences(document, stored.source);
+  return fields.empty() ? std::nullopt : sample("different", fields.front());
 }
 
 std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> documents) {
   std::erase_if(documents, [](const Document& document) { return !document.wanted; });
-  std::vector<DocumentRef> refs;
-  for (const Document& document : documents) {
-    if (document.fault.empty()) refs.push_back(document.ref);
-  }
-  const auto stored = get_documents(*bench_.sink, target_, refs, bench_.stop);
-
   std::vector<Mismatch> result;
-  auto next = stored.begin();
-  for (Document& document : documents) {
-    const auto add = [&](const char* kind, Difference difference) {
-      Report::Sample sample{document.ref.id, kind, std::move(difference)};
-      result.emplace_back(std::move(document), std::move(sample));
-    };
-    if (!document.fault.empty()) {
-      add("missing", {.expected = document.fault});
-    } else if (const StoredDocument& found = *next++; !found.found) {
-      add("missing", {});
-    } else if (found.routing != document.ref.routing) {
-      add("different", {"_routing", document.ref.routing, found.routing});
-    } else if (!can_compare(*document.plan)) {
-      if (doubt_ == Doubt::mismatches) add("different", {});
-    } else {
-      auto fields = differences(document, found.source);
-      std::erase_if(fields, [&](const Difference& one) { return one.found.empty() && vectors_.contains(one.field); });
-      if (!fields.empty()) add("different", std::move(fields.front()));
+  for (auto next = documents.begin(); next != documents.end();) {
+    std::vector<DocumentRef> refs(std::min<size_t>(documents_at_once_, documents.end() - next));
+    std::transform(next, next + std::ssize(refs), refs.begin(), [](const Document& one) { return one.ref; });
+    size_t found = 0;
+    size_t bytes = 1;
+    for (const StoredDocument& stored : get_documents(*bench_.sink, target_, refs, Content::whole, bench_.stop)) {
+      found += stored.found ? 1 : 0;
+      bytes += stored.source.size();
+      Document& document = *next++;
+      if (auto sample = judge(document, stored)) result.emplace_back(std::move(document), std::move(*sample));
     }
+    const size_t most = std::min(documents_at_once_ * 4, kMostDocumentsAtOnce);
+    documents_at_once_ = found == 0 ? most : std::clamp<size_t>(found * kReplyBytes / bytes, 1, most);
   }
   return result;
 }

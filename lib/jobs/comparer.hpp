@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/jobs/task.hpp"
+#include "lib/sink/stored.hpp"
 
 namespace tailrace {
 
@@ -15,15 +16,18 @@ class Comparer {
   Comparer(Workbench& bench, std::string target, Doubt doubt)
       : bench_{bench}, target_{std::move(target)}, doubt_{doubt} {}
 
-  bool can_compare(const RoutePlan& plan);
+  bool can_compare(const RoutePlan& plan) { return comparison().is_possible(plan); }
   std::vector<Mismatch> mismatches(std::vector<Document> documents);
 
  private:
+  const Comparison& comparison();
+  std::optional<Report::Sample> judge(const Document& document, const StoredDocument& stored);
+
   Workbench& bench_;
   const std::string target_;
   const Doubt doubt_;
-  std::optional<bool> source_is_whole_;
-  std::set<std::string> vectors_;  // Elasticsearch 9.2 and later do not give these fields back.
+  std::optional<Comparison> comparison_;
+  size_t documents_at_once_ = 64;  // What is stored may be far larger than what the rows give now.
 };
 
 }  // namespace tailrace

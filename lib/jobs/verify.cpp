@@ -38,6 +38,7 @@ class Verify final : public Task {
   void begin() {
     job_.tables = bench_.books.roster.tables_of(job_.target);
     job_.sweep = true;
+    drifts_before_ = bench_.books.drifts_declared(job_.target);
     begun_ = true;
   }
 
@@ -91,7 +92,7 @@ class Verify final : public Task {
 
   void confirm() {
     auto mismatches = comparer_.mismatches(suspects_);
-    const auto stored = get_documents(*bench_.sink, job_.target, strays_, bench_.stop);
+    const auto stored = get_documents(*bench_.sink, job_.target, strays_, Content::none, bench_.stop);
     std::erase_if(mismatches, [&](const auto& mismatch) { return look_->window.saw(mismatch.second.id); });
     std::set<DocumentRef> extras;
     for (size_t at = 0; at < strays_.size(); ++at) {
@@ -148,7 +149,7 @@ class Verify final : public Task {
       }
     }
     if (job_.repairs || (report_.is_clean() && !report_.ids_only))
-      bench_.books.roster.update(job_.target, [](IndexState& state) { state.drift.clear(); });
+      bench_.books.clear_drift(job_.target, drifts_before_);
     on_report_(report_);
     return Step::done;
   }
@@ -156,6 +157,7 @@ class Verify final : public Task {
   const std::function<void(const Report&)> on_report_;
   Comparer comparer_{bench_, job_.target, Comparer::Doubt::matches};
   bool begun_ = false;
+  uint64_t drifts_before_ = 0;
   std::optional<CatchUp> catch_up_;
   std::unique_ptr<Workbench::Look> look_;  // Open while there are suspects or strays.
   std::vector<Document> suspects_;

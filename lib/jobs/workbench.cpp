@@ -74,6 +74,8 @@ size_t Workbench::recheck(const std::string& target, const std::set<DocumentRef>
     submit();
   };
   const auto findings = reader.find(target, books.roster.tables_of(target), ids, TableReader::Detail::documents, take);
+  // So that a reconcile makes up for these documents once the table can be read.
+  for (const auto& [table, why] : findings.unreadable) books.set_problem(target, table, why);
 
   size_t left = 0;
   for (const DocumentRef& ref : unmatched) {

@@ -59,6 +59,7 @@ class BinlogFeed final : public Feed {
       return {.dump = {Log{session}.end()}, .gap = failure_};
     }
     Start start = resume(session, stored, stop);
+    if (start.dump.after && stored == sent_beyond_) start.gap = "the source failed over inside a large transaction";
     if (!stored && !intake.books().roster.is_empty()) start.gap = "the checkpoint has no position to carry on from";
     return start;
   }
@@ -87,13 +88,12 @@ class BinlogFeed final : public Feed {
     const Position anchor = log.end();
 
     Schemas schemas{*session, intake, start.continues ? *state.catalog : Catalog{}, start.dump, stop};
-    if (!opened_) {
-      require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
-      if (const auto gaps = log.blind_spots(schemas.today()); !gaps.empty()) throw SetupError{gaps.front()};
-      if (const auto gap = log.unlogged_replication()) intake.health().note("source", gap->what());
-    }
+    if (!opened_) require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
+    if (const auto gaps = log.blind_spots(schemas.today()); !gaps.empty()) throw SetupError{gaps.front()};
     const bool fills = !from_ || state.position.has_value();
     const bool moved = !start.gap.empty() || (state.position && state.position->server != server);
+    if (const auto gap = !opened_ || moved ? log.unlogged_replication() : std::nullopt)
+      intake.health().note("source", gap->what());
     if (!start.continues || moved) {
       const bool by_gtid = start.dump.after.has_value();
       state.position = LogPosition{by_gtid ? "" : server, start.dump.position.file, start.dump.position.offset,
@@ -131,10 +131,15 @@ class BinlogFeed final : public Feed {
       server_ = server;
       published_ = {};
     }
-    replica.follow(stream, [&](const Position& position) {
-      const std::scoped_lock lock{mutex_};
-      published_ = position;
-    });
+    try {
+      replica.follow(stream, [&](const Position& position) {
+        const std::scoped_lock lock{mutex_};
+        published_ = position;
+      });
+    } catch (...) {
+      if (replica.is_ahead_of_commit()) sent_beyond_ = intake.books().ledger.latest().position;
+      throw;
+    }
   }
 
   static std::string describe(const Start& start) {
@@ -148,6 +153,8 @@ class BinlogFeed final : public Feed {
   std::optional<std::pair<std::string, Position>> end_;  // A server, and where `--until end` is on it.
   bool opened_ = false;
   std::optional<LogPosition> failed_at_;
+  // After this position came part of a transaction, which another server may never have had.
+  std::optional<LogPosition> sent_beyond_;
   int failed_reads_ = 0;
   std::string failure_;
 

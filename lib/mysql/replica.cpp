@@ -16,6 +16,8 @@ constexpr auto kGatheredTime = 20ms;
 constexpr auto kCheckIdlenessEvery = 10s;
 // A server may have any number of tables that do not matter.
 constexpr size_t kMostMapped = 100'000;
+// Some frameworks name a new one for each row. A rollback to one that was forgotten costs a reconcile.
+constexpr size_t kMostSavepoints = 10'000;
 
 }  // namespace
 
@@ -149,8 +151,7 @@ void Replica::rows(void* handle, const RowsEvent& event) {
     return schemas_.router().suspect_with_dependants(table.name, "its rows came while definitions changed",
                                                      batch_.followups);
   }
-  if (!table.made.decoder)
-    return schemas_.skip_rows(table.name, table.made.misfit, decoder_->group().start, batch_.followups);
+  if (!table.made.decoder) return schemas_.skip_rows(table.name, table.made.misfit, decoder_->group().start, batch_);
 
   const bool cascades = (event.flags & (RowsEvent::kNoForeignKeyChecks | RowsEvent::kCascadesLogged)) == 0;
   table.made.decoder->open(event);
@@ -198,6 +199,11 @@ void Replica::suspect_touched(const std::string& reason) {
 void Replica::undo(const Savepoint& point) {
   if (point.spills == spills_) return batch_.actions.truncate(point.actions);
   suspect_touched("a transaction too large to hold back was rolled back");
+}
+
+void Replica::savepoint(std::string_view name) {
+  if (savepoints_.size() >= kMostSavepoints) savepoints_.clear();
+  savepoints_[std::string{name}] = {batch_.actions.size(), spills_};
 }
 
 void Replica::rollback_to(std::string_view name) {

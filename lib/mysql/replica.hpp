@@ -28,6 +28,8 @@ class Replica final : public binlog::Handler {
 
   // Follows the stream until the place to stop at. `on_published` is told of each mark's position.
   void follow(EventStream& stream, const std::function<void(const Position&)>& on_published);
+  // Whether part of a transaction was handed over whose commit has not come.
+  bool is_ahead_of_commit() const { return decoder_->in_group() && spills_ != group_start_.spills; }
 
  private:
   // A table that the stream has named.
@@ -55,7 +57,7 @@ class Replica final : public binlog::Handler {
   void* table_map(const binlog::TableMap& map) override;
   void rows(void* table, const binlog::RowsEvent& event) override;
   void statement(const binlog::Statement& statement) override;
-  void savepoint(std::string_view name) override { savepoints_[std::string{name}] = {batch_.actions.size(), spills_}; }
+  void savepoint(std::string_view name) override;
   void rollback_to(std::string_view name) override;
   void xa_outcome(std::string_view xid, bool committed) override;
   void end(binlog::Outcome outcome) override;

@@ -18,22 +18,6 @@ struct Overloaded : Cases... {
 template <typename... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-std::vector<TableName*> names_in(sql::Effect& effect) {
-  return std::visit(
-      [](auto& each) {
-        std::vector<TableName*> names;
-        if constexpr (requires { each.name; }) {
-          names = {&each.name};
-        } else if constexpr (requires { each.from; }) {
-          names = {&each.from, &each.to};
-        } else if constexpr (requires { each.mentioned; }) {
-          for (TableName& name : each.mentioned) names.push_back(&name);
-        }
-        return names;
-      },
-      effect);
-}
-
 // Whether rows before the statement may read differently by the definition after it.
 bool changes_definition(const sql::Effect& effect) {
   if (const auto* altered = std::get_if<sql::Altered>(&effect)) return !altered->alteration->only_adds_plain_indexes();
@@ -144,6 +128,10 @@ bool Schemas::matters(const TableName& name) const {
 
 TableRouter* Schemas::readable(const TableName& name) { return blind_.contains(name) ? nullptr : router_->find(name); }
 
+TableName Schemas::as_stored(const TableName& name) const {
+  return folds_names_ ? TableName{lower_case(name.database), lower_case(name.table)} : name;
+}
+
 sql::Effects Schemas::parse(const binlog::Statement& statement) const {
   Buffer converted;
   const Charset* charset = Charset::find(statement.charset);
@@ -159,7 +147,7 @@ sql::Effects Schemas::parse(const binlog::Statement& statement) const {
     }
     if (auto* dml = std::get_if<sql::Dml>(&effect)) dml->mentioned.push_back({context.database, ""});
     if (!folds_names_) continue;
-    for (TableName* name : names_in(effect)) *name = {lower_case(name->database), lower_case(name->table)};
+    for (TableName* name : names_in(effect)) *name = as_stored(*name);
     if (auto* dropped = std::get_if<sql::DatabaseDropped>(&effect)) dropped->database = lower_case(dropped->database);
   }
   return effects;
@@ -213,8 +201,9 @@ void Schemas::alter(const sql::Altered& altered, const Position& position, Follo
   const TableName& name = altered.name;
   const auto reason = fmt::format("{} was altered", name.text());
   if (blind_.contains(name) && !changes_definition(altered)) return;
-  const auto result = trusted_->contains(name) ? sql::apply(altered, *tables_.at(name)) : std::nullopt;
+  auto result = trusted_->contains(name) ? sql::apply(altered, *tables_.at(name)) : std::nullopt;
   if (!result) return replace({name}, reason, position, followups);
+  for (ForeignKey& key : result->table.foreign_keys) key.parent = as_stored(key.parent);
 
   const auto before = router_->uses_of(name);
   const auto old_router = std::move(router_);
@@ -287,8 +276,7 @@ void Schemas::describe_again(std::set<TableName> names) {
   intake_.enlist(tables_, Intake::Newcomers::fill, Binding::lenient, stop_);
 }
 
-void Schemas::skip_rows(const TableName& name, const std::string& misfit, const Position& position,
-                        Followups& followups) {
+void Schemas::skip_rows(const TableName& name, const std::string& misfit, const Position& position, Batch& batch) {
   if (!blind_.contains(name) && !undecodable_.contains(name)) {
     const auto before = finder_of(tables_)(name);
     describe_again({name});
@@ -296,13 +284,14 @@ void Schemas::skip_rows(const TableName& name, const std::string& misfit, const 
     if (before && after ? *before == *after : before == after) undecodable_.insert(name);
   }
   const auto blind = blind_.find(name);
-  if (blind != blind_.end() && position <= blind->second.until && std::exchange(blind->second.rows_made_up_for, true))
-    return;
+  // One reconcile makes up for all that was committed by `until`, but an XA transaction may commit at any time.
+  const bool shares_reconcile = !batch.undecided && blind != blind_.end() && position <= blind->second.until;
+  if (shares_reconcile && std::exchange(blind->second.rows_made_up_for, true)) return;
   router_->suspect_with_dependants(
       name,
       misfit.empty() ? fmt::format("rows of {} were logged while its definition was not known", name.text())
                      : fmt::format("rows of {} do not fit its definition: {}", name.text(), misfit),
-      followups);
+      batch.followups);
 }
 
 }  // namespace tailrace::mysql

@@ -35,7 +35,7 @@ class Schemas {
   sql::Effects effects_of(const binlog::Statement& statement) const;
   void follow(const sql::Effect& effect, const Position& position, Followups& followups);
   // Rows of the table go by undecoded. `misfit` is how its TABLE_MAP contradicts its schema, if that is why.
-  void skip_rows(const TableName& name, const std::string& misfit, const Position& position, Followups& followups);
+  void skip_rows(const TableName& name, const std::string& misfit, const Position& position, Batch& batch);
 
  private:
   struct Blind {
@@ -45,6 +45,7 @@ class Schemas {
     bool rows_made_up_for = false;
   };
 
+  TableName as_stored(const TableName& name) const;
   sql::Effects parse(const binlog::Statement& statement) const;
   std::set<TableName> look_ahead(const DumpStart& start, const Position& end);
   void alter(const sql::Altered& altered, const Position& position, Followups& followups);

@@ -20,7 +20,7 @@ class PollFeed final : public Feed {
 
   void run(Intake& intake, const std::stop_token& stop) override {
     Rota rota{config_, intake, span_, stop};
-    rota.open(opened_ ? Binding::lenient : Binding::strict);
+    intake.health().persist("source", stop, [&] { rota.open(opened_ ? Binding::lenient : Binding::strict); });
     if (!std::exchange(opened_, true)) log::info("polling {}", config_.source.address());
     span_.clean_run = false;
     const bool once = !span_.until.empty();

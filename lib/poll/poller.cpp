@@ -73,9 +73,14 @@ PollCursor Poller::start() {
   return cursor;
 }
 
-void Poller::poll(PollCursor& cursor, const std::function<void()>& on_progress) {
+bool Poller::poll(PollCursor& cursor, const std::function<void()>& on_progress) {
   Pass pass = begin_pass(true);
   read_all(pass, cursor, on_progress);
+  // Time does not go back, and a query would have to run in full to tell.
+  const bool may_have_fallen = pass.tracking && !pass.tracking->is_time() && route_.rule->query.empty() &&
+                               pass.sighting.highest.empty() && !cursor.after.empty();
+  return !may_have_fallen ||
+         value_from_top(pass, ">= " + pass.tracking->literal(tools_.reader.database(), cursor.after), 0).has_value();
 }
 
 void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()>& on_progress) {

@@ -25,8 +25,8 @@ class Poller {
 
   // A cursor at the table's end, for when all rows are about to be read by a job. Throws Unreadable, as poll does.
   PollCursor start();
-  // Calls `on_progress` whenever the cursor may have moved.
-  void poll(PollCursor& cursor, const std::function<void()>& on_progress);
+  // Calls `on_progress` whenever the cursor may have moved. False if all rows are below it, as after a TRUNCATE.
+  bool poll(PollCursor& cursor, const std::function<void()>& on_progress);
 
  private:
   struct Pass;

@@ -1,7 +1,8 @@
 #include "lib/poll/rota.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include "lib/base/digest.hpp"
 #include "lib/base/log.hpp"
 #include "lib/config/schedule.hpp"
 #include "lib/source/survey.hpp"
@@ -29,8 +30,18 @@ std::string subject_of(const Route& route) {
   return fmt::format("polling {} for {}", route.table.text(), route.target->name);
 }
 
-bool has_other_columns(const Catalog& before, const Catalog& now, const TableName& name) {
-  return before.contains(name) && now.contains(name) && before.at(name)->columns != now.at(name)->columns;
+std::string digest_of_columns(const Route& route, const Catalog& tables) {
+  auto inputs = route.related();
+  inputs.insert(route.table);
+  std::string text;
+  for (const auto& input : inputs) {
+    if (!tables.contains(input)) continue;
+    for (const Column& column : tables.at(input)->columns) {
+      text += fmt::format("{} {} {} {} {} {} {} {}\n", input.text(), column.name, column.sql_type, column.length,
+                          column.scale, column.is_unsigned, column.charset, fmt::join(column.labels, ","));
+    }
+  }
+  return sha256_hex(text).substr(0, 16);
 }
 
 }  // namespace
@@ -38,30 +49,37 @@ bool has_other_columns(const Catalog& before, const Catalog& now, const TableNam
 Rota::Rota(const Config& config, Intake& intake, Feed::Span span, const std::stop_token& stop)
     : intake_{intake},
       span_{std::move(span)},
-      reader_{config, intake.layout(), stop, [this](const TableReader::Plans& bound) { map_fields(bound); }},
+      reader_{config, intake.layout(), stop, [&intake, stop](const auto& plans) { intake.prepare(plans, stop); }},
       tools_{config.source.vendor, reader_, intake, stop} {}
 
-void Rota::map_fields(const TableReader::Plans& bound) {
-  std::vector<const RoutePlan*> plans;
-  for (const auto& plan : bound) plans.push_back(plan.get());
-  intake_.prepare(plans, tools_.stop);
+void Rota::patiently(const std::function<void()>& work) {
+  const auto began = Clock::now();
+  try {
+    work();
+  } catch (const Outage&) {
+    reader_.reset(Clock::now() - began >= reader_.timeout());
+    surveyed_at_ = {};
+    throw;
+  }
 }
 
 void Rota::open(Binding binding) {
   const Layout& layout = intake_.layout();
-  Catalog tables = survey(layout, reader_.database(), false);
-  surveyed_at_ = Clock::now();
-  if (binding == Binding::strict) {
+  Catalog tables;
+  patiently([&] {
+    tables = survey(layout, reader_.database(), false);
+    if (binding == Binding::lenient) return;
     require_named_tables(layout, tables, intake_.books().roster.all(), reader_.database());
     require_tracking_columns(layout, tables);
-  }
+  });
+  surveyed_at_ = Clock::now();
   const StreamState stored = intake_.books().ledger.latest();
   if (stored.position || !stored.signatures->empty()) {
     intake_.suspect_all("the checkpoint was written in another mode");
   } else if (!span_.clean_run) {
     state_.polls = stored.polls;
   }
-  follow(std::move(tables), binding);
+  patiently([&] { follow(std::move(tables), binding); });
   for (auto& [key, turn] : turns_) {
     if (!state_.polls.contains(key))
       apart(subject_of(turn.poller.route()), [&, &its = turn, &name = key] { begin(name, its); });
@@ -78,13 +96,14 @@ void Rota::follow(Catalog tables, Binding binding) {
     for (const Route& route : intake_.layout().routes_from(name)) {
       const IndexState index = intake_.books().roster.of(route.target->name);
       if (!index.tables.contains(name)) continue;
-      auto inputs = route.related();
-      inputs.insert(name);
-      for (const TableName& input : inputs) {
-        if (!has_other_columns(tables_, tables, input)) continue;
-        intake_.books().queue(reconcile_job(route.target->name, name, true, input.text() + " has other columns"));
-      }
       const std::string key = cursor_key(route, routes_to[route.target]++, *table, index);
+      if (const auto cursor = state_.polls.find(key); cursor != state_.polls.end()) {
+        const auto columns = digest_of_columns(route, tables);
+        if (std::exchange(cursor->second.columns, columns) != columns) {
+          intake_.books().queue(reconcile_job(route.target->name, name, true,
+                                              name.text() + ", or a table that it embeds, has other columns"));
+        }
+      }
       const Poll& poll = route.rule->poll;
       if (auto known = turns_.extract(key)) {
         turns.insert(std::move(known));
@@ -119,6 +138,7 @@ bool Rota::has_job(const Route& route, const std::function<bool(const Board::Ent
 void Rota::begin(const std::string& key, Turn& turn) {
   const Route& route = turn.poller.route();
   PollCursor cursor = turn.poller.start();
+  cursor.columns = digest_of_columns(route, tables_);
   if (!has_job(route, [](const Board::Entry& entry) { return !entry.begun && entry.job.cursor.values.empty(); })) {
     intake_.books().queue({.kind = Job::Kind::backfill,
                            .target = route.target->name,
@@ -136,7 +156,12 @@ void Rota::take_turn(const std::string& key, Turn& turn, bool is_forced) {
   // A second read of all rows would only hold up the first.
   const auto is_backfill = [](const Board::Entry& entry) { return entry.job.kind == Job::Kind::backfill; };
   if (!is_forced && route.rule->poll.tracking_column.empty() && has_job(route, is_backfill)) return;
-  turn.poller.poll(state_.polls.at(key), [&] { intake_.publish(state_); });
+  PollCursor& cursor = state_.polls.at(key);
+  if (turn.poller.poll(cursor, [&] { intake_.publish(state_); })) return;
+  const PollCursor lower = turn.poller.start();
+  cursor = {lower.after, lower.highest, lower.highest_at, cursor.reconciled_at, cursor.columns};
+  intake_.books().queue(reconcile_job(route.target->name, route.table, false,
+                                      fmt::format("the tracking column of {} has gone back", route.table.text())));
 }
 
 void Rota::reconcile_if_due(const std::string& key, Turn& turn) {
@@ -155,7 +180,7 @@ void Rota::reconcile_if_due(const std::string& key, Turn& turn) {
 }
 
 void Rota::apart(const std::string& subject, const std::function<void()>& work) try {
-  work();
+  patiently(work);
   intake_.health().clear(subject);
 } catch (const Unreadable& fault) {
   // Intake::enlist has seen to it that the index is known to differ.
@@ -167,21 +192,13 @@ void Rota::apart(const std::string& subject, const std::function<void()>& work) 
 }
 
 void Rota::do_round(bool polls_all) {
-  auto began = Clock::now();
-  try {
-    if (began - surveyed_at_ >= kSurveyEvery) apart("describing the tables", [&] { look_at_tables(); });
-    for (auto& [key, turn] : turns_) {
-      began = Clock::now();
-      if (polls_all || turn.poll_at <= began) {
-        apart(subject_of(turn.poller.route()), [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
-        turn.poll_at = next_poll(turn.poller.route().rule->poll, began);
-      }
-      reconcile_if_due(key, turn);
+  if (Clock::now() - surveyed_at_ >= kSurveyEvery) apart("describing the tables", [&] { look_at_tables(); });
+  for (auto& [key, turn] : turns_) {
+    if (const auto began = Clock::now(); polls_all || turn.poll_at <= began) {
+      apart(subject_of(turn.poller.route()), [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
+      turn.poll_at = next_poll(turn.poller.route().rule->poll, began);
     }
-  } catch (const Outage&) {
-    reader_.reset(Clock::now() - began >= reader_.timeout());
-    surveyed_at_ = {};
-    throw;
+    patiently([&, &its = turn, &name = key] { reconcile_if_due(name, its); });
   }
   intake_.publish(state_);
 }

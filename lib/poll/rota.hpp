@@ -25,12 +25,13 @@ class Rota {
     bool is_fresh = false;  // A job that is yet to begin does the work of its first poll.
   };
 
-  void map_fields(const TableReader::Plans& bound);
   void follow(Catalog tables, Binding binding);
   void look_at_tables();
   void begin(const std::string& key, Turn& turn);
   void take_turn(const std::string& key, Turn& turn, bool is_forced);
   void reconcile_if_due(const std::string& key, Turn& turn);
+  // After an outage there is a new session, which waits longer if that was a time-out.
+  void patiently(const std::function<void()>& work);
   // Reports a refusal, so that it does not hold up the other tables.
   void apart(const std::string& subject, const std::function<void()>& work);
   bool has_job(const Route& route, const std::function<bool(const Board::Entry&)>& suits) const;

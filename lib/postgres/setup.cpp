@@ -21,7 +21,7 @@ std::vector<Watched> inspect(const Config& config, Session& session, Binding bin
     require_named_tables(layout, tables, {}, session);
     for (const auto& [name, table] : tables) {
       for (const Route& route : layout.routes_from(name)) {
-        if (route.rule->skip_keyless && table->row_key() == nullptr) continue;
+        if (route.rule->skips(*table)) continue;
         const RoutePlan fits{route, finder_of(tables), layout.timezone(), binding};
       }
     }
@@ -66,7 +66,7 @@ std::string triggers_sql(const Config& config, const std::stop_token& stop) {
   return with_session(config, stop, [&](Session& session) {
     auto tables = tables_to_watch(config, session);
     for (Watched& watched : tables) watched.state = Watched::State::missing;
-    return "BEGIN;\n\n" + install_script(tables, role_of(session)) + "\nCOMMIT;\n";
+    return fmt::format("BEGIN;\n{}\n\n{}\nCOMMIT;\n", kShortLocks, install_script(tables, role_of(session)));
   });
 }
 

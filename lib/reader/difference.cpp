@@ -66,9 +66,34 @@ std::string shown(const value& field) {
   return shortened(boost::json::serialize(field), kLongestShown);
 }
 
+// An index may still hold a column from before it was left out, and under any name. So where a shape leaves columns
+// out, every field that it does not make may be one of those.
+bool holds_left_out(const std::string& field, const value& stored, const Shape& shape,
+                    const std::vector<std::string>& own_fields, const std::vector<EmbedPlan>& embeds) {
+  if (std::ranges::count(own_fields, field) == 0) return !shape.exclude.empty() || !shape.columns.empty();
+  const auto plan = std::ranges::find(embeds, field, [](const EmbedPlan& one) { return one.embed->field; });
+  if (plan == embeds.end()) return false;
+  const auto leaks = [&](const value& embedded) {
+    return std::ranges::any_of(object_at(embedded, ""), [&](const auto& member) {
+      return holds_left_out(member.key(), member.value(), *plan->embed, plan->object.field_names(), plan->embeds);
+    });
+  };
+  return stored.is_array() ? std::ranges::any_of(stored.get_array(), leaks) : leaks(stored);
+}
+
 }  // namespace
 
-std::vector<Difference> differences(const Document& expected, std::string_view found) {
+bool may_leak(const RoutePlan& plan, const std::string& field, const value& stored) {
+  return holds_left_out(field, stored, plan.rule(), plan.document().field_names(), plan.embeds());
+}
+
+Comparison::Comparison(const value& mappings) : source_is_whole_{at_path(mappings, "/_source").is_null()} {
+  for (const auto& [field, mapping] : object_at(mappings, "/properties")) {
+    if (text_at(mapping, "/type") == "dense_vector") vectors_.emplace(field);
+  }
+}
+
+std::vector<Difference> Comparison::differences(const Document& expected, std::string_view found) const {
   if (expected.body == found) return {};
   // An update passes every number of the document through a double.
   const bool updates = expected.plan->rule().write_updates;
@@ -87,7 +112,9 @@ std::vector<Difference> differences(const Document& expected, std::string_view f
   for (const std::string& name : fields) {
     const value& wanted = field_of(ours, name);
     const value& stored = field_of(theirs, name);
-    if (!same(wanted, stored)) result.push_back({name, shown(wanted), shown(stored)});
+    if (same(wanted, stored) || (stored.is_null() && vectors_.contains(name))) continue;
+    result.push_back(
+        {name, shown(wanted), may_leak(*expected.plan, name, stored) ? "a value that is not shown" : shown(stored)});
   }
   return result;
 }

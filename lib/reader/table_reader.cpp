@@ -14,6 +14,7 @@ constexpr size_t kPageBytes = 2 << 20;
 constexpr size_t kLargestPageBytes = 4 * kPageBytes;
 constexpr size_t kFirstPageRows = 64;
 constexpr size_t kMostPageRows = 5000;
+constexpr auto kPatienceLasts = 1h;
 
 Places places_named(const Table& table, const std::vector<std::string>& names) {
   Places places;
@@ -44,8 +45,7 @@ void Document::put(Actions& actions) const {
   plan->put(address(), actions, [&](Buffer& out) { out.append(body); });
 }
 
-TableReader::TableReader(const Config& config, const Layout& layout, std::stop_token stop,
-                         std::function<void(const Plans&)> on_bound)
+TableReader::TableReader(const Config& config, const Layout& layout, std::stop_token stop, BoundHandler on_bound)
     : config_{config}, layout_{layout}, stop_{std::move(stop)}, on_bound_{std::move(on_bound)} {}
 
 Database& TableReader::database() {
@@ -57,9 +57,10 @@ Database& TableReader::database() {
 }
 
 void TableReader::look_afresh(uint64_t schema_epoch) {
-  if (std::exchange(schema_epoch_, schema_epoch) != schema_epoch) {
-    tables_.clear();
-    plans_.clear();
+  if (std::exchange(schema_epoch_, schema_epoch) != schema_epoch) reset();
+  if (timeout_ != kUsualTimeout && Clock::now() - timed_out_at_ > timeout_ + kPatienceLasts) {
+    timeout_ = kUsualTimeout;
+    database().set_timeout(timeout_);
   }
   database().await_commits();
 }
@@ -68,7 +69,9 @@ void TableReader::reset(bool timed_out) {
   database_.reset();
   tables_.clear();
   plans_.clear();
-  if (timed_out) timeout_ = std::min<std::chrono::milliseconds>(timeout_ * 2, std::chrono::hours{1});
+  if (!timed_out) return;
+  timeout_ = std::min<std::chrono::milliseconds>(timeout_ * 2, 1h);
+  timed_out_at_ = Clock::now();
 }
 
 std::shared_ptr<const Table> TableReader::describe(const TableName& name) {
@@ -99,7 +102,9 @@ TableReader::Plans TableReader::plans(const std::string& target, const TableName
     throw Unreadable{fmt::format("the documents of {} are not kept up: {}", table.text(), misfit.cause()),
                      misfit.remedy()};
   }
-  if (on_bound_) on_bound_(plans);
+  std::vector<const RoutePlan*> bound;
+  for (const auto& plan : plans) bound.push_back(plan.get());
+  if (on_bound_) on_bound_(bound);
   return plans_[{target, table}] = plans;
 }
 
@@ -232,10 +237,12 @@ TableReader::Findings TableReader::find(const std::string& target, const std::ve
     Plans bound;
     try {
       bound = plans(target, table);
-    } catch (const Unreadable&) {
+    } catch (const Unreadable& fault) {
       for (const Route& route : layout_.routes_from(table, target)) {
-        with_prefix(expand_id_prefix(route.rule->id_prefix, table),
-                    [&](const std::string& id) { findings.spared.insert(id); });
+        with_prefix(expand_id_prefix(route.rule->id_prefix, table), [&](const std::string& id) {
+          findings.spared.insert(id);
+          findings.unreadable.try_emplace(table, fault.what());
+        });
       }
     }
     for (const auto& plan : bound) {

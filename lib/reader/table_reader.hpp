@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/base/errors.hpp"
+#include "lib/base/wait.hpp"
 #include "lib/reader/query.hpp"
 
 namespace tailrace {
@@ -30,6 +31,7 @@ class Unreadable : public SetupError {
 class TableReader {
  public:
   using Plans = std::vector<std::shared_ptr<const RoutePlan>>;
+  using BoundHandler = std::function<void(const std::vector<const RoutePlan*>&)>;
   // SQL that picks rows of the table.
   using Condition = std::function<std::string(const Aliased& table)>;
 
@@ -57,18 +59,20 @@ class TableReader {
     std::set<std::string> followed;
     // Ids that no rule can give any row.
     std::set<std::string> alien;
+    // The tables that may have some of the ids and cannot be read, and why.
+    std::map<TableName, std::string> unreadable;
   };
 
   // `on_bound` is told of new plans before they are used.
-  TableReader(const Config& config, const Layout& layout, std::stop_token stop,
-              std::function<void(const Plans&)> on_bound = {});
+  TableReader(const Config& config, const Layout& layout, std::stop_token stop, BoundHandler on_bound = {});
 
   Database& database();
   // Reads through this session until the next reset().
   void use(std::unique_ptr<Database> session) { database_ = std::move(session); }
-  // Waits until all that the stream has passed is visible. Plans from before `schema_epoch` are dropped.
+  // Waits until all that the stream has passed is visible. Plans and a session from before `schema_epoch` are
+  // dropped: the feed may have moved to another server, while the old one still answers.
   void look_afresh(uint64_t schema_epoch);
-  // Closes the session and drops the plans. After a time-out, the next session has more patience.
+  // Closes the session and drops the plans. After a time-out, sessions have more patience for a while.
   void reset(bool timed_out = false);
   std::chrono::milliseconds timeout() const { return timeout_; }
 
@@ -84,15 +88,18 @@ class TableReader {
                 Detail detail, const std::function<void(std::vector<Document>&)>& take);
 
  private:
+  static constexpr auto kUsualTimeout = 25s;
+
   std::shared_ptr<const Table> describe(const TableName& name);
   size_t make_documents(const Plans& plans, StoredRows& rows, Detail detail, std::vector<Document>& documents);
 
   const Config& config_;
   const Layout& layout_;
   const std::stop_token stop_;
-  const std::function<void(const Plans&)> on_bound_;
+  const BoundHandler on_bound_;
   std::unique_ptr<Database> database_;
-  std::chrono::milliseconds timeout_{25'000};
+  std::chrono::milliseconds timeout_ = kUsualTimeout;
+  Clock::time_point timed_out_at_;
   uint64_t schema_epoch_ = 0;
   std::map<TableName, std::shared_ptr<const Table>> tables_;
   std::map<std::pair<std::string, TableName>, Plans> plans_;

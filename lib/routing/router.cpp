@@ -91,7 +91,7 @@ std::unique_ptr<TableRouter> Router::build(const std::shared_ptr<const Table>& t
     if (const auto plan = plan_of(route)) {
       router->roots_.push_back({plan, shares_ids(route)});
       wanted = union_of(wanted, plan->relevant());
-    } else if (!route.rule->skip_keyless || table->row_key() != nullptr) {
+    } else if (!route.rule->skips(*table)) {
       router->unbound_.push_back(route);
     }
   }

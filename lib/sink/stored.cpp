@@ -35,7 +35,8 @@ int longest_fit(const std::vector<std::string>& prefixes, std::string_view id) {
 }  // namespace
 
 std::vector<StoredDocument> get_documents(SinkClient& sink, const std::string& index,
-                                          const std::vector<DocumentRef>& refs, const std::stop_token& stop) {
+                                          const std::vector<DocumentRef>& refs, Content content,
+                                          const std::stop_token& stop) {
   if (refs.empty()) return {};
   Buffer body;
   for (const DocumentRef& ref : refs) {
@@ -46,7 +47,8 @@ std::vector<StoredDocument> get_documents(SinkClient& sink, const std::string& i
     json::append_string(ref.routing, body);
   }
   body.append("}]}");
-  auto response = sink.call("POST", path_of(index, "/_mget"), body.view(), stop);
+  auto response = sink.call("POST", path_of(index, content == Content::whole ? "/_mget" : "/_mget?_source=false"),
+                            body.view(), stop);
   auto reply = read_reply(response, index);
   if (reply.hits.size() != refs.size()) {
     throw Outage{fmt::format("{} answers for {} of {} documents", index, reply.hits.size(), refs.size())};
@@ -75,7 +77,8 @@ std::vector<DocumentRef> Scroll::next(const std::stop_token& stop) {
       throw Outage{fmt::format("some shards of {} were not refreshed", index_)};
     }
     const object search{{"query", query_}, {"size", kScrollPage}, {"_source", false}, {"sort", "_doc"}};
-    response = sink_.call("POST", path_of(index_, "/_search?scroll=") + kKeepAlive, serialize(search), stop);
+    const auto path = path_of(index_, "/_search?allow_partial_search_results=false&scroll=") + kKeepAlive;
+    response = sink_.call("POST", path, serialize(search), stop);
   } else {
     response =
         sink_.call("POST", "/_search/scroll", serialize(object{{"scroll", kKeepAlive}, {"scroll_id", id}}), stop);

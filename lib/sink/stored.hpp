@@ -12,9 +12,12 @@ struct StoredDocument {
   std::string source;
 };
 
+enum class Content { none, whole };
+
 // As they are this instant, refreshed or not.
 std::vector<StoredDocument> get_documents(SinkClient& sink, const std::string& index,
-                                          const std::vector<DocumentRef>& refs, const std::stop_token& stop);
+                                          const std::vector<DocumentRef>& refs, Content content,
+                                          const std::stop_token& stop);
 
 // Lists the documents that match a query, from a refresh at its start.
 class Scroll {

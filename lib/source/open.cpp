@@ -1,4 +1,4 @@
-// The one place that knows every kind of source.
+// Opens the kind of source that a config names. The engine knows none of them.
 #include "lib/engine/intake.hpp"
 #include "lib/mysql/binlog_feed.hpp"
 #include "lib/mysql/session.hpp"

@@ -5,9 +5,23 @@
 #include <algorithm>
 
 #include "lib/base/errors.hpp"
+#include "lib/base/log.hpp"
 #include "lib/base/nearest.hpp"
 
 namespace tailrace {
+namespace {
+
+void warn_of_unnameable_tables(const Layout& layout, const std::vector<TableName>& names) {
+  const auto rules = layout.rules();
+  for (const TableName& name : names) {
+    if (std::ranges::any_of(rules, [&](const Rule* rule) { return rule->matches(name); }) &&
+        layout.routes_from(name).empty()) {
+      log::warning("{} is left out, as no index can have its name; give it a rule with an `index`", name.text());
+    }
+  }
+}
+
+}  // namespace
 
 Catalog select_tables(const Layout& layout, const std::vector<TableName>& names, const TableFinder& find,
                       bool cascades) {
@@ -50,12 +64,14 @@ TableFinder finder_of(const Catalog& catalog) {
 
 void require_named_tables(const Layout& layout, const Catalog& tables, const Roster::States& known,
                           Database& database) {
+  const auto visible = database.list_tables();
+  warn_of_unnameable_tables(layout, visible);
   for (const Rule* rule : layout.rules()) {
     const auto matches = [&](const auto& entry) { return rule->matches(entry.first); };
     const auto knew = [&](const auto& entry) { return std::ranges::any_of(entry.second.tables, matches); };
     if (rule->table.pattern || std::ranges::any_of(tables, matches) || std::ranges::any_of(known, knew)) continue;
     std::vector<std::string> others;
-    for (const TableName& name : database.list_tables()) {
+    for (const TableName& name : visible) {
       if (rule->database.matches(name.database)) others.push_back(name.table);
     }
     const auto guess = did_you_mean(rule->table.text, others);

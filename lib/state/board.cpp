@@ -10,9 +10,9 @@ using Kind = Job::Kind;
 constexpr size_t kMostRunningOfKind = 4;
 // Past this many jobs with lists of values, one pass over the table is cheaper, and keeps the checkpoint small.
 constexpr long kMostNarrowJobs = 50;
-// Triggers that keep coming must not keep a table in passes for more than a fifth of the time.
-constexpr int kRestFactor = 4;
-constexpr auto kLongestRest = 5min;
+
+// Triggers that keep coming keep a table in passes for a fifth of the time, and a very large one for half of it.
+Clock::duration rest_after(Clock::duration pass) { return std::max(pass, std::min<Clock::duration>(4 * pass, 5min)); }
 
 }  // namespace
 
@@ -78,6 +78,7 @@ void Board::hurry() {
 void Board::work_only_on(std::string target) {
   const std::scoped_lock lock{mutex_};
   only_target_ = std::move(target);
+  reader_.ring();
 }
 
 void Board::release_all() {
@@ -108,7 +109,7 @@ void Board::finish(Id id, Ticket ticket) {
   found->finished = ticket;
   if (found->job.kind != Kind::reconcile) return;
   const auto now = Clock::now();
-  resting_until_[found->job.target] = now + std::min<Clock::duration>((now - found->began) * kRestFactor, kLongestRest);
+  resting_until_[found->job.target] = now + rest_after(now - found->began);
 }
 
 void Board::set_failure(Id id, std::string failure) {

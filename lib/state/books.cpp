@@ -7,7 +7,20 @@ namespace {
 
 constexpr auto kQuietAfterLogging = 10min;
 
+std::string describe_drift(const std::string& target, const std::string& why) {
+  return fmt::format("{}; run `tailrace verify --repair --index {}`", why, target);
+}
+
 }  // namespace
+
+std::vector<std::string> problems_of(const std::string& target, const IndexState& state) {
+  std::vector<std::string> problems;
+  if (!state.drift.empty()) problems.push_back(describe_drift(target, state.drift));
+  for (const auto& [table, enlisted] : state.tables) {
+    if (!enlisted.problem.empty()) problems.push_back(enlisted.problem);
+  }
+  return problems;
+}
 
 // Far above the ids that people give their servers.
 uint32_t random_server_id() { return 1'000'000'000 + std::random_device{}() % 1'000'000'000; }
@@ -27,7 +40,7 @@ void Books::queue(Job job) {
   const bool is_repair = job.kind == Job::Kind::reconcile || job.kind == Job::Kind::cascade;
   if (is_repair && repairs_ == Repairs::reported) return declare_drift(job.target, job.reason);
   if (job.kind != Job::Kind::refresh) {
-    const std::scoped_lock lock{log_mutex_};
+    const std::scoped_lock lock{mutex_};
     const auto now = Clock::now();
     std::erase_if(logged_, [&](const auto& entry) { return now - entry.second > kQuietAfterLogging; });
     if (logged_.try_emplace({job.target, job.reason}, now).second) {
@@ -41,9 +54,20 @@ void Books::queue(Job job) {
 }
 
 void Books::declare_drift(const std::string& target, const std::string& why) {
-  if (roster.update(target, [&](IndexState& state) { return std::exchange(state.drift, why); }) != why) {
-    health_.note(target, fmt::format("{}; run `tailrace verify --repair --index {}`", why, target));
-  }
+  const std::scoped_lock lock{mutex_};
+  ++drifts_declared_[target];
+  if (roster.update(target, [&](IndexState& state) { return std::exchange(state.drift, why); }) != why)
+    health_.note(target, describe_drift(target, why));
+}
+
+uint64_t Books::drifts_declared(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  return drifts_declared_[target];
+}
+
+void Books::clear_drift(const std::string& target, uint64_t declared) {
+  const std::scoped_lock lock{mutex_};
+  if (drifts_declared_[target] == declared) roster.update(target, [](IndexState& state) { state.drift.clear(); });
 }
 
 void Books::set_problem(const std::string& target, const TableName& table, const std::string& problem) {
@@ -60,12 +84,8 @@ std::vector<std::string> Books::differences(const std::string& only) const {
   std::vector<std::string> sentences;
   for (const auto& [target, state] : roster.all()) {
     if (!only.empty() && target != only) continue;
-    if (!state.drift.empty()) {
-      sentences.push_back(fmt::format("{0}: {1}; run `tailrace verify --repair --index {0}`", target, state.drift));
-    }
-    for (const auto& [name, table] : state.tables) {
-      if (!table.problem.empty()) sentences.push_back(target + ": " + table.problem);
-    }
+    for (const std::string& problem : problems_of(target, state))
+      sentences.push_back(fmt::format("{}: {}", target, problem));
   }
   return sentences;
 }

@@ -11,6 +11,8 @@
 namespace tailrace {
 
 uint32_t random_server_id();
+// Why an index is known to differ, dead letters aside.
+std::vector<std::string> problems_of(const std::string& target, const IndexState& state);
 
 // All that the threads owe the indices, and from which a checkpoint is made. Thread-safe.
 class Books {
@@ -24,6 +26,9 @@ class Books {
   void queue(Job job);
   // Records, and logs once, that the index differs in a way that tailrace will not repair by itself.
   void declare_drift(const std::string& target, const std::string& why);
+  uint64_t drifts_declared(const std::string& target);
+  // Unless more was declared since that count, which a pass that was under way may have missed.
+  void clear_drift(const std::string& target, uint64_t declared);
   // Records why a table's documents are not kept up; an empty problem says that they are again.
   void set_problem(const std::string& target, const TableName& table, const std::string& problem);
   // A sentence for each way in which an index, or `only` that one, is known to differ, dead letters aside.
@@ -42,7 +47,7 @@ class Books {
   Roster roster;
   Exclusions exclusions;
   const uint32_t server_id;  // Ours as a replica, unless the config gives one.
-  // Rises whenever the stream passes a change of a table's definition.
+  // Rises whenever the stream connects, or passes a change of a table's definition.
   std::atomic<uint64_t> schema_epoch = 0;
   // The last mark that a crash cannot undo: the sink has all of it, and the stored checkpoint its jobs.
   std::atomic<uint64_t> saved_mark = 0;
@@ -51,7 +56,8 @@ class Books {
   Output& output_;
   Health& health_;
   const Repairs repairs_;
-  std::mutex log_mutex_;
+  std::mutex mutex_;
+  std::map<std::string, uint64_t> drifts_declared_;
   std::map<std::pair<std::string, std::string>, Clock::time_point> logged_;  // By target and reason.
 };
 

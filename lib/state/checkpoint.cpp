@@ -68,6 +68,7 @@ void each_member(PollCursor& cursor, auto&& visit) {
   visit("highest", cursor.highest);
   visit("highest_at", cursor.highest_at);
   visit("reconciled_at", cursor.reconciled_at);
+  visit("columns", cursor.columns);
 }
 void each_member(Enlisted& enlisted, auto&& visit) {
   visit("fingerprint", enlisted.fingerprint);

@@ -42,6 +42,7 @@ struct PollCursor {
   std::string highest;  // A value that was seen at `highest_at`. Rows up to it may commit for a lookback longer.
   int64_t highest_at = 0;
   int64_t reconciled_at = 0;
+  std::string columns;  // A digest of those that the rule reads from.
 
   bool operator==(const PollCursor&) const = default;
 };

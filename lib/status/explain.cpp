@@ -34,21 +34,6 @@ std::string display(const Column& column, const Cell& cell) {
   return cell.has_value() && std::ranges::count(kNumbers, column.type) > 0 ? std::string{cell.text} : display(cell);
 }
 
-// An index may still hold a column from before it was left out, and under any name. So where a shape leaves columns
-// out, every field that it does not make may be one of those.
-bool may_leak(const std::string& field, const boost::json::value& value, const Shape& shape,
-              const std::vector<std::string>& own_fields, const std::vector<EmbedPlan>& embeds) {
-  if (std::ranges::count(own_fields, field) == 0) return !shape.exclude.empty() || !shape.columns.empty();
-  const auto plan = std::ranges::find(embeds, field, [](const EmbedPlan& one) { return one.embed->field; });
-  if (plan == embeds.end()) return false;
-  const auto leaks = [&](const boost::json::value& embedded) {
-    return std::ranges::any_of(object_at(embedded, ""), [&](const auto& member) {
-      return may_leak(member.key(), member.value(), *plan->embed, plan->object.field_names(), plan->embeds);
-    });
-  };
-  return value.is_array() ? std::ranges::any_of(value.get_array(), leaks) : leaks(value);
-}
-
 class Inquiry {
  public:
   Inquiry(const Config& config, std::string index, std::string id, const boost::json::value& status,
@@ -146,11 +131,11 @@ class Inquiry {
     const auto index = sink.find_index(index_, stop_);
     if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
     ownership_.emplace(index, checkpoint_.indices[index_].writer);
-    source_is_whole_ = at_path(index->mappings, "/_source").is_null();
+    comparison_ = Comparison{index->mappings};
     // A search finds the id under every routing, where a plain read would look in one shard.
     const auto refs =
         Scroll{sink, index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}}}.next(stop_);
-    stored_ = get_documents(sink, index_, refs, stop_);
+    stored_ = get_documents(sink, index_, refs, Content::whole, stop_);
     std::erase_if(stored_, [](const StoredDocument& document) { return !document.found; });
     for (const StoredDocument& document : stored_) {
       const auto hidden = hidden_fields(document);
@@ -168,9 +153,7 @@ class Inquiry {
     const auto plans = documents_.size() == 1 ? TableReader::Plans{documents_.front().plan} : plans_;
     std::set<std::string> hidden;
     for (const auto& member : object_at(fields, "")) {
-      const auto leaks = [&](const auto& plan) {
-        return may_leak(member.key(), member.value(), plan->rule(), plan->document().field_names(), plan->embeds());
-      };
+      const auto leaks = [&](const auto& plan) { return may_leak(*plan, member.key(), member.value()); };
       if ((lacks_a_plan_ && documents_.empty()) || std::ranges::any_of(plans, leaks)) hidden.emplace(member.key());
     }
     return hidden;
@@ -204,25 +187,19 @@ class Inquiry {
       if (stored.routing != document.ref.routing) {
         say("the index holds it under the routing {}, and the row gives {}", display(Cell::of(stored.routing)),
             display(Cell::of(document.ref.routing)));
-      } else if (document.fault.empty() && can_compare(document)) {
+      } else if (document.fault.empty() && comparison_.is_possible(*document.plan)) {
         compare_fields(document, stored);
       }
     }
     result_.differs = result_.reasons.size() > said;
-    if (!can_compare(document))
+    if (!comparison_.is_possible(*document.plan))
       say("fields are not compared, as a pipeline or the mapping's _source changes what the index stores");
   }
 
-  bool can_compare(const Document& document) const {
-    return source_is_whole_ && document.plan->rule().pipeline.empty();
-  }
-
   void compare_fields(const Document& document, const StoredDocument& stored) {
-    const auto hidden = hidden_fields(stored);
-    for (const auto& [field, expected, found] : differences(document, stored.source)) {
-      const auto shown = hidden.contains(field) ? "a value that is not shown" : found;
+    for (const auto& [field, expected, found] : comparison_.differences(document, stored.source)) {
       say("{} should be {}, and the index has {}", display(Cell::of(field)), expected.empty() ? "absent" : expected,
-          shown.empty() ? "none" : shown);
+          found.empty() ? "none" : found);
     }
   }
 
@@ -267,7 +244,7 @@ class Inquiry {
   TableReader::Findings findings_;
   std::vector<Document> documents_;
   std::optional<Ownership> ownership_;
-  bool source_is_whole_ = true;
+  Comparison comparison_;
   std::vector<StoredDocument> stored_;
   bool is_dead_letter_ = false;
   Explanation result_;

@@ -141,16 +141,6 @@ std::string_view state_of(const Board::Entry& entry) {
   return entry.begun && (writes(entry.job) || entry.job.rows_done > 0) ? "running" : "waiting";
 }
 
-std::vector<std::string> problems_of(const std::string& index, const IndexState& state) {
-  std::vector<std::string> problems;
-  if (!state.drift.empty())
-    problems.push_back(fmt::format("{}; run `tailrace verify --repair --index {}`", state.drift, index));
-  for (const auto& [table, enlisted] : state.tables) {
-    if (!enlisted.problem.empty()) problems.push_back(enlisted.problem);
-  }
-  return problems;
-}
-
 object to_json(const Status& status) {
   const Lanes::Counters& counters = status.figures.counters;
   object result{{"version", TAILRACE_VERSION},

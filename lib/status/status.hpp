@@ -4,8 +4,7 @@
 
 #include "lib/base/health.hpp"
 #include "lib/sink/outbox.hpp"
-#include "lib/state/board.hpp"
-#include "lib/state/checkpoint.hpp"
+#include "lib/state/books.hpp"
 
 namespace tailrace {
 
@@ -48,8 +47,6 @@ Status status_of(const Checkpoint& stored, const std::string& owner);
 std::string_view name_of(Status::Phase phase);
 // "waiting", "running" or "failed".
 std::string_view state_of(const Board::Entry& entry);
-// Why an index is known to differ, dead letters aside.
-std::vector<std::string> problems_of(const std::string& index, const IndexState& state);
 
 boost::json::object to_json(const Status& status);
 

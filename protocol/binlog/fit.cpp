@@ -10,16 +10,6 @@
 namespace tailrace::binlog {
 namespace {
 
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-uint32_t most_bytes_per_character(std::string_view charset) {
-  if (is_among(charset, {"utf8mb4", "utf16", "utf16le", "utf32", "gb18030"})) return 4;
-  if (is_among(charset, {"utf8mb3", "utf8", "ujis", "eucjpms"})) return 3;
-  return is_among(charset, {"ucs2", "big5", "cp932", "euckr", "gb2312", "gbk", "sjis"}) ? 2 : 1;
-}
-
 Column string_column(const LoggedColumn& logged, std::string_view charset) {
   constexpr std::array<const char*, 4> kSizes{"tiny", "", "medium", "long"};
   const bool binary = charset == "binary";
@@ -30,7 +20,7 @@ Column string_column(const LoggedColumn& logged, std::string_view charset) {
     column.sql_type =
         fmt::format("{}{}", logged.field == FieldType::fixed_string ? "" : "var", binary ? "binary" : "char");
     const uint32_t header_bytes = logged.field == FieldType::compressed_varchar ? 1 : 0;
-    column.length = (logged.length - header_bytes) / most_bytes_per_character(charset);
+    column.length = (logged.length - header_bytes) / (charset.empty() ? 1 : widest_character(charset));
   }
   return column;
 }

@@ -21,18 +21,6 @@ constexpr std::string_view kKnownStatements =
     "SET|USE|CHANGE|CREATE|DROP|ALTER|LOCK|UNLOCK|START|STOP|BEGIN|COMMIT|FLUSH|RESET|PREPARE|EXECUTE|"
     "DEALLOCATE|GRANT|REVOKE|INSTALL|UNINSTALL|ANALYZE|OPTIMIZE|CALL|TRUNCATE|DELETE|UPDATE|RENAME|LOAD|IF";
 
-std::vector<TableName> touched_tables(const sql::Effect& effect) {
-  using Names = std::vector<TableName>;
-  return std::visit(
-      [](const auto& each) -> Names {
-        if constexpr (requires { each.name; }) return {each.name};
-        if constexpr (requires { each.from; }) return {each.from};
-        if constexpr (requires { each.mentioned; }) return each.mentioned;
-        return {};
-      },
-      effect);
-}
-
 class Reader {
  public:
   Reader(const Source& source, Handler& handler, const std::string& default_database)
@@ -131,16 +119,16 @@ class Reader {
   }
 
   // Rows that were handed over cannot be taken back, so a later statement that may change them ends the import.
-  void follow(const sql::Effect& effect) {
-    for (const TableName& name : touched_tables(effect)) {
-      const auto found = known_.find(name);
+  void follow(sql::Effect effect) {
+    for (const TableName* name : sql::names_in(effect)) {
+      const auto found = known_.find(*name);
       if (found == known_.end() || found->second.table == nullptr) continue;
       const auto [table, has_rows] = found->second;
       const auto* const altered = std::get_if<sql::Altered>(&effect);
       auto result = altered != nullptr ? sql::apply(*altered, *table) : std::nullopt;
       const bool keeps_rows = result && result->changed.empty() && result->dropped.empty() && result->renamed.empty();
       if ((has_rows && !keeps_rows) || (altered != nullptr && !result)) {
-        throw DecodeError{fmt::format("a statement changes {} in a way that only a server can follow", name.text())};
+        throw DecodeError{fmt::format("a statement changes {} in a way that only a server can follow", name->text())};
       }
       if (result && result->table != *table) define(std::move(result->table));
     }

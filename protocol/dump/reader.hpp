@@ -34,6 +34,7 @@ struct Summary {
   bool mariadb = false;           // The dump came from a MariaDB server.
   bool charset_declared = false;  // If not, text was read as utf8mb4.
   bool zone_declared = false;     // If not, TIMESTAMP values were read as UTC.
+  bool filtered = false;          // It says that it holds only some rows.
   std::string charset;            // As declared. Where it lacks a character, the dump holds a question mark.
 };
 

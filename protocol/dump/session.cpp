@@ -48,6 +48,8 @@ void Session::read_comment(std::string_view text) {
     awaits_closing_line_ = true;
   } else if (text.starts_with(" Dump completed")) {
     awaits_closing_line_ = false;
+  } else if (text.starts_with(" WHERE: ")) {
+    summary_.filtered = true;
   } else if (text.starts_with(" Server version")) {
     summary_.mariadb = context_.mariadb = text.find("MariaDB") != std::string_view::npos;
   } else if (text.starts_with(" Host: ")) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <initializer_list>
 
+#include "protocol/charset.hpp"
 #include "protocol/decode_error.hpp"
 
 namespace tailrace::sql {
@@ -89,13 +90,6 @@ bool among(std::string_view name, std::initializer_list<std::string_view> names)
   return std::ranges::find(names, name) != names.end();
 }
 
-// The bytes of the widest character; the most that any set has, for an unknown one.
-uint64_t widest_character(std::string_view charset) {
-  if (charset.empty() || among(charset, {"utf8mb4", "utf16", "utf16le", "utf32", "gb18030"})) return 4;
-  if (among(charset, {"utf8mb3", "ujis", "eucjpms"})) return 3;
-  return among(charset, {"ucs2", "big5", "sjis", "cp932", "euckr", "gb2312", "gbk"}) ? 2 : 1;
-}
-
 bool is_wide(std::string_view charset) { return among(charset, {"ucs2", "utf16", "utf16le", "utf32"}); }
 
 // The size of a TEXT or BLOB type; 0 for the others.
@@ -169,6 +163,7 @@ void read_size(Lexer& in, ColumnDefinition& definition) {
     case Type::float32:
     case Type::float64:
       definition.rounds = has_scale;
+      if (has_scale) std::tie(column.length, column.scale) = std::pair{size, checked(scale)};
       if (!has_scale && size > kMaxFloatPrecision) {
         column.type = Type::float64;
         column.sql_type = "double";

@@ -33,7 +33,9 @@ std::string render_encoding(const std::string& charset, const std::string& colla
 
 std::string render_size(const Column& column) {
   if (!column.labels.empty()) return render_list(column.labels, quote_string);
-  if (column.type == Type::decimal) return fmt::format("({},{})", column.length, column.scale);
+  const bool is_float = column.type == Type::float32 || column.type == Type::float64;
+  if (column.type == Type::decimal || (is_float && column.length > 0))
+    return fmt::format("({},{})", column.length, column.scale);
   if (column.scale > 0) return fmt::format("({})", column.scale);
   const bool sized = column.type == Type::bit || column.type == Type::vector || column.sql_type.ends_with("char") ||
                      column.sql_type.ends_with("binary");

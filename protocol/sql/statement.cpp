@@ -172,4 +172,20 @@ Effects parse_statement(std::string_view sql, const Context& context) {
   }
 }
 
+std::vector<TableName*> names_in(Effect& effect) {
+  return std::visit(
+      [](auto& each) {
+        std::vector<TableName*> names;
+        if constexpr (requires { each.name; }) {
+          names = {&each.name};
+        } else if constexpr (requires { each.from; }) {
+          names = {&each.from, &each.to};
+        } else if constexpr (requires { each.mentioned; }) {
+          for (TableName& name : each.mentioned) names.push_back(&name);
+        }
+        return names;
+      },
+      effect);
+}
+
 }  // namespace tailrace::sql

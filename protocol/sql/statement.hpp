@@ -60,6 +60,9 @@ struct NotUnderstood {
 };
 
 using Effect = std::variant<Created, Dropped, DatabaseDropped, Renamed, RowsChanged, Altered, Dml, NotUnderstood>;
+// The names of the tables that it concerns, the old name first.
+std::vector<TableName*> names_in(Effect& effect);
+
 using Effects = std::vector<Effect>;
 
 // The effects of a statement in UTF-8, in their order; none for one that touches no lasting table. Any text will do.

@@ -48,8 +48,9 @@ std::string insert_orders(int count, int per_transaction = 1000, std::string_vie
 }
 
 void compare_decoding(Trial& trial, const std::string& work, int logged, int ours, double goal = 0) {
-  trial.check_dry_run(trial.from_mark(), ours);
-  trial.compare(work, logged, trial.tailrace(trial.from_mark() + Arguments{"--dry-run"}), trial.mysqlbinlog(), goal);
+  const Arguments resume{"sync", "--until", "end"};
+  trial.check_dry_run(resume, ours);
+  trial.compare(work, logged, trial.tailrace(resume + Arguments{"--dry-run"}), trial.mysqlbinlog(), goal);
 }
 
 void decode(Trial& trial) {
@@ -197,6 +198,36 @@ void latency(Trial& trial) {
   }
 }
 
+// The time from an UPDATE until a GET shows it, for as long as the first backfill runs.
+void change_during_backfill(Trial& trial) {
+  const auto& box = trial.box;
+  const int rows = trial.scaled(1'000'000);
+  create_orders(box);
+  box.sql(insert_orders(rows));
+  box.configure();
+  auto service = box.start();
+  require({eventually([&] { return contains(service.log(), "following"); }), service.log()});
+  std::vector<double> times;
+  for (int revision = 1; !contains(service.log(), "documents written"); ++revision) {
+    const int id = rows - revision % 1000;
+    times.push_back(seconds_of([&] {
+      box.sql(fmt::format("UPDATE t SET revision = {} WHERE id = {}", revision, id));
+      const auto shown = [&] {
+        const auto reply = box.search.try_call("GET", fmt::format("/{}/_source/{}", box.index(), id));
+        return contains(reply.body, fmt::format(R"("revision":{}}})", revision));
+      };
+      require({eventually(shown), service.log()});
+    }));
+    std::this_thread::sleep_for(500ms);
+  }
+  require({!times.empty(), "the backfill was over before the first change; raise --scale"});
+  require(box.run({"verify"}).ok());
+  std::ranges::sort(times);
+  print_line(fmt::format("A change during a backfill ({}k)", rows / 1000),
+             fmt::format("p50 {:.1f} s", times[times.size() / 2]), fmt::format("(the slowest: {:.1f} s)", times.back()),
+             "", "", peak_kib_of(service));
+}
+
 void idle(Trial& trial) {
   constexpr auto kWatched = 20s;
   const auto& box = trial.box;
@@ -222,6 +253,7 @@ std::span<const Workload> workloads() {
                                                         {"index", into_index},
                                                         {"hot", hot_rows},
                                                         {"latency", latency},
+                                                        {"busy", change_during_backfill},
                                                         {"single", single_row_transactions},
                                                         {"wide", wide_rows},
                                                         {"unicode", not_ascii},

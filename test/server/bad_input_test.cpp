@@ -39,6 +39,7 @@ TEST_CASE("a mistake in the call is named", "[mysql-8.4][mariadb]") {
   CHECK(box.catch_up().refused("tailrace.toml"));
   box.configure();
   CHECK(box.catch_up({"--fast"}).refused("--fast"));
+  CHECK(box.catch_up({"--sourc", box.source_url()}).refused("mysql://***@"));
   CHECK(box.catch_up({"--from", "yesterday"}).refused("yesterday"));
   CHECK(box.catch_up({"--from", "binlog.900000:4"}).refused("binlog.900000"));
   const auto file = split(box.mysql().position(), ':').at(0);

@@ -75,4 +75,13 @@ TEST_CASE("an excluded column is in no document, dead letter, state or log", "[m
   CHECK(box.holds(without(box.expected("t", "id = 1"), {"note"})));
 }
 
+TEST_CASE("verify does not show a column that has since been excluded", "[mysql-8.4]") {
+  const Sandbox box;
+  box.begin(kItems + "INSERT INTO t VALUES (1, 1, 'confidential')");
+  box.configure({.rules = box.rule("t", "exclude = ['note']")});
+  const auto outcome = box.run({"verify", "--json"});
+  CHECK(outcome.exited(3));
+  CHECK_FALSE(outcome.mentions("confidential"));
+}
+
 }  // namespace tailrace::test

@@ -93,6 +93,42 @@ TEST_CASE("a rule added later reads only its own table", "[mysql-8.4]") {
   CHECK(box.in_sync("u"));
 }
 
+TEST_CASE("a backfill of one index leaves the others to the next sync", "[mysql-8.4]") {
+  const Sandbox box;
+  box.sql(kItems + add_items(5) + "CREATE TABLE u LIKE t; INSERT INTO u SELECT * FROM t");
+  box.configure({.rules = box.rule() + box.rule("u")});
+  REQUIRE(box.run({"backfill", "--index", box.index("u")}).ok());
+  CHECK(box.in_sync("u"));
+  CHECK(box.holds({}));
+  REQUIRE(box.catch_up().ok());
+  CHECK(box.in_sync());
+}
+
+TEST_CASE("an XA transaction that was prepared while its table was blind arrives", "[mysql-8.4][mariadb][alone]") {
+  const Sandbox box;
+  box.begin(kItems);
+  box.sql("CREATE TABLE ghost LIKE t; RENAME TABLE t TO retired, ghost TO t;" + add_items(2));
+  box.sql("XA START 'blind'; UPDATE t SET qty = 77; XA END 'blind'; XA PREPARE 'blind'");
+  const auto before_commit = box.catch_up();
+  box.sql("XA COMMIT 'blind'");
+  CHECK(before_commit.ok());
+  CHECK(box.catch_up().ok());
+  CHECK(box.in_sync());
+}
+
+TEST_CASE("a foreign key is followed where the server folds names", "[mariadb]") {
+  const Sandbox box(own_mysql({"--lower-case-table-names=1"}));
+  box.begin(kItems + add_items(5) + "CREATE TABLE Owner (id INT PRIMARY KEY); INSERT INTO Owner SELECT id FROM t");
+  auto service = box.start();
+  box.sql(
+      "ALTER TABLE T ADD FOREIGN KEY (id) REFERENCES Owner (id) ON DELETE CASCADE;"
+      "UPDATE t SET qty = 77");
+  REQUIRE(box.converges(service));
+  REQUIRE(box.run({"verify"}).ok());
+  box.sql("DELETE FROM Owner WHERE id = 2");
+  CHECK(box.converges(service));
+}
+
 TEST_CASE("a cascade reads only the rows it may have touched", "[mysql-8.4][mariadb]") {
   const Sandbox box;
   box.begin(fmt::format(R"(

@@ -47,6 +47,8 @@ TEST_CASE("a second sync on one state folder is refused", "[mysql-8.4]") {
   box.sql(add_items(1));
   REQUIRE(box.converges(service));
   CHECK(box.run({"sync"}).refused("state"));
+  CHECK(box.run({"verify", "--sink", box.search.url()}).ok());
+  CHECK(box.run({"verify", "--sink", "http://127.0.0.1:1"}).refused("and not"));
   box.sql(add_items(1, 1));
   CHECK(box.converges(service));
 }

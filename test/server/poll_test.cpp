@@ -148,6 +148,26 @@ TEST_CASE("a mistake in a polling rule is refused with its line", "[mysql][maria
   CHECK(box.run({"sync", "--from", "now"}).refused("--from"));
 }
 
+TEST_CASE("polling notices new columns and fallen ids between two runs", "[mysql-8.4][postgresql]") {
+  const Sandbox box;
+  box.begin(kItems + add_items(10), polling(box.rule("t", "poll = { tracking_column = 'id', lookback = '0s' }")));
+  const auto status = box.run({"status", "--json"}).out;
+  CHECK(conforms(status, "status"));
+  CHECK(box.run({"status"}).mentions("reads the rows above 10"));
+
+  box.sql("ALTER TABLE t ADD extra INT DEFAULT 7");
+  REQUIRE(box.catch_up().ok());
+  CHECK(box.in_sync());
+
+  box.sql("TRUNCATE t; INSERT INTO t VALUES (1, 0, 'again', 0)");
+  REQUIRE(box.run({"verify", "--repair"}).ok());
+  for (const int id : {2, 3}) {
+    box.sql(fmt::format("INSERT INTO t VALUES ({}, 0, 'again', 0)", id));
+    REQUIRE(box.catch_up().ok());
+    CHECK(box.in_sync());
+  }
+}
+
 TEST_CASE("a change of mode loses nothing", "[mysql][mariadb]") {
   Sandbox box;
   const auto polled = polling(box.rule("t", "poll = { tracking_column = 'id' }"));
@@ -162,8 +182,8 @@ TEST_CASE("a change of mode loses nothing", "[mysql][mariadb]") {
   CHECK(box.catch_up({"--clean-run"}).refused("--clean-run"));
 }
 
-// TAILRACE_SOAK_SEED sets the choices. No reconcile runs until the end, so none can hide a lost row.
-TEST_CASE("polling outlasts kills and faults", "[mysql][mariadb][postgresql]") {
+// No reconcile runs until the end, so none can hide a lost row.
+TEST_CASE("polling soak", "[mysql][mariadb][postgresql]") {
   const auto seed = static_cast<unsigned>(std::stoul(environment("TAILRACE_SOAK_SEED", "1")));
   CAPTURE(seed);
   std::mt19937 random(seed);
@@ -179,7 +199,8 @@ TEST_CASE("polling outlasts kills and faults", "[mysql][mariadb][postgresql]") {
   box.sql(stamped_items(box) + add_items(2000));
   configure("");
   std::unique_ptr<Process> service{new Process(box.start())};
-  for (int step = 1; step <= 25; ++step) {
+  const auto end = std::chrono::steady_clock::now() + 1s * std::stoi(environment("TAILRACE_SOAK_SECONDS", "8"));
+  for (int step = 1; std::chrono::steady_clock::now() < end; ++step) {
     box.sql(add_items(40, 2000 + 40 * step) +
             fmt::format("UPDATE t SET qty = qty + 1, changed = CURRENT_TIMESTAMP WHERE id % 50 = {}", random() % 50));
     std::this_thread::sleep_for(1ms * (random() % 400));

@@ -148,8 +148,8 @@ TEST_CASE("a document with too many embedded rows is a dead letter", "[mysql-8.4
 TEST_CASE("a child moves between parents and leaves no copy", "[mysql-8.4][mariadb]") {
   const Sandbox box;
   write_file(box.folder / "shards.json", R"({"settings":{"number_of_shards":3}})");
-  box.begin(kItems + add_items(30) + "CREATE TABLE bin (n INT PRIMARY KEY); INSERT INTO bin SELECT DISTINCT qty FROM t",
-            {.rules = fmt::format(R"([[rule]]
+  box.sql(kItems + add_items(30) + "CREATE TABLE bin (n INT PRIMARY KEY); INSERT INTO bin SELECT DISTINCT qty FROM t");
+  box.configure({.rules = fmt::format(R"([[rule]]
                table = 'bin'
                index = '{0}'
                id_prefix = 'bin-'
@@ -160,7 +160,10 @@ TEST_CASE("a child moves between parents and leaves no copy", "[mysql-8.4][maria
                index = '{0}'
                id_prefix = 'item-'
                join = {{ field = 'kind', name = 'item', parent = 'bin', parent_id = 'qty' }})",
-                                  box.index())});
+                                      box.index())});
+  // A dump brings one table after the other, so the index is created before the second is known.
+  const bool imports = GENERATE(false, true);
+  REQUIRE((imports ? box.run({"backfill", "--dump", box.dump()}) : box.catch_up()).ok());
   box.sql("UPDATE t SET qty = 4 WHERE id <= 10; DELETE FROM t WHERE id > 20");
   REQUIRE(box.catch_up().ok());
   CHECK(same_documents(with_id_prefix(box.expected("bin"), "bin-") + with_id_prefix(box.expected(), "item-"),

@@ -127,6 +127,7 @@ TEST_CASE("init writes a config that passes check, with and without its proposal
   const Sandbox box;
   box.sql(replace_all(R"(
       CREATE TABLE @heap (n INT);
+      CREATE TABLE @login (token CHAR(32) PRIMARY KEY);
       CREATE TABLE @user (id INT PRIMARY KEY, password_hash TEXT, token_count INT, active BOOLEAN);
       CREATE TABLE @tag (id INT PRIMARY KEY, `a.b` INT, _id INT);
       CREATE TABLE `@odd "${HOME}" \ #
@@ -138,7 +139,7 @@ name` (`${key}` INT PRIMARY KEY, `"flag"` BOOLEAN, user_id INT, FOREIGN KEY (use
   const Arguments init{"init", "--source", box.source_url(), "--sink", box.search.url()};
   const auto outcome = box.run(init);
   REQUIRE(outcome.ok());
-  check_mentions(outcome, {"heap is left out", "excluded: password_hash\n"});
+  check_mentions(outcome, {"heap is left out", "login is left out", "excluded: password_hash\n"});
   const auto file = box.folder / "tailrace.toml";
   const auto config = read_file(file);
   CHECK(status(file).permissions() == (fs::perms::owner_read | fs::perms::owner_write));

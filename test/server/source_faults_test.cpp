@@ -154,6 +154,44 @@ TEST_CASE("failover by GTID needs no second read, and one that lost transactions
   CHECK(same_documents(box.expected("t", "id > 3000"), apply_bulk(resumed.out)));
 }
 
+TEST_CASE("the reader follows a switchover, and half a transaction does not outlast a failover", "[mariadb][slow]") {
+  const auto primary = own_mysql(gtid_flags());
+  const auto replica = own_mysql(gtid_flags());
+  Sandbox box(primary);
+  replicate(box, *replica);
+  TcpProxy link(primary->port());
+  HttpProxy sink(box.search.url());
+  box.begin("CREATE TABLE t (id INT PRIMARY KEY, qty INT, note TEXT);" + add_items(5),
+            {.source_url = box.source_url(link.port()), .sink_url = sink.url(), .sink = "max_batch_bytes = 500000"});
+  auto service = box.start();
+  const std::string read_by_key = "SET binlog_row_image = MINIMAL; UPDATE t SET qty = qty + 1";
+  box.sql(read_by_key);
+  REQUIRE(box.converges(service));
+  detach(*primary, *replica);
+
+  SECTION("the old server still answers the reader's connection") {
+    link.retarget(replica->port());
+    const auto streams =
+        fmt::format("SELECT id FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%' AND user = '{}'",
+                    box.database);
+    for (const auto& row : primary->sql(streams)) primary->sql("KILL " + row.at(0));
+    box.source = replica;
+    box.sql(read_by_key);
+  }
+  SECTION("the new server never had the transaction") {
+    sink.on_bulk([](const HttpRequest&) { return refusal(503, "unavailable_shards_exception"); });
+    const int sent_before = sink.handled();
+    box.sql(fmt::format("INSERT INTO t SELECT 100 + n, 0, REPEAT('x', 8000) FROM {}", sequence(10'000)));
+    REQUIRE(eventually([&] { return sink.handled() > sent_before; }));
+    link.retarget(replica->port());
+    link.cut();
+    sink.heal();
+    box.source = replica;
+    box.sql(add_items(1, 50));
+  }
+  CHECK(box.converges(service));
+}
+
 TEST_CASE("another server at the same address is not resumed by file and offset", "[mysql-8.4][slow]") {
   Sandbox box(own_mysql());
   TcpProxy link(box.source->port());

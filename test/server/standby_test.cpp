@@ -103,6 +103,17 @@ TEST_CASE_METHOD(Pair, "a frozen leader is replaced, and does no harm when it wa
   CHECK(leader.stop().ok());
 }
 
+TEST_CASE("a state index that is another source's is pointed out", "[mysql-8.4]") {
+  const Sandbox east;
+  const Sandbox west;
+  const Settings shared{.state = fmt::format("index = '{}'", east.index("state"))};
+  east.begin(kItems, shared);
+  CHECK_FALSE(east.catch_up().mentions("its own state.index"));
+  west.sql(kItems);
+  west.configure(shared);
+  CHECK(west.catch_up().mentions("its own state.index"));
+}
+
 TEST_CASE("two sources feed one index, and neither deletes the other's documents", "[mysql-8.4]") {
   const Sandbox east;
   const Sandbox west;

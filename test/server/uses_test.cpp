@@ -109,6 +109,28 @@ TEST_CASE("sync carries on from the position of a dump", "[mysql][mariadb]") {
   CHECK(box.in_sync());
 }
 
+TEST_CASE("sync makes up for the rows and the digits that a dump lacks", "[mysql-8.4][mariadb]") {
+  const auto [column, flag] = GENERATE(table<std::string, std::string>(
+      {{"DOUBLE", "--no-data"}, {"DOUBLE", "--where=id=1"}, {"DOUBLE(10,2)", "--quick"}}));
+  CAPTURE(column, flag);
+  const Sandbox box;
+  box.sql(fmt::format("CREATE TABLE t (id INT PRIMARY KEY, price {}); INSERT INTO t VALUES (1, 1.14), (2, 2)", column));
+  box.configure();
+  REQUIRE(box.run({"backfill", "--dump", box.dump("dump.sql", {flag})}).ok());
+  REQUIRE(box.catch_up().ok());
+  CHECK(box.run({"verify"}).ok());
+}
+
+TEST_CASE("a pattern does not import the server's own tables", "[mysql-8.4]") {
+  const Sandbox box;
+  write_file(box.folder / "all.sql",
+             "USE mysql; CREATE TABLE user (id INT PRIMARY KEY); INSERT INTO user VALUES (1);\n"
+             "USE shop; CREATE TABLE item (id INT PRIMARY KEY); INSERT INTO item VALUES (2);\n");
+  box.configure({.rules = "[[rule]]\ndatabase_pattern = '.*'\ntable_pattern = '.*'"});
+  CHECK(box.run({"backfill", "--dump", "all.sql", "--dry-run"}).out ==
+        "{\"index\":{\"_index\":\"item\",\"_id\":\"2\"}}\n{\"id\":2}\n");
+}
+
 TEST_CASE("dumps of every style and packing give the same documents", "[mysql][mariadb]") {
   const Sandbox box;
   box.sql(R"(CREATE TABLE t (id INT PRIMARY KEY, words TEXT, bytes BLOB, bits BIT(9));

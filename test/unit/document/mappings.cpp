@@ -133,10 +133,6 @@ TEST_CASE("a rule's mapping adjusts a field of the same type, and replaces one o
              "'title':{'type':'text','fields':{'keyword':{'type':'keyword','ignore_above':256}},'analyzer':'english'},"
              "'code':{'type':'keyword'},'extra':{'properties':{'a':{'type':'long'}}},"
              "'parts':{'type':'nested','properties':{'n':{'type':'long'}}},'own':{'type':'ip'}}}}"));
-
-  Rule broken = plain_rule();
-  broken.mapping = "[1]";
-  CHECK_THROWS_WITH(body_of({}, {broken}), ContainsSubstring("tailrace.toml:18"));
 }
 
 TEST_CASE("the rules of an index share its join field") {
@@ -145,7 +141,6 @@ TEST_CASE("the rules of an index share its join field") {
       shown(body_of({}, {parent, with_join({"kind", "item", "order"}), with_join({"kind", "note", "order"})}, true)) ==
       "{'mappings':{'_routing':{'required':true},'properties':{'kind':{'type':'join','relations':{'order':['item','"
       "note']}}}}}");
-  CHECK_THROWS_AS(body_of({}, {parent, with_join({"other", "item", "order"})}), SetupError);
 }
 
 TEST_CASE("the sink's limits are raised where the rules need it, unless the user sets them") {

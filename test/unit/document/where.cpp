@@ -93,6 +93,7 @@ TEST_CASE("a mistake in where is named with its line") {
       {"extra = '{}'", "IS NULL"},
       {"list = 'a'", "IS NULL"},
       {"status = x'f'", "hex digits"},
+      {"count = 0x31", "bytes in hex"},
       {std::string(100'000, '('), "nests more than 100 deep"},
   };
   for (const auto& [where, words] : cases) {
