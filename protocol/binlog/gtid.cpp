@@ -7,7 +7,7 @@
 #include <limits>
 #include <vector>
 
-#include "protocol/byte_reader.hpp"
+#include "protocol/decode_error.hpp"
 #include "protocol/schema.hpp"
 
 namespace tailrace::binlog {
@@ -86,12 +86,6 @@ void append_u64(uint64_t value, std::string& out) {
 
 }  // namespace
 
-std::string text_of(const Gtid& gtid) {
-  GtidSet set;
-  set.add(gtid);
-  return set.text();
-}
-
 GtidSet GtidSet::parse(std::string_view text) {
   GtidSet set;
   for (const std::string_view entry : split(text, ',')) {
@@ -123,35 +117,6 @@ void GtidSet::parse_mysql(std::string_view entry) {
     }
     add_interval(origin, first, last + 1);
   }
-}
-
-GtidSet GtidSet::decode(std::string_view bytes) {
-  ByteReader in(bytes);
-  uint64_t origins = in.u64("the GTID set's count");
-  const bool tagged = origins >> 56 == 1;
-  if (tagged) origins = (origins ^ kTaggedMarks) >> 8;
-  GtidSet set;
-  for (; origins > 0; --origins) {
-    GtidOrigin origin;
-    std::ranges::copy(in.bytes(origin.uuid.size(), "a GTID's UUID"), origin.uuid.begin());
-    if (tagged) origin.tag = parse_tag(in.bytes(in.u8("a GTID's tag") / 2, "a GTID's tag"));
-    for (uint64_t intervals = in.u64("a GTID interval count"); intervals > 0; --intervals) {
-      const uint64_t first = in.u64("a GTID interval");
-      set.add_interval(origin, first, in.u64("a GTID interval"));
-    }
-  }
-  return set;
-}
-
-GtidSet GtidSet::decode_list(std::string_view bytes) {
-  constexpr uint32_t kCountBits = 0x0fff'ffff;  // The others are flags.
-  ByteReader in(bytes);
-  GtidSet set;
-  // There is an entry for each server that wrote in a domain, and the latest comes last.
-  for (uint32_t count = in.u32("the GTID list's count") & kCountBits; count > 0; --count) {
-    set.add(MariadbGtid{in.u32("a GTID's domain"), in.u32("a GTID's server id"), in.u64("a GTID's sequence")});
-  }
-  return set;
 }
 
 std::string GtidSet::text() const {
@@ -204,16 +169,6 @@ void GtidSet::add_interval(const GtidOrigin& origin, uint64_t first, uint64_t en
   const auto grown = extends ? std::prev(next) : intervals.emplace_hint(next, first, end);
   for (; next != intervals.end() && next->first <= end; next = intervals.erase(next)) end = std::max(end, next->second);
   grown->second = std::max(grown->second, end);
-}
-
-void GtidSet::merge(const GtidSet& other) {
-  for (const auto& [origin, intervals] : other.intervals_) {
-    for (const auto& [first, end] : intervals) add_interval(origin, first, end);
-  }
-  for (const auto& [domain, last] : other.domains_) {
-    MariadbGtid& ours = domains_.try_emplace(domain, last).first->second;
-    if (ours.sequence < last.sequence) ours = last;
-  }
 }
 
 bool GtidSet::holds(const Gtid& gtid) const {

@@ -37,15 +37,11 @@ struct MariadbGtid {
 
 using Gtid = std::variant<MysqlGtid, MariadbGtid>;
 
-std::string text_of(const Gtid& gtid);
-
 // On MySQL, exactly the transactions named. On MariaDB, the last one of each domain, which stands for all before it.
 class GtidSet {
  public:
-  // These three throw DecodeError. Text may be in either form and any letter case, with white space between parts.
+  // Throws DecodeError. Text may be in either form and any letter case, with white space between parts.
   static GtidSet parse(std::string_view text);
-  static GtidSet decode(std::string_view bytes);       // What encode() writes, and PREVIOUS_GTIDS holds.
-  static GtidSet decode_list(std::string_view bytes);  // The body of MariaDB's GTID_LIST.
 
   // On one line; on MariaDB, fit for @slave_connect_state.
   std::string text() const;
@@ -54,7 +50,6 @@ class GtidSet {
 
   // On MariaDB, `gtid` becomes the last of its domain whatever its number, as it does in the server.
   void add(const Gtid& gtid);
-  void merge(const GtidSet& other);
   bool contains(const GtidSet& other) const;
   // Always false on MariaDB, whose numbers need not rise.
   bool holds(const Gtid& gtid) const;

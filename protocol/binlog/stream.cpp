@@ -45,13 +45,6 @@ std::string savepoint_name(std::string_view text) {
 
 }  // namespace
 
-uint32_t event_size(std::string_view bytes) {
-  ByteReader in(bytes);
-  const uint32_t size = Header::read(in).size;
-  if (size < Header::kSize) throw DecodeError(fmt::format("an event claims {} bytes, less than its header", size));
-  return size;
-}
-
 void Decoder::feed(std::string_view event) try {
   event_start_ = position_.offset;
   ByteReader in(event);
@@ -136,11 +129,8 @@ void Decoder::dispatch(const Header& header, ByteReader body) {
     case xa_prepare:
       require_group("XA PREPARE");
       return end(body.u8("the one-phase flag") != 0 ? Outcome::committed : Outcome::prepared);
-    case previous_gtids: return handler_.previous_gtids(GtidSet::decode(body.rest()));
+    case previous_gtids:
     case gtid_list:
-      // An artificial list only marks where a GTID start stopped skipping.
-      if ((header.flags & Header::kArtificial) == 0) handler_.previous_gtids(GtidSet::decode_list(body.rest()));
-      return;
     case stop:
     case intvar:
     case rand:

@@ -16,7 +16,7 @@ struct Header;
 
 // The calls come in this order:
 //
-//   stream = { file_started | previous_gtids | unknown | idle | group }
+//   stream = { file_started | unknown | idle | group }
 //   group  = begin { table_map | rows | statement | savepoint | rollback_to | xa_outcome | unknown } end
 //
 // During end() and idle(), Decoder::position() is a boundary that a stream can start from.
@@ -26,8 +26,6 @@ class Handler {
 
   // `created` is when the file was begun, in seconds. Also called where the stream starts in mid-file.
   virtual void file_started(const Position& /*position*/, uint32_t /*created*/, uint32_t /*server_id*/) {}
-  // All that earlier files held. It comes only where a file is read from its start.
-  virtual void previous_gtids(const GtidSet& /*gtids*/) {}
 
   // The group stays as it is until end() has returned.
   virtual void begin(const Group& /*group*/) {}
@@ -113,8 +111,5 @@ class Decoder {
   PayloadReader payload_;
   Buffer inflated_;
 };
-
-// The size of the event that `bytes` start with, for cutting a file into events after its four magic bytes.
-uint32_t event_size(std::string_view bytes);
 
 }  // namespace tailrace::binlog

@@ -135,15 +135,6 @@ void read_labels(ByteReader in, const Columns& columns) {
   }
 }
 
-void read_primary_key(ByteReader in, bool has_prefixes, LoggedTable& table) {
-  while (!in.empty()) {
-    if (table.primary_key.size() == table.columns.size()) throw DecodeError("the primary key has too many parts");
-    KeyPart& part = table.primary_key.emplace_back();
-    part.column = table.columns[read_index(in, table.columns.size())].name;
-    if (has_prefixes) part.prefix_length = static_cast<uint32_t>(in.packed_uint("a key prefix"));
-  }
-}
-
 void read_optional_fields(ByteReader in, bool mariadb, LoggedTable& table) {
   enum Field : uint8_t {
     kSignedness = 1,
@@ -182,8 +173,6 @@ void read_optional_fields(ByteReader in, bool mariadb, LoggedTable& table) {
   if (auto& field = fields[kNames]) {
     for (LoggedColumn& column : table.columns) column.name = field->packed_bytes("a column's name");
   }
-  if (auto& field = fields[kKey]) read_primary_key(*field, false, table);
-  if (auto& field = fields[kKeyWithPrefixes]) read_primary_key(*field, true, table);
   if (auto& field = fields[kGeometryKinds]) {
     for (LoggedColumn* column : of_types(table, {geometry})) column->geometry_kind = field->u8("a geometry type");
   }

@@ -61,7 +61,6 @@ struct LoggedColumn {
 
 struct LoggedTable {
   std::vector<LoggedColumn> columns;
-  std::vector<KeyPart> primary_key;
   bool has_names() const { return !columns.front().name.empty(); }
 };
 

@@ -23,7 +23,6 @@ class Reader : public Handler {
     std::unique_ptr<RowDecoder> decoder;
   };
 
-  void previous_gtids(const GtidSet& gtids) override { require(GtidSet::parse(gtids.text()) == gtids); }
   void begin(const Group&) override { require(!std::exchange(in_group_, true)); }
   void statement(const Statement&) override { require(in_group_); }
   void end(Outcome) override { require(std::exchange(in_group_, false)); }

@@ -177,6 +177,7 @@ TEST_CASE("the reader follows a switchover, and half a transaction does not outl
     for (const auto& row : primary->sql(streams)) primary->sql("KILL " + row.at(0));
     box.source = replica;
     box.sql(read_by_key);
+    CHECK(box.converges(service));
   }
   SECTION("the new server never had the transaction") {
     sink.on_bulk([](const HttpRequest&) { return refusal(503, "unavailable_shards_exception"); });
@@ -188,8 +189,8 @@ TEST_CASE("the reader follows a switchover, and half a transaction does not outl
     sink.heal();
     box.source = replica;
     box.sql(add_items(1, 50));
+    CHECK(box.converges(service));
   }
-  CHECK(box.converges(service));
 }
 
 TEST_CASE("another server at the same address is not resumed by file and offset", "[mysql-8.4][slow]") {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "protocol/binlog/fit.hpp"
+#include "protocol/binlog/layout.hpp"
 #include "protocol/binlog/stream.hpp"
 
 namespace tailrace::binlog {
@@ -22,7 +23,8 @@ inline std::vector<std::string> events_of(const std::string& name) {
   std::vector<std::string> events;
   for (std::string_view rest = std::string_view(file).substr(4); !rest.empty();
        rest.remove_prefix(events.back().size())) {
-    events.emplace_back(rest.substr(0, event_size(rest)));
+    ByteReader in(rest);
+    events.emplace_back(rest.substr(0, Header::read(in).size));
   }
   return events;
 }
@@ -39,7 +41,6 @@ inline Table table_from(const TableMap& map) {
   for (const LoggedColumn& column : logged.columns) {
     if (!column.name.starts_with("DB_ROW_HASH_")) table.columns.push_back(column_from(column));
   }
-  if (!logged.primary_key.empty()) table.keys.push_back({"PRIMARY", Key::Kind::primary, logged.primary_key});
   return table;
 }
 

@@ -155,7 +155,6 @@ TEST_CASE("a map with names describes its table") {
   Schemas schemas(GENERATE("mysql-types", "mariadb-types"));
   Table& table = schemas.tables["strings"];
   CHECK(table.name.text() == "shop.strings");
-  CHECK(table.keys == std::vector<Key>{{"PRIMARY", Key::Kind::primary, {{"id"}}}});
   CHECK(column_of(table, "id") == Column{.name = "id", .type = Type::integer, .sql_type = "int", .nullable = false});
   CHECK(column_of(table, "c100") == Column{.name = "c100", .sql_type = "char", .length = 100, .charset = "utf8mb4"});
   CHECK(column_of(table, "vb") == Column{.name = "vb", .type = Type::binary, .sql_type = "varbinary", .length = 300});

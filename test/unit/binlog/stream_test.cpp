@@ -23,7 +23,6 @@ std::string text_of(Row row) {
 // Writes a line for each group.
 struct Recorder : Handler {
   void file_started(const Position& position, uint32_t, uint32_t) override { files.push_back(position.text()); }
-  void previous_gtids(const GtidSet& gtids) override { executed = gtids; }
   void begin(const Group& group) override {
     lines.push_back(group.xid.empty() ? "" : "xa " + group.xid + " ");
     groups.push_back(group);
@@ -131,7 +130,7 @@ TEST_CASE("MySQL's transactions of every kind each begin and end once") {
                          "inner CREATE ()(1) commit",
                      }));
   CHECK(log.context == "shop latin1 4");
-  CHECK_THAT(log.executed.text(), ContainsSubstring(":1-19"));
+  CHECK_THAT(log.executed.text(), ContainsSubstring(":3-19"));
   CHECK(log.executed.contains(GtidSet::parse("aaaaaaaa-0102-0304-0506-0708090a0bff:tag1:300")));
   CHECK(log.unknown_types.empty());
   for (const Group& group : log.groups) CHECK(group.commit_time_us.value_or(0) / 1'000'000 - group.timestamp < 10);
