@@ -127,6 +127,8 @@ std::vector<TableName> Session::list_tables() {
 }
 
 std::optional<Table> Session::describe(const TableName& name) try {
+  // MySQL 5.7.20 crashes when SHOW CREATE TABLE meets a view that the user may only select from.
+  if (!mariadb() && version() < 80000 && catalog_entry(name, "table_type") == "VIEW") return std::nullopt;
   const Rows rows = connection_.query("SHOW CREATE TABLE " + sql::quote(name));
   if (rows.at(0).size() != 2) return std::nullopt;  // A view.
   Table table = sql::parse_create_table(rows[0][1].value_or(""), {.database = name.database, .mariadb = mariadb()});
@@ -152,11 +154,15 @@ std::vector<Column> Session::describe_query(const std::string& sql) try {
   throw SetupError{refusal.what(), "correct the query"};
 }
 
-uint64_t Session::estimate_rows(const TableName& name) {
+std::optional<std::string> Session::catalog_entry(const TableName& name, std::string_view column) {
   const Rows rows =
-      query(fmt::format("SELECT table_rows FROM information_schema.tables WHERE table_schema = {} AND table_name = {}",
+      query(fmt::format("SELECT {} FROM information_schema.tables WHERE table_schema = {} AND table_name = {}", column,
                         text_literal(name.database), text_literal(name.table)));
-  return rows.empty() ? 0 : std::stoull(rows[0].at(0).value_or("0"));
+  return rows.empty() ? std::nullopt : rows[0].at(0);
+}
+
+uint64_t Session::estimate_rows(const TableName& name) {
+  return std::stoull(catalog_entry(name, "table_rows").value_or("0"));
 }
 
 std::string Session::quote(std::string_view name) const { return sql::quote_name(name); }

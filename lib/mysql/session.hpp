@@ -37,6 +37,7 @@ class Session final : public Database {
   // How to tell that commits which the binlog already has are visible to queries.
   enum class Barrier { snapshot_position, owned_gtids, committing_threads, locking_reads };
 
+  std::optional<std::string> catalog_entry(const TableName& name, std::string_view column);
   Barrier choose_barrier();
   void await_snapshot_position();
   // Waits until none of what `in_flight` gives at first is still among what it gives.

@@ -11,6 +11,9 @@
 namespace tailrace::test {
 namespace {
 
+// For holding back a query's reply. The binlog, which carries the rows of other tests too, does not have it.
+std::string own_text(const Sandbox& box) { return "only in " + box.database; }
+
 // The update is logged with no whole row, so tailrace has to read it, and the event arrives a second before it can.
 void check_event_before_commit(const Arguments& flags) {
   const Sandbox box(own_mysql(flags));
@@ -56,9 +59,9 @@ TEST_CASE("an event arrives before its commit is readable, with GTIDs", "[mysql]
 TEST_CASE("a read that is older than the stream replaces nothing", "[mysql][mariadb]") {
   const Sandbox box;
   TcpProxy link(box.source->port());
-  box.sql(kItems + add_items(4));
+  box.sql(kItems + add_items(4) + fmt::format("UPDATE t SET note = '{}' WHERE id = 1", own_text(box)));
   box.configure({.source_url = box.source_url(link.port()), .source = "tls = 'disabled'"});
-  link.hold_reply_with("item 1");
+  link.hold_reply_with(own_text(box));
   auto service = box.start();
   REQUIRE(eventually([&] { return link.is_holding(); }));
 
@@ -244,14 +247,14 @@ TEST_CASE("a read that fails or breaks off deletes nothing", "[mysql-8.4][mariad
   std::atomic<bool> deleted = false;
   TcpProxy link(box.source->port());
   HttpProxy sink(box.search.url());
-  box.begin(kItems + add_items(3000),
+  box.begin(kItems + add_items(3000) + fmt::format("UPDATE t SET note = '{}' WHERE id = 2", own_text(box)),
             {.source_url = box.source_url(link.port()), .source = "tls = 'disabled'", .sink_url = sink.url()});
   sink.on_bulk([&](const HttpRequest& request) {
     if (contains(request.body, R"({"delete")")) deleted = true;
     return sink.forward(request);
   });
 
-  link.hold_reply_with("item 2");
+  link.hold_reply_with(own_text(box));
   auto repair = box.start({"verify", "--repair"});
   REQUIRE(eventually([&] { return link.is_holding(); }));
   link.cut();

@@ -24,7 +24,8 @@ std::string tls_lines(const std::string& mode, const Authority& authority) {
 
 std::vector<std::string> login_plugins(const std::string& kind) {
   if (kind == "mariadb") return {"mysql_native_password", "ed25519"};
-  if (kind == "mysql-5.7") return {"mysql_native_password", "sha256_password"};
+  // This build has yaSSL, and so neither TLS 1.2 nor the RSA keys that sha256_password needs without it.
+  if (kind == "mysql-5.7") return {"mysql_native_password"};
   if (kind == "mysql-9.6") return {"caching_sha2_password", "sha256_password"};
   return {"mysql_native_password", "caching_sha2_password", "sha256_password"};
 }

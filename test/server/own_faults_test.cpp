@@ -28,7 +28,7 @@ TEST_CASE("SIGKILL at any moment of a backfill or the stream loses nothing", "[m
 
 TEST_CASE("a write that the disk cuts short leaves the old checkpoint", "[mysql-8.4]") {
   const Sandbox box;
-  box.begin(kItems + add_items(5));
+  box.begin(kItems + add_items(5), {.top = "give_up_after = '2s'"});
   const auto before = box.checkpoint();
   box.sql(shuffle_items(1, 20));
   // A limit on the size of files stands in for a full disk: writes stop halfway, with an error.
