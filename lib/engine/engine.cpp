@@ -197,6 +197,9 @@ bool Engine::apply_changes(const std::stop_token& stop) {
   lock.lock();
   layout_ = layout;
   lock.unlock();
+  // At once, or a crash would leave a new generation that the state does not know.
+  next_save_ = {};
+  keep_checkpoint(stop);
   start_session();
   return true;
 }
