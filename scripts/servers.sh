@@ -89,7 +89,7 @@ launch() { (cd "$folder" && exec setsid "$@" </dev/null >>log 2>&1) & echo $! >"
 start_mysql() {
   local server=$home/bin/mysqld own=(--loose-mysqlx=OFF)
   local base=(--no-defaults "--datadir=$folder/data" "--tmpdir=$folder" "--user=$(id -un)"
-    --loose-innodb-redo-log-capacity=32M)
+    "--lc-messages-dir=$home/share/mysql" --loose-innodb-redo-log-capacity=32M)
   if [[ $kind == mariadb ]]; then
     server=mariadbd own=()
     [[ ! -d $env_dir/mariadb/usr ]] || own=("--plugin-dir=$env_dir/mariadb/usr/lib/mysql/plugin")
