@@ -35,6 +35,13 @@ class ByteReader {
 
   // Of up to 8 bytes.
   uint64_t little_endian(size_t width, const char* field) {
+    switch (width) {
+      case 1: return u8(field);
+      case 2: return u16(field);
+      case 4: return u32(field);
+      case 8: return u64(field);
+      default: break;
+    }
     uint64_t value = 0;
     int shift = 0;
     for (const char byte : bytes(width, field)) {

@@ -125,7 +125,7 @@ std::optional<std::string> ObjectPlan::field_of(size_t place) const {
 
 bool ObjectPlan::matches(Row row) const { return !filter_ || filter_->matches(row); }
 
-void ObjectPlan::write_members(Row row, Buffer& out) const {
+[[gnu::flatten]] void ObjectPlan::write_members(Row row, Buffer& out) const {
   const size_t start = out.size();
   for (const Member& member : members_) {
     const Cell& cell = row[member.place];

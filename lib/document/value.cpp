@@ -221,7 +221,7 @@ WriteValue writer_for(Type type, FieldType conversion) {
   return nullptr;
 }
 
-bool copy_as_it_is(const ValueFormat&, std::string_view text, Buffer& out) {
+[[gnu::flatten]] bool copy_as_it_is(const ValueFormat&, std::string_view text, Buffer& out) {
   out.append(text);
   return true;
 }

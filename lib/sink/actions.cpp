@@ -25,7 +25,7 @@ void Actions::add_entry(Verb verb, const Address& address) {
   if (!address.routing.empty()) names_.append(address.routing);
 }
 
-void Actions::open(Verb verb, const Address& address, std::string_view pipeline) {
+[[gnu::flatten]] void Actions::open(Verb verb, const Address& address, std::string_view pipeline) {
   add_entry(verb, address);
   if (verb == Verb::index) {
     lines_.append(R"({"index":)");

@@ -64,6 +64,7 @@ class Actions {
   void append(const Action& action);
 
   Action operator[](size_t at) const;
+  Verb verb(size_t at) const { return entries_[at].verb; }
   size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
   size_t size_bytes() const { return lines_.size() + names_.size() + entries_.size() * sizeof(Entry); }

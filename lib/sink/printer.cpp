@@ -47,10 +47,10 @@ std::unique_ptr<Printer> Printer::appending_to(const std::filesystem::path& path
 void Printer::accept(const Actions& actions) {
   file_.write(actions.lines());
   for (size_t at = 0; at < actions.size(); ++at) {
-    if (const Action action = actions[at]; action.verb == Verb::reject) {
-      log::warning("no document {} for {}: {}", action.address.id, action.address.target->name, action.body);
-      ++rejected_;
-    }
+    if (actions.verb(at) != Verb::reject) continue;
+    const Action action = actions[at];
+    log::warning("no document {} for {}: {}", action.address.id, action.address.target->name, action.body);
+    ++rejected_;
   }
   printed_ += actions.size();
 }

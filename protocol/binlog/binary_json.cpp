@@ -201,7 +201,7 @@ class Printer {
 
 }  // namespace
 
-bool append_binary_json(std::string_view stored, Buffer& out) {
+[[gnu::noinline, gnu::flatten]] bool append_binary_json(std::string_view stored, Buffer& out) {
   if (stored.empty()) {
     out.append("null");  // What a NOT NULL column holds once NULL was forced into it.
     return true;

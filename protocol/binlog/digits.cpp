@@ -1,6 +1,7 @@
 #include "protocol/binlog/digits.hpp"
 
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <cstring>
 
@@ -54,12 +55,6 @@ class DecimalGroups {
   bool valid_ = true;
 };
 
-unsigned digit_count(uint32_t group) {
-  unsigned count = 0;
-  while (count < kGroupDigits && group >= kGroupLimit[count]) ++count;
-  return count;
-}
-
 }  // namespace
 
 // Results inside the server, which JSON may hold, have up to 81 digits; a column has up to 65.
@@ -76,7 +71,11 @@ char* write_decimal(std::string_view stored, unsigned precision, unsigned scale,
   for (unsigned left = precision - scale; left > 0;) {
     const unsigned digits = (left - 1) % kGroupDigits + 1;
     const uint32_t group = groups.take(digits);
-    to = write_digits(group, to == first_digit ? digit_count(group) : digits, to);
+    if (to != first_digit) {
+      to = write_digits(group, digits, to);
+    } else if (group != 0) {
+      to = std::to_chars(to, to + kGroupDigits + 1, group).ptr;
+    }
     left -= digits;
   }
   if (to == first_digit) *to++ = '0';

@@ -86,13 +86,18 @@ std::optional<Change> RowDecoder::next() {
   return std::nullopt;
 }
 
-void RowDecoder::split(Image& image) {
-  const std::string_view nulls = in_.bytes((image.places.size() + 7) / 8, "a row's null bitmap");
+[[gnu::flatten]] void RowDecoder::split(Image& image) {
+  // Local copies stay in registers, where members would be loaded again after each store.
+  ByteReader in = in_;
+  const std::span readers{readers_};
+  const std::span stored{image.stored};
+  const std::string_view nulls = in.bytes((image.places.size() + 7) / 8, "a row's null bitmap");
   size_t index = 0;
   for (const size_t place : image.places) {
-    image.stored[place] = has_bit(nulls, index++) ? Stored{{}, Stored::State::null}
-                                                  : Stored{readers_[place].take(in_), Stored::State::value};
+    stored[place] = has_bit(nulls, index++) ? Stored{{}, Stored::State::null}
+                                            : Stored{readers[place].take(in), Stored::State::value};
   }
+  in_ = in;
 }
 
 void RowDecoder::split_partial_after_image() {
@@ -133,7 +138,7 @@ void RowDecoder::spell(Image& image, size_t place) {
   }
 }
 
-Change RowDecoder::spell_change(bool has_before, bool has_after) {
+[[gnu::flatten]] Change RowDecoder::spell_change(bool has_before, bool has_after) {
   scratch_.clear();
   written_.clear();
   unchanged_.clear();

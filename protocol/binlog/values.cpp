@@ -228,7 +228,7 @@ Spelling ValueReader::spell_string(std::string_view bytes, Buffer& out) const {
 }
 
 // A value that is empty has no header, and one that did not shrink has a zero.
-Spelling ValueReader::spell_compressed(std::string_view stored, Buffer& out) const {
+[[gnu::noinline]] Spelling ValueReader::spell_compressed(std::string_view stored, Buffer& out) const {
   Buffer inflated;
   std::string_view bytes = stored.substr(stored.empty() ? 0 : 1);
   if (!stored.empty() && stored.front() != 0) {

@@ -118,13 +118,19 @@ class Minifier {
 
 bool is_utf8(std::string_view bytes) {
   // Most text is short and ASCII, and for that a call to the full validator costs more than this.
+  const auto word = [&](size_t at) {
+    uint64_t eight = 0;
+    std::memcpy(&eight, bytes.data() + at, sizeof eight);
+    return eight;
+  };
   uint64_t bits = 0;
-  size_t at = 0;
-  for (uint64_t word = 0; at + sizeof word <= bytes.size(); at += sizeof word) {
-    std::memcpy(&word, bytes.data() + at, sizeof word);
-    bits |= word;
+  if (bytes.size() < 16) {
+    for (const char byte : bytes) bits |= static_cast<uint8_t>(byte);
+  } else {
+    const size_t last = bytes.size() - 16;
+    for (size_t at = 0; at < last; at += 16) bits |= word(at) | word(at + 8);
+    bits |= word(last) | word(last + 8);
   }
-  for (; at < bytes.size(); ++at) bits |= static_cast<uint8_t>(bytes[at]);
   return (bits & 0x8080'8080'8080'8080) == 0 || simdjson::validate_utf8(bytes.data(), bytes.size());
 }
 

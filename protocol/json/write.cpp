@@ -43,12 +43,28 @@ char* write_escape(uint8_t byte, char* to) {
 constexpr size_t kBlock = sizeof(__m128i);
 
 // A bit for each of the 16 bytes that needs an escape.
-unsigned escape_bits(const char* block) {
-  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block));
-  const __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1f)), bytes);
-  const __m128i quotes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"'));
+unsigned escape_bits(__m128i bytes) {
+  // Flipping this bit moves the quote next to the controls, so that one comparison finds both.
+  const __m128i flipped = _mm_xor_si128(bytes, _mm_set1_epi8(2));
+  const __m128i controls_and_quotes = _mm_cmpeq_epi8(_mm_min_epu8(flipped, _mm_set1_epi8(0x20)), flipped);
   const __m128i backslashes = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
-  return static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(controls, _mm_or_si128(quotes, backslashes))));
+  return static_cast<unsigned>(_mm_movemask_epi8(_mm_or_si128(controls_and_quotes, backslashes)));
+}
+
+unsigned escape_bits(const char* block) {
+  return escape_bits(_mm_loadu_si128(reinterpret_cast<const __m128i*>(block)));
+}
+
+// Covers 4 to 15 bytes with four words that overlap, so that nothing past the end is read.
+bool short_is_plain(std::string_view text) {
+  const auto word = [&](size_t at) {
+    int bytes = 0;
+    std::memcpy(&bytes, text.data() + at, sizeof bytes);
+    return bytes;
+  };
+  const size_t last = text.size() - 4;
+  const size_t step = text.size() / 8 * 4;
+  return escape_bits(_mm_set_epi32(word(0), word(step), word(last - step), word(last))) == 0;
 }
 #endif
 
@@ -70,11 +86,12 @@ size_t plain_prefix(std::string_view text) {
     // The last block overlaps the one before, so that nothing past the end is read.
     return last + std::countr_zero(escape_bits(text.data() + last) | 1U << kBlock);
   }
+  if (text.size() >= 4 && short_is_plain(text)) return text.size();
 #endif
   return plain_prefix_portable(text);
 }
 
-void append_string(std::string_view text, Buffer& out) {
+[[gnu::flatten]] void append_string(std::string_view text, Buffer& out) {
   constexpr size_t kLongestEscape = 6;
   char* to = out.reserve(text.size() + kLongestEscape + 1);
   *to++ = '"';

@@ -72,6 +72,11 @@ TEST_CASE("plain_prefix agrees with its portable twin") {
 }
 
 TEST_CASE("is_utf8 agrees with simdjson") {
+  for (size_t size = 1; size <= 50; ++size) {
+    for (size_t at = 0; at < size; ++at) {
+      if (json::is_utf8(std::string(size, 'a').replace(at, 1, "\xff"))) FAIL(size << " " << at);
+    }
+  }
   CHECK(rc::check([] {
     const std::string text =
         made_of({"a", "seven b", "é"}, 6) + made_of({"\xff", "\xc3"}, 1) + made_of({"a", "seven b"}, 6);
