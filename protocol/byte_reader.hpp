@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "protocol/decode_error.hpp"
+#include "protocol/unaligned.hpp"
 
 namespace tailrace {
 
@@ -87,9 +87,7 @@ class ByteReader {
 
   template <typename Integer>
   Integer fixed(const char* field) {
-    Integer value;
-    std::memcpy(&value, bytes(sizeof value, field).data(), sizeof value);
-    return value;
+    return load<Integer>(bytes(sizeof(Integer), field).data());
   }
 
   [[noreturn]] static void cut_short(const char* field, uint64_t needed, size_t left);

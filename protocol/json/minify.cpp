@@ -1,6 +1,7 @@
 #include <simdjson.h>
 
 #include "protocol/json/write.hpp"
+#include "protocol/unaligned.hpp"
 
 namespace tailrace::json {
 namespace {
@@ -118,11 +119,7 @@ class Minifier {
 
 bool is_utf8(std::string_view bytes) {
   // Most text is short and ASCII, and for that a call to the full validator costs more than this.
-  const auto word = [&](size_t at) {
-    uint64_t eight = 0;
-    std::memcpy(&eight, bytes.data() + at, sizeof eight);
-    return eight;
-  };
+  const auto word = [&](size_t at) { return load<uint64_t>(bytes.data() + at); };
   uint64_t bits = 0;
   if (bytes.size() < 16) {
     for (const char byte : bytes) bits |= static_cast<uint8_t>(byte);

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "protocol/unaligned.hpp"
+
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -57,11 +59,7 @@ unsigned escape_bits(const char* block) {
 
 // Covers 4 to 15 bytes with four words that overlap, so that nothing past the end is read.
 bool short_is_plain(std::string_view text) {
-  const auto word = [&](size_t at) {
-    int bytes = 0;
-    std::memcpy(&bytes, text.data() + at, sizeof bytes);
-    return bytes;
-  };
+  const auto word = [&](size_t at) { return load<int>(text.data() + at); };
   const size_t last = text.size() - 4;
   const size_t step = text.size() / 8 * 4;
   return escape_bits(_mm_set_epi32(word(0), word(step), word(last - step), word(last))) == 0;
