@@ -70,7 +70,12 @@ std::unique_ptr<Output> Engine::open_output() {
                           [this] {
                             if (!ceiling_needed_.exchange(true)) bell_.ring();
                           },
-                      .index_missing = [this](const Target& target) { indices_->report_missing(target); }};
+                      .index_missing = [this](const Target& target) { indices_->report_missing(target); },
+                      .backlog =
+                          [this](const Target& target) {
+                            // The searches of a service's users are not to wait for a refresh.
+                            if (options_.role == Role::one_shot) indices_->report_backlog(target);
+                          }};
   auto outbox =
       std::make_unique<Outbox>(config_.sink, health_, saved_.version_ceiling, saved_.dead_letters, std::move(hooks));
   outbox_ = outbox.get();
@@ -94,8 +99,7 @@ bool Engine::run(const std::stop_token& stop) {
   } catch (...) {
     // What was delivered before the failure need not be sent again.
     errand_.stop();
-    session_.reset();
-    if (store_ != nullptr && opened_) try_to_save();
+    leave();
     throw;
   }
   wind_down();
@@ -246,8 +250,20 @@ void Engine::save(const std::stop_token& stop) {
   books_.saved_mark = mark;
 }
 
-void Engine::try_to_save() try { save(TimeLimit{5s}.token()); } catch (const std::exception& error) {
-  log::warning("the checkpoint was not saved, so the next run repeats some changes: {}", error.what());
+// The last steps of a run, however it ends. The next run makes up for either of them.
+void Engine::leave() {
+  session_.reset();
+  try {
+    if (opened_) save(TimeLimit{5s}.token());
+  } catch (const std::exception& error) {
+    log::warning("the checkpoint was not saved, so the next run repeats some changes: {}", error.what());
+  }
+  helpers_.stop();
+  try {
+    if (indices_) indices_->resume_refreshes(TimeLimit{5s}.token());
+  } catch (const Stopped&) {
+    log::warning("the sink is slow, so its new indices refresh only when searched, until the next run");
+  }
 }
 
 void Engine::wind_down() {
@@ -271,9 +287,7 @@ void Engine::wind_down() {
   } catch (const Stopped&) {
     log::warning("not all was delivered in time; the next run sends the rest");
   }
-  session_.reset();
-  if (opened_) try_to_save();
-  helpers_.stop();
+  leave();
 }
 
 Outbox::Figures Engine::figures() {

@@ -76,7 +76,7 @@ class Engine {
   bool apply_changes(const std::stop_token& stop);
   void keep_checkpoint(const std::stop_token& stop);
   void save(const std::stop_token& stop);
-  void try_to_save();
+  void leave();
   void wind_down();
 
   const Config& config_;

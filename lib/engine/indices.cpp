@@ -16,6 +16,8 @@ using boost::json::serialize;
 
 constexpr auto kGuardEvery = 5s;
 constexpr size_t kGuardedAtOnce = 20;
+// Spelled as no person would, so that the run after a crash knows it for ours.
+constexpr auto kIdleAtOnce = "0micros";
 
 object& member_object(object& parent, std::string_view key) {
   auto& member = parent[key];
@@ -95,6 +97,7 @@ void Indices::ensure(Wanted& wanted, const std::stop_token& stop) {
     if (!index) throw Outage{fmt::format("the index {} vanished as soon as it was created", name)};
   }
   extend_mapping(wanted, *index, stop);
+  pace_refreshes(wanted, *index, stop);
   wanted.target->is_alias = index->aliased;
   if (index->uuid == before.uuid) return;
 
@@ -149,6 +152,29 @@ void Indices::create(const Wanted& wanted, bool replace_bare_index, const std::s
     client_.ask("POST", "/_aliases", serialize(actions), stop).expect_success("restore the alias " + name);
   }
   log::info("created the index {}{}", concrete, wanted.is_generation ? "" : " behind the alias " + name);
+}
+
+// The sink stops refreshing an index that nobody searches, but a new one only after 30 s.
+void Indices::pace_refreshes(const Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop) {
+  if (idled_.contains(index.concrete)) return;
+  if (index.idle_after == kIdleAtOnce) return set_idle_after(index.concrete, nullptr, stop);
+  if (!wanted.created || wanted.is_generation || !index.idle_after.empty()) return;
+  if (const std::scoped_lock lock{reports_mutex_}; !backlogged_.contains(wanted.target->name)) return;
+  idled_.insert(index.concrete);
+  set_idle_after(index.concrete, kIdleAtOnce, stop);
+}
+
+void Indices::resume_refreshes(const std::stop_token& stop) {
+  const std::scoped_lock lock{mutex_};
+  for (const std::string& index : std::exchange(idled_, {})) set_idle_after(index, nullptr, stop);
+}
+
+// Only speed depends on it, and a serverless sink refuses it, so a failure stops nothing.
+void Indices::set_idle_after(const std::string& index, boost::json::value time, const std::stop_token& stop) try {
+  const object settings{{"search.idle.after", std::move(time)}};
+  client_.ask("PUT", path_of(index, "/_settings"), serialize(settings), stop).expect_success("set search.idle.after");
+} catch (const Outage& outage) {
+  log::debug("{}: {}", index, outage.what());
 }
 
 void Indices::extend_mapping(Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop) {
@@ -252,17 +278,24 @@ void Indices::drop(const std::string& generation, const std::stop_token& stop) {
 }
 
 void Indices::report_missing(const Target& target) {
-  const std::scoped_lock lock{missing_mutex_};
-  missing_.insert(target.name);
-  missing_bell_.ring();
+  const std::scoped_lock lock{reports_mutex_};
+  reported_.insert(target.name);
+  reports_bell_.ring();
+}
+
+void Indices::report_backlog(const Target& target) {
+  const std::scoped_lock lock{reports_mutex_};
+  if (!backlogged_.insert(target.name).second) return;
+  reported_.insert(target.name);
+  reports_bell_.ring();
 }
 
 void Indices::guard(const std::stop_token& stop) {
   for (std::string last; !stop.stop_requested();) {
-    missing_bell_.wait(kGuardEvery, stop);
-    std::unique_lock missing_lock{missing_mutex_};
-    auto names = std::exchange(missing_, {});
-    missing_lock.unlock();
+    reports_bell_.wait(kGuardEvery, stop);
+    std::unique_lock reports_lock{reports_mutex_};
+    auto names = std::exchange(reported_, {});
+    reports_lock.unlock();
 
     const std::scoped_lock lock{mutex_};
     for (size_t turn = 0; turn < std::min(kGuardedAtOnce, wanted_.size()); ++turn) {

@@ -21,6 +21,9 @@ class Indices {
   // Looks after the prepared targets until it is stopped. One whose index was deleted or replaced is filled again.
   void guard(const std::stop_token& stop);
   void report_missing(const Target& target);
+  // If this process created the target's index, that is refreshed only for a search until resume_refreshes().
+  void report_backlog(const Target& target);
+  void resume_refreshes(const std::stop_token& stop);
 
   std::string next_generation(const std::string& alias, const std::stop_token& stop);
   // Moves the alias to its new generation in one call, and returns the index that it left.
@@ -45,6 +48,8 @@ class Indices {
   void ensure(Wanted& wanted, const std::stop_token& stop);
   void create(const Wanted& wanted, bool replace_bare_index, const std::stop_token& stop);
   bool is_bare(const SinkClient::Index& index, const std::stop_token& stop);
+  void pace_refreshes(const Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop);
+  void set_idle_after(const std::string& index, boost::json::value time, const std::stop_token& stop);
   void extend_mapping(Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop);
   void enter_as_writer(const Wanted& wanted, boost::json::object& writers);
   std::string free_generation(const std::string& alias, const std::stop_token& stop);
@@ -52,15 +57,17 @@ class Indices {
   const Config& config_;
   Books& books_;
   Health& health_;
-  Bell missing_bell_;
-  std::mutex missing_mutex_;
-  std::set<std::string> missing_;
+  Bell reports_bell_;
+  std::mutex reports_mutex_;
+  std::set<std::string> reported_;  // For the guard to look at next.
+  std::set<std::string> backlogged_;
 
   std::mutex mutex_;
   SinkClient client_{config_.sink};
   std::optional<SinkFlavour> flavour_;
   std::string server_;
   std::map<std::string, Wanted> wanted_;
+  std::set<std::string> idled_;  // Concrete indices that are refreshed only for a search.
 };
 
 }  // namespace tailrace

@@ -72,7 +72,8 @@ std::optional<SinkClient::Index> SinkClient::find_index(const std::string& name,
   for (const auto& [concrete, index] : object_at(answer.expect_success("look up the index " + name), "")) {
     const auto* alias = object_at(index, "/aliases").if_contains(name);
     if (!found || (alias != nullptr && at_path(*alias, "/is_write_index") == true)) {
-      found = Index{concrete, text_at(index, "/settings/index/uuid"), concrete != name, at_path(index, "/mappings")};
+      found = Index{concrete, text_at(index, "/settings/index/uuid"), concrete != name, at_path(index, "/mappings"),
+                    text_at(index, "/settings/index/search/idle/after")};
     }
   }
   return found;

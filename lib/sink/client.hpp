@@ -30,6 +30,7 @@ class SinkClient {
     std::string uuid;
     bool aliased = false;
     boost::json::value mappings;
+    std::string idle_after;  // How long after a search it stops refreshing; empty for the default.
 
     // The states that write to it, as an object, if tailrace created it; else null.
     const boost::json::value& writers() const { return at_path(mappings, "/_meta/tailrace/writers"); }

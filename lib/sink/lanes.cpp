@@ -80,6 +80,10 @@ bool Lanes::ready(size_t lane) const {
   return lanes_[lane].flying.empty() && !lanes_[lane].waiting.empty() && versions_.available();
 }
 
+const Target* Lanes::first_waiting(size_t lane) const {
+  return lanes_[lane].waiting.empty() ? nullptr : lanes_[lane].waiting.front()->target;
+}
+
 size_t Lanes::take(size_t lane_number, Buffer& body) {
   Lane& lane = lanes_[lane_number];
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());

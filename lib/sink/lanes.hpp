@@ -54,6 +54,8 @@ class Lanes {
   // has. It is to be sent with require_alias=true, and settle() must follow either way.
   size_t take(size_t lane, Buffer& body);
   Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now);
+  // The target of the action that the lane will send next, or null.
+  const Target* first_waiting(size_t lane) const;
 
   Ticket submitted() const { return submitted_; }
   // Every action up to this one is acknowledged or among the dead letters.

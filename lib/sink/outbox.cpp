@@ -78,7 +78,9 @@ Clock::duration Outbox::dispatch() {
     }
     courier.sent = Clock::now();
     courier.actions = lanes_.take(lane, courier.body);
+    const Target* left_behind = lanes_.first_waiting(lane);
     lock.unlock();
+    if (left_behind != nullptr) hooks_.backlog(*left_behind);
     if (courier.actions > 0) {
       pool_.start(lane, {"POST", path_, courier.body.view(), "application/x-ndjson"});
     } else {

@@ -17,6 +17,7 @@ class Outbox final : public Output {
     std::function<bool()> may_send;  // False while our hold on the state is in doubt.
     std::function<void()> ceiling_needed;
     std::function<void(const Target&)> index_missing;
+    std::function<void(const Target&)> backlog;  // Its actions did not all fit into a request.
   };
 
   struct Figures {

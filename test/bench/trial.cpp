@@ -79,8 +79,15 @@ Contender Trial::tailrace(const Arguments& arguments) {
           }};
 }
 
+// It is timed on both sides, or one that leaves the sink more to do afterwards would look faster.
+void Trial::make_searchable(const std::string& index) const { box.search.call("POST", '/' + index + "/_refresh"); }
+
 Contender Trial::tailrace_afresh(const Arguments& arguments) {
   auto contender = tailrace(arguments);
+  contender.work = [this, fill = contender.work] {
+    fill();
+    make_searchable(box.index());
+  };
   contender.prepare = [this] {
     box.search.remove(box.index() + "-*");
     fs::remove_all(box.folder / "state");
@@ -109,6 +116,7 @@ Contender Trial::replay() const {
           [this, twin, mapping, bodies] {
             box.search.call("PUT", '/' + twin, mapping);
             send_bodies(box.search.url(), *bodies);
+            make_searchable(twin);
           },
           [this, twin] { box.search.remove(twin); }};
 }

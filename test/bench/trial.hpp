@@ -59,6 +59,8 @@ class Trial {
   Sandbox box;
 
  private:
+  void make_searchable(const std::string& index) const;
+
   Options options_;
   std::string mark_;
   int64_t peak_kib_ = 0;
