@@ -5,7 +5,8 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr size_t kReadAheadBytes = 1 << 20;
+// Enough to keep the decoder busy while this thread waits its turn on a core.
+constexpr size_t kReadAheadBytes = 3 << 20;
 
 }  // namespace
 

@@ -11,7 +11,7 @@
 namespace tailrace::mysql {
 
 // A connection whose binlog events are received and decrypted on a thread of their own, which is a quarter of the
-// work of following a busy server. It reads at most a megabyte and one event ahead.
+// work of following a busy server. It reads at most a few megabytes and one event ahead.
 class ReadAhead {
  public:
   ReadAhead(const SourceConfig& source, const std::stop_token& stop)
