@@ -36,50 +36,56 @@ class Buffer {
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept {
     std::swap(data_, other.data_);
-    std::swap(size_, other.size_);
-    std::swap(capacity_, other.capacity_);
+    std::swap(end_, other.end_);
+    std::swap(limit_, other.limit_);
     return *this;
   }
 
+  bool has_room(size_t bytes) const { return static_cast<size_t>(limit_ - end_) > bytes; }
   // Room for `bytes` more, to be followed by commit(). Like every append, it may move the content.
   char* reserve(size_t bytes) {
-    if (capacity_ - size_ <= bytes) grow(bytes);
-    return data_.get() + size_;
+    if (!has_room(bytes)) [[unlikely]]
+      grow(bytes);
+    return end_;
   }
   // `end` is one past the last byte written into the reserved room.
-  void commit(const char* end) { size_ = static_cast<size_t>(end - data_.get()); }
+  void commit(char* end) { end_ = end; }
 
   void append(std::string_view bytes) { commit(copy_bytes(bytes, reserve(bytes.size()))); }
   void push_back(char byte) {
-    *reserve(1) = byte;
-    ++size_;
+    char* to = reserve(1);
+    *to = byte;
+    commit(to + 1);
   }
-  void truncate(size_t size) { size_ = size; }
+  void truncate(size_t size) { end_ = data() + size; }
 
   // Keeps the memory for the next use, unless one huge row made it large.
   void clear() {
-    size_ = 0;
-    if (capacity_ > kKeptBytes) *this = Buffer{};
+    end_ = data();
+    if (capacity() > kKeptBytes) *this = Buffer{};
   }
 
   char* data() { return data_.get(); }
-  size_t size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  std::string_view view(size_t from = 0) const { return {data_.get() + from, size_ - from}; }
+  size_t size() const { return static_cast<size_t>(end_ - data_.get()); }
+  bool empty() const { return end_ == data_.get(); }
+  std::string_view view(size_t from = 0) const { return {data_.get() + from, size() - from}; }
 
  private:
   static constexpr size_t kKeptBytes = 16 << 20;
 
+  size_t capacity() const { return static_cast<size_t>(limit_ - data_.get()); }
+
   [[gnu::noinline]] void grow(size_t bytes) {
-    capacity_ = std::max(size_ + bytes + 256, capacity_ * 2);
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
-    std::copy_n(data_.get(), size_, larger.get());
+    const size_t wanted = std::max(size() + bytes + 256, capacity() * 2);
+    auto larger = std::make_unique_for_overwrite<char[]>(wanted);
+    end_ = std::copy(data(), end_, larger.get());
+    limit_ = larger.get() + wanted;
     data_ = std::move(larger);
   }
 
   std::unique_ptr<char[]> data_;
-  size_t size_ = 0;
-  size_t capacity_ = 0;
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
 };
 
 }  // namespace tailrace

@@ -4,13 +4,14 @@
 #include <cstdlib>
 
 #include "lib/document/number.hpp"
+#include "protocol/digits.hpp"
 
 namespace tailrace {
 namespace {
 
 constexpr size_t kFractionDigits = 6;
 constexpr int64_t kMicroseconds = 1'000'000;
-constexpr size_t kLongestText = 32;
+constexpr size_t kLongestText = 40;
 
 // Takes exactly `Digits` digits whose value is at most `most`.
 template <size_t Digits>
@@ -42,33 +43,17 @@ int64_t time_of_day(const Moment& moment) {
   return ((int64_t{moment.hour} * 60 + moment.minute) * 60 + moment.second) * kMicroseconds + moment.microsecond;
 }
 
-char* write_pair(int value, char* to) {
-  *to++ = static_cast<char>('0' + value / 10);
-  *to++ = static_cast<char>('0' + value % 10);
-  return to;
-}
-
 char* write_day(const Moment& moment, char* to) {
   // A zone can move 9999-12-31 into a year that ISO 8601 writes with a sign.
   if (moment.year > 9999) to = std::copy_n("+1", 2, to);
-  to = write_pair(moment.year % 100, write_pair(moment.year / 100 % 100, to));
-  *to++ = '-';
-  to = write_pair(moment.month, to);
-  *to++ = '-';
-  return write_pair(moment.day, to);
+  return write_date(moment.year, moment.month, moment.day, to);
 }
 
-char* write_clock(const Moment& moment, size_t scale, char* to) {
-  if (moment.hour > 99) *to++ = static_cast<char>('0' + moment.hour / 100);
-  to = write_pair(moment.hour % 100, to);
-  *to++ = ':';
-  to = write_pair(moment.minute, to);
-  *to++ = ':';
-  to = write_pair(moment.second, to);
+char* write_time_of_day(const Moment& moment, size_t scale, char* to) {
+  to = write_clock(moment.hour, moment.minute, moment.second, to);
   if (scale == 0 && moment.microsecond == 0) return to;
   *to++ = '.';
-  const int fraction = moment.microsecond;
-  char* end = write_pair(fraction % 100, write_pair(fraction / 100 % 100, write_pair(fraction / 10'000, to)));
+  char* end = write_digits(moment.microsecond, kFractionDigits, to);
   while (static_cast<size_t>(end - to) > scale && end[-1] == '0') --end;
   return end;
 }
@@ -108,7 +93,7 @@ void Moment::write_date(Buffer& out) const { out.commit(write_day(*this, out.res
 void Moment::write(char separator, size_t scale, Buffer& out) const {
   char* to = write_day(*this, out.reserve(kLongestText));
   *to++ = separator;
-  out.commit(write_clock(*this, scale, to));
+  out.commit(write_time_of_day(*this, scale, to));
 }
 
 int beyond_calendar(std::string_view text) {
@@ -136,7 +121,7 @@ void write_time(int64_t microseconds, size_t scale, Buffer& out) {
                      .minute = seconds / 60 % 60,
                      .second = seconds % 60,
                      .microsecond = static_cast<int>(std::abs(microseconds) % kMicroseconds)};
-  out.commit(write_clock(clock, scale, out.reserve(kLongestText)));
+  out.commit(write_time_of_day(clock, scale, out.reserve(kLongestText)));
 }
 
 }  // namespace tailrace

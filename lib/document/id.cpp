@@ -167,7 +167,11 @@ void IdWriter::write_parts(CellOfPart cell_of_part, Buffer& out) const {
     if (!cell.has_value()) formats_[part].refuse("is NULL, and an id needs it");
     if (part > 0) out.push_back(':');
     const size_t start = out.size();
-    write_key_value(formats_[part], cell.text, out);
+    if (cell.vetted && formats_[part].column.type == Type::integer) {
+      out.append(cell.text);
+    } else {
+      write_key_value(formats_[part], cell.text, out);
+    }
     if (formats_.size() > 1) escape_part(start, out);
   }
 }

@@ -38,10 +38,10 @@ void Decimal::write(size_t scale, Buffer& out) const {
   char* to = out.reserve(whole.size() + scale + 3);
   if (negative) *to++ = '-';
   if (whole.empty()) *to++ = '0';
-  to = std::copy(whole.begin(), whole.end(), to);
+  to = copy_bytes(whole, to);
   if (scale > 0) {
     *to++ = '.';
-    to = std::fill_n(std::copy(fraction.begin(), fraction.end(), to), scale - fraction.size(), '0');
+    to = std::fill_n(copy_bytes(fraction, to), scale - fraction.size(), '0');
   }
   out.commit(to);
 }

@@ -23,7 +23,7 @@ bool quoted(Buffer& out, Write write) {
   return true;
 }
 
-bool write_integer(const ValueFormat& format, std::string_view text, Buffer& out) {
+[[gnu::flatten]] bool write_integer(const ValueFormat& format, std::string_view text, Buffer& out) {
   const auto number = Decimal::parse(text);
   if (!number || !number->fraction.empty()) format.refuse("is not a whole number");
   number->write(0, out);
@@ -67,7 +67,7 @@ bool write_utc(const Moment& moment, size_t scale, Buffer& out) {
   return true;
 }
 
-bool write_moment(const ValueFormat& format, std::string_view text, Buffer& out) {
+[[gnu::flatten]] bool write_moment(const ValueFormat& format, std::string_view text, Buffer& out) {
   const auto moment = Moment::parse(text);
   if (!moment && beyond_calendar(text) == 0) format.refuse("is not a date");
   if (!moment || !moment->exists()) return false;

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "protocol/binlog/digits.hpp"
+#include "protocol/binlog/packed.hpp"
 #include "protocol/binlog/table_map.hpp"
 #include "protocol/byte_reader.hpp"
 #include "protocol/json/write.hpp"

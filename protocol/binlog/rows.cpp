@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "protocol/binlog/fit.hpp"
+#include "protocol/binlog/packed.hpp"
 
 namespace tailrace::binlog {
 namespace {
@@ -73,7 +74,7 @@ void RowDecoder::open_image(Image& image, std::string_view columns) const {
 std::optional<Change> RowDecoder::next() {
   if (scratch_.size() > kKeptScratchBytes) scratch_ = Buffer{};
   while (!in_.empty()) {
-    split(before_);
+    if (before_.logged()) split(before_);
     if (partial_json_) {
       split_partial_after_image();
     } else {
@@ -123,34 +124,45 @@ bool RowDecoder::is_current(const Image& image) const {
   return !dated;
 }
 
-void RowDecoder::spell(Image& image, size_t place) {
-  const Stored& stored = image.stored[place];
-  Cell& cell = image.cells[place];
-  if (stored.state != Stored::State::value) {
-    cell = stored.state == Stored::State::null ? Cell::null() : Cell{};
-    return;
-  }
-  const size_t from = scratch_.size();
-  switch (readers_[place].spell(stored.bytes, scratch_)) {
-    case ValueReader::Spelling::as_stored: cell = vetted(stored.bytes); break;
-    case ValueReader::Spelling::appended: written_.push_back({&cell, from, scratch_.size() - from}); break;
-    case ValueReader::Spelling::unknown: cell = {}; break;
+[[gnu::flatten]] void RowDecoder::spell(Image& image, std::span<const size_t> places) {
+  const std::span readers{readers_};
+  const std::span values{image.stored};
+  const std::span cells{image.cells};
+  char* to = image.numbers.reserve(places.size() * kLongestNumber);
+  for (const size_t place : places) {
+    const auto [bytes, state] = values[place];
+    const ValueReader& reader = readers[place];
+    Cell& cell = cells[place];
+    if (state != Stored::State::value) {
+      cell = state == Stored::State::null ? Cell::null() : Cell{};
+    } else if (!reader.is_number()) {
+      const size_t from = scratch_.size();
+      switch (reader.spell(bytes, scratch_)) {
+        case ValueReader::Spelling::as_stored: cell = vetted(bytes); break;
+        case ValueReader::Spelling::appended: written_.push_back({&cell, from, scratch_.size() - from}); break;
+        case ValueReader::Spelling::unknown: cell = {}; break;
+      }
+    } else if (char* end = reader.write_number(bytes, to)) {
+      cell = vetted({std::exchange(to, end), end});
+    } else {
+      cell = {};
+    }
   }
 }
 
-[[gnu::flatten]] Change RowDecoder::spell_change(bool has_before, bool has_after) {
+Change RowDecoder::spell_change(bool has_before, bool has_after) {
   scratch_.clear();
   written_.clear();
+  changed_.clear();
   unchanged_.clear();
-  for (const size_t place : wanted_) {
-    if (has_before) spell(before_, place);
-    if (!has_after) continue;
-    if (has_before && (!assigned(place) || after_.stored[place] == before_.stored[place])) {
-      unchanged_.push_back(place);
-    } else {
-      spell(after_, place);
+  if (has_before && has_after) {
+    for (const size_t place : wanted_) {
+      const bool same = !assigned(place) || after_.stored[place] == before_.stored[place];
+      (same ? unchanged_ : changed_).push_back(place);
     }
   }
+  if (has_before) spell(before_, wanted_);
+  if (has_after) spell(after_, has_before ? changed_ : wanted_);
   for (const Written& text : written_) *text.cell = vetted({scratch_.data() + text.from, text.size});
   for (const size_t place : unchanged_) after_.cells[place] = before_.cells[place];
   return {has_before ? before_.cells : Row{}, has_after ? after_.cells : Row{}};

@@ -63,6 +63,7 @@ class RowDecoder {
     std::vector<size_t> places;  // Of the columns that the event holds.
     std::vector<Stored> stored;
     std::vector<Cell> cells;
+    Buffer numbers;  // Room for the text of those cells that are numbers.
   };
   // A cell whose text is in scratch_, which may move until the whole change is written.
   struct Written {
@@ -77,7 +78,7 @@ class RowDecoder {
   void split(Image& image);
   void split_partial_after_image();
   bool is_current(const Image& image) const;
-  void spell(Image& image, size_t place);
+  void spell(Image& image, std::span<const size_t> places);
   Change spell_change(bool has_before, bool has_after);
 
   std::string definition_;
@@ -92,6 +93,7 @@ class RowDecoder {
   Image after_;
   Buffer scratch_;
   std::vector<Written> written_;
+  std::vector<size_t> changed_;
   std::vector<size_t> unchanged_;
 };
 

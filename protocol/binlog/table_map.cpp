@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "protocol/binlog/digits.hpp"
+#include "protocol/binlog/packed.hpp"
 #include "protocol/byte_reader.hpp"
 #include "protocol/charset.hpp"
 

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "protocol/binlog/binary_json.hpp"
-#include "protocol/binlog/digits.hpp"
 #include "protocol/binlog/fit.hpp"
 #include "protocol/binlog/inflate.hpp"
+#include "protocol/binlog/packed.hpp"
 #include "protocol/charset.hpp"
 #include "protocol/json/write.hpp"
 
@@ -20,14 +20,9 @@ using Address = std::array<uint8_t, 16>;
 
 Spelling appended_if(bool written) { return written ? Spelling::appended : Spelling::unknown; }
 
-template <typename Number>
-char* write_plain(Number number, char* to) {
-  return std::to_chars(to, to + kLongestNumber, number).ptr;
-}
-
 template <typename Real>
 char* write_real(Real number, char* to) {
-  return std::isfinite(number) ? write_plain(number, to) : nullptr;
+  return std::isfinite(number) ? std::to_chars(to, to + kLongestNumber, number).ptr : nullptr;
 }
 
 int64_t sign_extended(uint64_t bits, size_t width) {
@@ -40,9 +35,11 @@ char* write_decimal_clock(uint64_t digits, char* to) {
   return write_clock(digits / 10000 % 1000, digits / 100 % 100, digits % 100, to);
 }
 
+// Returns the magnitude.
 uint64_t write_sign(int64_t number, char*& to) {
-  if (number < 0) *to++ = '-';
-  return std::abs(number);
+  if (number >= 0) return number;
+  *to++ = '-';
+  return -static_cast<uint64_t>(number);
 }
 
 void append_number(unsigned number, int base, Buffer& out) {
@@ -106,6 +103,13 @@ std::vector<std::optional<std::string>> certain_labels(const LoggedColumn& logge
   return labels;
 }
 
+bool holds_numbers(FieldType field) {
+  using enum FieldType;
+  constexpr std::array kNumbers{tiny,    small, medium,   integer,   big,  year,          decimal,  float32,
+                                float64, date,  datetime, timestamp, time, old_timestamp, old_time, old_datetime};
+  return std::ranges::count(kNumbers, field) > 0;
+}
+
 const Charset* charset_of(const LoggedColumn& logged, const Column& column) {
   if (column.type == Type::json) return Charset::find("utf8mb4");
   return Charset::find(logged.charset.empty() ? std::string_view(column.charset) : logged.charset);
@@ -119,6 +123,7 @@ ValueReader::ValueReader(const LoggedColumn& logged, const Column& column)
       width_(logged.width),
       length_width_(logged.length_width),
       scale_(logged.scale),
+      is_number_(holds_numbers(logged.field)),
       is_unsigned_(column.is_unsigned),
       length_(logged.length),
       charset_(charset_of(logged, column)),
@@ -139,35 +144,26 @@ Spelling ValueReader::spell(std::string_view stored, Buffer& out) const {
     case FieldType::enumeration:
       return appended_if(append_label(ByteReader(stored).little_endian(width_, "an ENUM"), out));
     case FieldType::set: return appended_if(append_labels(ByteReader(stored).little_endian(width_, "a SET"), out));
-    default: {
-      const char* end = write_number(stored, out.reserve(kLongestNumber));
-      if (end != nullptr) out.commit(end);
-      return appended_if(end != nullptr);
-    }
+    default: return Spelling::unknown;
   }
 }
 
 char* ValueReader::write_number(std::string_view stored, char* to) const {
   ByteReader in(stored);
-  switch (type_) {
-    case Type::integer: {
-      const uint64_t bits = in.little_endian(width_, "an integer");
-      return is_unsigned_ ? write_plain(bits, to) : write_plain(sign_extended(bits, width_), to);
-    }
-    case Type::year: {
+  const size_t fraction_width = (scale_ + 1) / 2;
+  switch (field_) {
+    case FieldType::tiny: return write_integer(in.u8("an integer"), 1, to);
+    case FieldType::small: return write_integer(in.u16("an integer"), 2, to);
+    case FieldType::medium: return write_integer(in.u24("an integer"), 3, to);
+    case FieldType::integer: return write_integer(in.u32("an integer"), 4, to);
+    case FieldType::big: return write_integer(in.u64("an integer"), 8, to);
+    case FieldType::year: {
       const unsigned since_1900 = in.u8("a YEAR");
       return write_digits(since_1900 == 0 ? 0 : 1900 + since_1900, 4, to);
     }
-    case Type::decimal: return write_decimal(stored, length_, scale_, to);
-    case Type::float32: return write_real(std::bit_cast<float>(in.u32("a FLOAT")), to);
-    case Type::float64: return write_real(std::bit_cast<double>(in.u64("a DOUBLE")), to);
-    default: return write_time(in, to);
-  }
-}
-
-char* ValueReader::write_time(ByteReader in, char* to) const {
-  const size_t fraction_width = (scale_ + 1) / 2;
-  switch (field_) {
+    case FieldType::decimal: return write_decimal(stored, length_, scale_, to);
+    case FieldType::float32: return write_real(std::bit_cast<float>(in.u32("a FLOAT")), to);
+    case FieldType::float64: return write_real(std::bit_cast<double>(in.u64("a DOUBLE")), to);
     case FieldType::date: {
       const uint32_t bits = in.u24("a DATE");
       return write_date(bits >> 9, bits >> 5 & 15, bits & 31, to);
@@ -201,6 +197,11 @@ char* ValueReader::write_time(ByteReader in, char* to) const {
     }
     default: return nullptr;
   }
+}
+
+char* ValueReader::write_integer(uint64_t bits, size_t width, char* to) const {
+  const uint64_t magnitude = is_unsigned_ ? bits : write_sign(sign_extended(bits, width), to);
+  return write_whole(magnitude, to);
 }
 
 // It is stored with an even number of digits.

@@ -33,12 +33,16 @@ class ValueReader {
   std::string_view take(ByteReader& in) const {
     return in.bytes(width_ != 0 ? width_ : in.little_endian(length_width_, "a value's length"), "a row's value");
   }
-  // `stored` comes from take().
+
+  // Whether its values are numbers or times, whose spelling fits into kLongestNumber.
+  bool is_number() const { return is_number_; }
+  // For those. `stored` comes from take(). Returns the end, or null for a value that cannot be known.
+  char* write_number(std::string_view stored, char* to) const;
+  // For all others.
   Spelling spell(std::string_view stored, Buffer& out) const;
 
  private:
-  char* write_number(std::string_view stored, char* to) const;
-  char* write_time(ByteReader in, char* to) const;
+  char* write_integer(uint64_t bits, size_t width, char* to) const;
   char* write_fraction(uint64_t fraction, char* to) const;
   Spelling spell_string(std::string_view bytes, Buffer& out) const;
   Spelling spell_compressed(std::string_view stored, Buffer& out) const;
@@ -50,6 +54,7 @@ class ValueReader {
   uint8_t width_;
   uint8_t length_width_;
   uint8_t scale_;
+  bool is_number_;
   bool is_unsigned_;
   uint32_t length_;
   const Charset* charset_;

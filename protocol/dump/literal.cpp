@@ -83,7 +83,7 @@ Literal LiteralReader::number() {
   return {Kind::number, {start, at_}};
 }
 
-Literal LiteralReader::after_word() {
+[[gnu::noinline]] Literal LiteralReader::after_word() {
   const char* const start = at_;
   while (sql::is_word_byte(*at_)) ++at_;
   const std::string_view word{start, at_};
@@ -131,7 +131,7 @@ std::string_view LiteralReader::unescaped_string(const char* start, char quote) 
     *out++ = kUnescaped[static_cast<uint8_t>(at[1])];
     const char* const plain = at + 2;
     at = find_either(plain, end, quote, escape);
-    out = std::copy(plain, at, out);
+    out = copy_bytes({plain, at}, out);
   }
   at_ = at + 1;
   return {std::exchange(out_, out), out};

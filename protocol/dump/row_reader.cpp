@@ -96,7 +96,7 @@ Row RowReader::read(Window& window) {
   return cells_;
 }
 
-size_t RowReader::scan(std::string_view text) {
+[[gnu::flatten]] size_t RowReader::scan(std::string_view text) {
   LiteralReader in{text, sql_mode_, unescaped_};
   if (!in.accept('(')) throw Mismatch{"a row", in.position()};
   for (Literal& literal : literals_) {

@@ -36,7 +36,7 @@ class Minifier {
 
   void drop_space() {
     if (!is_space(peek())) return;
-    to_ = std::copy(uncopied_, at_, to_);
+    to_ = copy_bytes({uncopied_, at_}, to_);
     while (is_space(peek())) ++at_;
     uncopied_ = at_;
   }
@@ -57,7 +57,7 @@ class Minifier {
     return valid;
   }
 
-  bool items(char closer, int depth) {
+  [[gnu::flatten]] bool items(char closer, int depth) {
     if (depth > kMaxDepth) return false;
     ++at_;
     drop_space();
@@ -132,7 +132,7 @@ bool is_utf8(std::string_view bytes) {
 }
 
 bool append_minified(std::string_view text, Buffer& out) {
-  const char* end = Minifier{text, out.reserve(text.size())}.run();
+  char* end = Minifier{text, out.reserve(text.size())}.run();
   if (end == nullptr || !is_utf8(text)) return false;
   out.commit(end);
   return true;

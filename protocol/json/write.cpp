@@ -66,6 +66,22 @@ bool short_is_plain(std::string_view text) {
 }
 #endif
 
+[[gnu::noinline, gnu::flatten]] void append_any_string(std::string_view text, Buffer& out) {
+  constexpr size_t kLongestEscape = 6;
+  char* to = out.reserve(text.size() + kLongestEscape + 1);
+  *to++ = '"';
+  for (;;) {
+    const size_t plain = plain_prefix(text);
+    to = copy_bytes({text.data(), plain}, to);
+    if (plain == text.size()) break;
+    out.commit(write_escape(static_cast<uint8_t>(text[plain]), to));
+    text.remove_prefix(plain + 1);
+    to = out.reserve(text.size() + kLongestEscape);
+  }
+  *to++ = '"';
+  out.commit(to);
+}
+
 }  // namespace
 
 size_t plain_prefix_portable(std::string_view text) {
@@ -90,19 +106,15 @@ size_t plain_prefix(std::string_view text) {
 }
 
 [[gnu::flatten]] void append_string(std::string_view text, Buffer& out) {
-  constexpr size_t kLongestEscape = 6;
-  char* to = out.reserve(text.size() + kLongestEscape + 1);
-  *to++ = '"';
-  for (;;) {
-    const size_t plain = plain_prefix(text);
-    to = copy_bytes({text.data(), plain}, to);
-    if (plain == text.size()) break;
-    out.commit(write_escape(static_cast<uint8_t>(text[plain]), to));
-    text.remove_prefix(plain + 1);
-    to = out.reserve(text.size() + kLongestEscape);
+  // Keys, ids and labels are short and plain. Apart from the general case, they need no register saved.
+  if (text.size() >= 16 || !out.has_room(text.size() + 2) || plain_prefix(text) != text.size()) {
+    return append_any_string(text, out);
   }
-  *to++ = '"';
-  out.commit(to);
+  char* to = out.reserve(text.size() + 2);
+  *to = '"';
+  to = copy_bytes(text, to + 1);
+  *to = '"';
+  out.commit(to + 1);
 }
 
 void append_base64(std::string_view bytes, Buffer& out) {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "protocol/binlog/binary_json.hpp"
-#include "protocol/binlog/digits.hpp"
+#include "protocol/binlog/packed.hpp"
 #include "protocol/binlog/values.hpp"
 #include "test/catch.hpp"
 #include "test/unit/binlog/fixtures.hpp"
@@ -30,9 +30,9 @@ std::string spelling(FieldType field, Type type, const std::string& stored, uint
                             .width = static_cast<uint8_t>(stored.size()),
                             .length = length,
                             .scale = static_cast<uint8_t>(scale)};
-  Buffer out;
-  ValueReader(logged, {.type = type}).spell(stored, out);
-  return std::string(out.view());
+  std::array<char, kLongestNumber> text{};
+  char* end = ValueReader(logged, {.type = type}).write_number(stored, text.data());
+  return end != nullptr ? std::string(text.data(), end) : "";
 }
 
 std::string json_text(const std::string& stored) {
@@ -57,6 +57,21 @@ std::string array_of(size_t count, const std::string& inner) {
 }
 
 }  // namespace
+
+TEST_CASE("any integer of any width is spelled as the standard library does") {
+  using enum FieldType;
+  constexpr std::array<std::pair<FieldType, size_t>, 5> kWidths{
+      {{tiny, 1}, {small, 2}, {medium, 3}, {integer, 4}, {big, 8}}};
+  for (const auto& [field, width] : kWidths) {
+    const auto agrees = [field = field, width = width](int64_t number) {
+      return spelling(field, Type::integer, little_endian(number, width)) == std::to_string(number);
+    };
+    const int64_t most = INT64_MAX >> (64 - 8 * width);
+    CHECK((agrees(most) && agrees(-most - 1)));
+    for (int64_t power = 1; power <= most / 10; power *= 10) CHECK((agrees(power * 10) && agrees(power - 1)));
+    CHECK(rc::check([&] { RC_ASSERT(agrees(any_from(-most, most - 1) >> any_from(0, 63))); }));
+  }
+}
 
 TEST_CASE("any DECIMAL keeps its digits") {
   CHECK(rc::check([] {

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "protocol/digits.hpp"
+
 namespace tailrace::binlog {
 
 // Room enough for any of these.
@@ -14,11 +16,6 @@ size_t decimal_size(unsigned precision, unsigned scale);
 // `stored` has decimal_size() bytes. Returns null where they hold no number.
 char* write_decimal(std::string_view stored, unsigned precision, unsigned scale, char* to);
 
-// With leading zeros. Higher digits are dropped.
-char* write_digits(uint32_t value, unsigned count, char* to);
-
-char* write_date(unsigned year, unsigned month, unsigned day, char* to);
-char* write_clock(unsigned hour, unsigned minute, unsigned second, char* to);
 // From the bit fields hour:10 minute:6 second:6.
 char* write_packed_clock(uint64_t bits, char* to);
 // From the bit fields (year * 13 + month):17 day:5 hour:5 minute:6 second:6.

@@ -1,26 +1,10 @@
-#include "protocol/binlog/digits.hpp"
+#include "protocol/binlog/packed.hpp"
 
 #include <array>
-#include <charconv>
 #include <chrono>
-#include <cstring>
 
 namespace tailrace::binlog {
 namespace {
-
-constexpr auto kPairs = [] {
-  std::array<char, 200> pairs{};
-  for (size_t i = 0; i < 100; ++i) {
-    pairs[2 * i] = static_cast<char>('0' + i / 10);
-    pairs[2 * i + 1] = static_cast<char>('0' + i % 10);
-  }
-  return pairs;
-}();
-
-char* write_pair(unsigned value, char* to) {
-  std::memcpy(to, &kPairs[2 * (value % 100)], 2);
-  return to + 2;
-}
 
 // A DECIMAL is stored in big-endian groups of nine digits, with the shorter groups at its two ends.
 constexpr unsigned kGroupDigits = 9;
@@ -74,7 +58,7 @@ char* write_decimal(std::string_view stored, unsigned precision, unsigned scale,
     if (to != first_digit) {
       to = write_digits(group, digits, to);
     } else if (group != 0) {
-      to = std::to_chars(to, to + kGroupDigits + 1, group).ptr;
+      to = write_whole(group, to);
     }
     left -= digits;
   }
@@ -86,29 +70,6 @@ char* write_decimal(std::string_view stored, unsigned precision, unsigned scale,
     left -= digits;
   }
   return groups.valid() ? to : nullptr;
-}
-
-char* write_digits(uint32_t value, unsigned count, char* to) {
-  char* const end = to + count;
-  for (; count >= 2; count -= 2, value /= 100) write_pair(value, to + count - 2);
-  if (count == 1) *to = static_cast<char>('0' + value % 10);
-  return end;
-}
-
-char* write_date(unsigned year, unsigned month, unsigned day, char* to) {
-  to = write_pair(year, write_pair(year / 100, to));
-  *to++ = '-';
-  to = write_pair(month, to);
-  *to++ = '-';
-  return write_pair(day, to);
-}
-
-char* write_clock(unsigned hour, unsigned minute, unsigned second, char* to) {
-  to = hour < 100 ? write_pair(hour, to) : write_digits(hour, 3, to);
-  *to++ = ':';
-  to = write_pair(minute, to);
-  *to++ = ':';
-  return write_pair(second, to);
 }
 
 char* write_packed_clock(uint64_t bits, char* to) {
