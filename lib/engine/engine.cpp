@@ -92,8 +92,7 @@ bool Engine::run(const std::stop_token& stop) {
   bool done = false;
   try {
     done = work_until_done(stop);
-  } catch (const Stopped&) {
-    log::info("stopping");
+    wind_down();
   } catch (const LostState&) {
     throw;
   } catch (...) {
@@ -102,7 +101,7 @@ bool Engine::run(const std::stop_token& stop) {
     leave();
     throw;
   }
-  wind_down();
+  leave();
   return done;
 }
 
@@ -156,7 +155,7 @@ bool Engine::take_verdict(const Board::Entry& entry, const Report& report) {
   return true;
 }
 
-bool Engine::work_until_done(const std::stop_token& stop) {
+bool Engine::work_until_done(const std::stop_token& stop) try {
   std::function<bool()> fence;
   for (Clock::duration pause = 0s;; bell_.wait(pause, stop)) {
     throw_if_stopped(stop);
@@ -181,6 +180,9 @@ bool Engine::work_until_done(const std::stop_token& stop) {
     const bool ends_soon = !opened_ || !feeding || fence;
     pause = ends_soon ? std::clamp<Clock::duration>(pause + 1ms, 1ms, 20ms) : kSaveEvery;
   }
+} catch (const Stopped&) {
+  log::info("stopping");
+  return false;
 }
 
 bool Engine::apply_changes(const std::stop_token& stop) {
@@ -250,7 +252,7 @@ void Engine::save(const std::stop_token& stop) {
   books_.saved_mark = mark;
 }
 
-// The last steps of a run, however it ends. The next run makes up for either of them.
+// The last steps of a run that still owns the state. The next run makes up for any that fails.
 void Engine::leave() {
   session_.reset();
   try {
@@ -259,11 +261,7 @@ void Engine::leave() {
     log::warning("the checkpoint was not saved, so the next run repeats some changes: {}", error.what());
   }
   helpers_.stop();
-  try {
-    if (indices_) indices_->resume_refreshes(TimeLimit{5s}.token());
-  } catch (const Stopped&) {
-    log::warning("the sink is slow, so its new indices refresh only when searched, until the next run");
-  }
+  if (indices_) indices_->resume_refreshes();
 }
 
 void Engine::wind_down() {
@@ -287,7 +285,6 @@ void Engine::wind_down() {
   } catch (const Stopped&) {
     log::warning("not all was delivered in time; the next run sends the rest");
   }
-  leave();
 }
 
 Outbox::Figures Engine::figures() {

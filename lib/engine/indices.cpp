@@ -1,5 +1,7 @@
 #include "lib/engine/indices.hpp"
 
+#include <fmt/format.h>
+
 #include <boost/json/serialize.hpp>
 #include <boost/json/value_from.hpp>
 #include <charconv>
@@ -97,9 +99,11 @@ void Indices::ensure(Wanted& wanted, const std::stop_token& stop) {
     if (!index) throw Outage{fmt::format("the index {} vanished as soon as it was created", name)};
   }
   extend_mapping(wanted, *index, stop);
-  pace_refreshes(wanted, *index, stop);
   wanted.target->is_alias = index->aliased;
-  if (index->uuid == before.uuid) return;
+  const bool is_another = index->uuid != before.uuid;
+  if (is_another) wanted.created = creates;
+  pace_refreshes(wanted, *index, stop);
+  if (!is_another) return;
 
   if (!before.uuid.empty() && !before.tables.empty()) {
     const auto reason = creates ? "the index had vanished, and is created again" : "another index has taken its name";
@@ -114,7 +118,6 @@ void Indices::ensure(Wanted& wanted, const std::stop_token& stop) {
     state.uuid = index->uuid;
     if (creates) state.drift.clear();
   });
-  wanted.created = creates;
 }
 
 // What a versioned delete leaves where the alias was: no mapping, and so no document.
@@ -155,26 +158,37 @@ void Indices::create(const Wanted& wanted, bool replace_bare_index, const std::s
 }
 
 // The sink stops refreshing an index that nobody searches, but a new one only after 30 s.
-void Indices::pace_refreshes(const Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop) {
+void Indices::pace_refreshes(const Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop) try {
   if (idled_.contains(index.concrete)) return;
   if (index.idle_after == kIdleAtOnce) return set_idle_after(index.concrete, nullptr, stop);
   if (!wanted.created || wanted.is_generation || !index.idle_after.empty()) return;
   if (const std::scoped_lock lock{reports_mutex_}; !backlogged_.contains(wanted.target->name)) return;
   idled_.insert(index.concrete);
   set_idle_after(index.concrete, kIdleAtOnce, stop);
-}
-
-void Indices::resume_refreshes(const std::stop_token& stop) {
-  const std::scoped_lock lock{mutex_};
-  for (const std::string& index : std::exchange(idled_, {})) set_idle_after(index, nullptr, stop);
-}
-
-// Only speed depends on it, and a serverless sink refuses it, so a failure stops nothing.
-void Indices::set_idle_after(const std::string& index, boost::json::value time, const std::stop_token& stop) try {
-  const object settings{{"search.idle.after", std::move(time)}};
-  client_.ask("PUT", path_of(index, "/_settings"), serialize(settings), stop).expect_success("set search.idle.after");
 } catch (const Outage& outage) {
-  log::debug("{}: {}", index, outage.what());
+  // Only speed depends on it, and a serverless sink refuses it.
+  log::debug("{}", outage.what());
+}
+
+void Indices::resume_refreshes() {
+  const std::scoped_lock lock{mutex_};
+  try {
+    for (; !idled_.empty(); idled_.erase(idled_.begin())) {
+      const TimeLimit limit{5s};
+      const auto index = client_.find_index(*idled_.begin(), limit.token());
+      if (index && index->idle_after == kIdleAtOnce) set_idle_after(index->concrete, nullptr, limit.token());
+    }
+  } catch (const std::exception& error) {
+    log::warning(
+        "searches of {} may wait a second for a refresh: {}; the next run resets search.idle.after, or you can",
+        fmt::join(idled_, ", "), error.what());
+  }
+}
+
+void Indices::set_idle_after(const std::string& index, boost::json::value time, const std::stop_token& stop) {
+  const object settings{{"search.idle.after", std::move(time)}};
+  client_.ask("PUT", path_of(index, "/_settings"), serialize(settings), stop)
+      .expect_success("change a setting of " + index);
 }
 
 void Indices::extend_mapping(Wanted& wanted, const SinkClient::Index& index, const std::stop_token& stop) {
@@ -291,14 +305,17 @@ void Indices::report_backlog(const Target& target) {
 }
 
 void Indices::guard(const std::stop_token& stop) {
+  auto next_round = Clock::now() + kGuardEvery;
   for (std::string last; !stop.stop_requested();) {
-    reports_bell_.wait(kGuardEvery, stop);
+    reports_bell_.wait(next_round - Clock::now(), stop);
     std::unique_lock reports_lock{reports_mutex_};
     auto names = std::exchange(reported_, {});
     reports_lock.unlock();
 
     const std::scoped_lock lock{mutex_};
-    for (size_t turn = 0; turn < std::min(kGuardedAtOnce, wanted_.size()); ++turn) {
+    const bool is_due = Clock::now() >= next_round;
+    if (is_due) next_round = Clock::now() + kGuardEvery;
+    for (size_t turn = 0; is_due && turn < std::min(kGuardedAtOnce, wanted_.size()); ++turn) {
       const auto next = wanted_.upper_bound(last);
       last = (next == wanted_.end() ? wanted_.begin() : next)->first;
       names.insert(last);

@@ -23,7 +23,7 @@ class Indices {
   void report_missing(const Target& target);
   // If this process created the target's index, that is refreshed only for a search until resume_refreshes().
   void report_backlog(const Target& target);
-  void resume_refreshes(const std::stop_token& stop);
+  void resume_refreshes();
 
   std::string next_generation(const std::string& alias, const std::stop_token& stop);
   // Moves the alias to its new generation in one call, and returns the index that it left.

@@ -59,8 +59,11 @@ ssl::context make_tls_context(const SourceConfig& source) {
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
   // Packets have their own framing, so a stream that is cut short cannot pass for a whole one.
   SSL_CTX_set_options(context.native_handle(), SSL_OP_IGNORE_UNEXPECTED_EOF);
-  // A key for the first goes out unasked. Given the default, MySQL asks again for P-384, at 10 ms a connection.
-  SSL_CTX_set1_groups_list(context.native_handle(), "P-256:X25519:P-384:P-521:X448");
+#if OPENSSL_VERSION_NUMBER < 0x30500000  // Later ones begin with a post-quantum group, which is worth its cost.
+  // The default groups in another order. MySQL turns down X25519 and asks for P-384, at 10 ms a connection.
+  SSL_CTX_set1_groups_list(context.native_handle(),
+                           "P-256:X25519:X448:P-521:P-384:ffdhe2048:ffdhe3072:ffdhe4096:ffdhe6144:ffdhe8192");
+#endif
   SSL_CTX_set_read_ahead(context.native_handle(), 1);
   SSL_CTX_set_default_read_buffer_len(context.native_handle(), kTlsReadBytes);
   context.set_password_callback([](size_t, ssl::context::password_purpose) { return std::string{}; });

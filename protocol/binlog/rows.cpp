@@ -40,9 +40,12 @@ RowDecoder::Made RowDecoder::make(const TableMap& map, const Table& table, std::
     decoder->readers_.emplace_back(column, place < table.columns.size() ? table.columns[place] : column_from(column));
     if (column.field == FieldType::json) decoder->json_places_.push_back(place);
   }
+  const size_t numbers =
+      std::ranges::count_if(wanted, [&](size_t place) { return decoder->readers_[place].is_number(); });
   for (Image* image : {&decoder->before_, &decoder->after_}) {
     image->stored.resize(logged.columns.size());
     image->cells.resize(table.columns.size());
+    image->numbers.resize(numbers * kLongestNumber);
   }
   return {.decoder = std::move(decoder)};
 }
@@ -128,7 +131,7 @@ bool RowDecoder::is_current(const Image& image) const {
   const std::span readers{readers_};
   const std::span values{image.stored};
   const std::span cells{image.cells};
-  char* to = image.numbers.reserve(places.size() * kLongestNumber);
+  char* to = image.numbers.data();
   for (const size_t place : places) {
     const auto [bytes, state] = values[place];
     const ValueReader& reader = readers[place];

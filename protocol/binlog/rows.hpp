@@ -63,7 +63,7 @@ class RowDecoder {
     std::vector<size_t> places;  // Of the columns that the event holds.
     std::vector<Stored> stored;
     std::vector<Cell> cells;
-    Buffer numbers;  // Room for the text of those cells that are numbers.
+    std::string numbers;  // Room for the text of those cells that are numbers.
   };
   // A cell whose text is in scratch_, which may move until the whole change is written.
   struct Written {

@@ -49,6 +49,15 @@ TEST_CASE_METHOD(StalledFill, "a new index answers searches while it fills, and 
     proxy.heal();
     REQUIRE(fill.wait().ok());
   }
+  SECTION("by the next run, which it says, if the sink refuses at the end") {
+    proxy.on_any([&](const HttpRequest& request) {
+      return request.target.ends_with("/_settings") ? refusal(503, "exception") : proxy.forward(request);
+    });
+    REQUIRE(fill.wait().ok());
+    CHECK(contains(fill.log(), "search.idle.after"));
+    proxy.heal();
+    REQUIRE(box.catch_up().ok());
+  }
   SECTION("by the run after a crash") {
     REQUIRE(fill.kill());
     proxy.heal();
@@ -65,9 +74,15 @@ TEST_CASE_METHOD(StalledFill, "the service does not make searches wait for a ref
 }
 
 TEST_CASE("a user's own idle time is kept", "[mysql-8.4]") {
-  StalledFill stalled{R"({"search.idle.after":"2m"})"};
+  const std::string setting = R"({"search.idle.after":"2m"})";
+  const bool from_the_start = GENERATE(true, false);
+  StalledFill stalled{from_the_start ? setting : "{}"};
   auto fill = stalled.box.start({"backfill"});
   REQUIRE(stalled.stalls());
+  if (!from_the_start) {
+    REQUIRE(eventually([&] { return stalled.idle_after() == "0micros"; }));
+    stalled.box.search.call("PUT", '/' + stalled.box.index() + "/_settings", setting);
+  }
   stalled.proxy.heal();
   REQUIRE(fill.wait().ok());
   CHECK(stalled.idle_after() == "2m");

@@ -73,6 +73,12 @@ TEST_CASE("any integer of any width is spelled as the standard library does") {
   }
 }
 
+TEST_CASE("an unsigned integer keeps its top bit") {
+  const ValueReader reader({.field = FieldType::big, .width = 8}, {.type = Type::integer, .is_unsigned = true});
+  std::array<char, kLongestNumber> text{};
+  CHECK(std::string(text.data(), reader.write_number(std::string(8, '\xff'), text.data())) == "18446744073709551615");
+}
+
 TEST_CASE("any DECIMAL keeps its digits") {
   CHECK(rc::check([] {
     const auto precision = any_from(1, 65);
