@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <CLI/CLI.hpp>
@@ -75,6 +76,14 @@ Topic topic_of(const CLI::App& app) {
   return topic;
 }
 
+// A line that lists them, where the call named none.
+std::string commands_to_choose_from(const CLI::App& app) {
+  if (const auto chosen = app.get_subcommands(); !chosen.empty()) return commands_to_choose_from(*chosen.front());
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  return names.empty() ? "" : fmt::format("The commands of {} are {}.\n", app.get_name(), fmt::join(names, ", "));
+}
+
 class Parser {
  public:
   explicit Parser(const std::vector<Command>& commands) {
@@ -84,7 +93,7 @@ class Parser {
         ->type_name("");
     app_.require_subcommand(0, 1);
     app_.failure_message([](const CLI::App* app, const CLI::Error& error) {
-      return without_credentials(CLI::FailureMessage::simple(app, error));
+      return without_credentials(CLI::FailureMessage::simple(app, error)) + commands_to_choose_from(*app);
     });
     app_.footer(
         "Start with `tailrace init`, `tailrace check` and `tailrace sync`. Each command has its own --help.\n"

@@ -23,15 +23,14 @@ uint64_t drift_in(const boost::json::value& report) {
   return count(report, "missing") + count(report, "extra") + count(report, "different");
 }
 
-void print(std::string_view index, const boost::json::value& report, bool repaired) {
+void print(std::string_view index, const boost::json::value& report, std::string_view outcome) {
   fmt::print("{}: {} checked, ", index, with_commas(count(report, "checked")));
   if (drift_in(report) == 0) {
     fmt::print("{}\n", report.at("ids_only") == true ? "all ids equal; a pipeline or the mapping hides the content"
                                                      : "all equal");
   } else {
     fmt::print("{} missing, {} extra, {} different{}\n", with_commas(count(report, "missing")),
-               with_commas(count(report, "extra")), with_commas(count(report, "different")),
-               repaired ? "; repaired" : "");
+               with_commas(count(report, "extra")), with_commas(count(report, "different")), outcome);
   }
   for (const auto& sample : report.at("samples").as_array()) {
     fmt::print("  {:<9} {}", text_at(sample, "/kind"), serialize(sample.at("id")));
@@ -50,15 +49,16 @@ void print(std::string_view index, const boost::json::value& report, bool repair
 Exit run(const VerifyArguments& arguments, const Config& config, const std::stop_token& stop) {
   const auto result =
       control::request(config, {{"command", "verify"}, {"index", arguments.index}, {"repair", arguments.repair}}, stop);
+  const auto differences = value_to<std::vector<std::string>>(result.at("differences"));
+  const auto* repaired = differences.empty() ? "; repaired" : "; repaired, except as the error says";
   bool differs = false;
   for (const auto& [index, report] : result.at("indices").as_object()) {
-    if (!arguments.json) print(index, report, arguments.repair);
+    if (!arguments.json) print(index, report, arguments.repair ? repaired : "");
     differs |= (!arguments.repair && drift_in(report) > 0) || !report.at("problems").as_array().empty();
   }
   if (arguments.json) fmt::print("{}\n", serialize(boost::json::object{{"indices", result.at("indices")}}));
   // Without a repair, the comparison itself has the last word.
-  if (arguments.repair)
-    differs |= report_differences(value_to<std::vector<std::string>>(result.at("differences"))) != Exit::done;
+  if (arguments.repair) differs |= report_differences(differences) != Exit::done;
   return differs ? Exit::differs : Exit::done;
 }
 

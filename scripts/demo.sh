@@ -26,6 +26,12 @@ search() {
     jq -r '.hits.hits[]._source | [.name, .price, .brand.name, ([.tags[]?.name] | join(", "))] | @tsv'
 }
 
+# padded WIDTH TEXT: counts characters, where printf counts bytes.
+padded() {
+  local LC_ALL=C.UTF-8
+  printf '%s%*s' "$2" $(($1 - ${#2})) ''
+}
+
 # show_when PATTERN: prints the search results, as soon as they match.
 show_when() {
   local deadline=$((SECONDS + 60)) results name price brand tags
@@ -39,7 +45,7 @@ show_when() {
   done
   printf '  search for "kettle":\n'
   while IFS=$'\t' read -r name price brand tags; do
-    printf '    %-18s %7s  %-20s %s\n' "$name" "$price" "$brand" "$tags"
+    printf '    %s %7s  %s %s\n' "$(padded 18 "$name")" "$price" "$(padded 20 "$brand")" "$tags"
   done <<<"$results"
 }
 

@@ -30,6 +30,7 @@ class Report {
   void warning(std::string cause, std::string remedy) {
     add({Finding::Level::warning, std::move(cause), std::move(remedy)});
   }
+  void warning(const SetupError& doubt) { warning(doubt.cause(), doubt.remedy()); }
   void problem(std::string cause, std::string remedy) {
     add({Finding::Level::problem, std::move(cause), std::move(remedy)});
   }
@@ -42,7 +43,7 @@ class Report {
     } catch (const SetupError& mistake) {
       problem(mistake.cause(), mistake.remedy());
     } catch (const Outage& outage) {
-      problem(outage.what(), "see that the server is up at the config's address, and lets this user in");
+      problem(outage.what(), "see that the server is up at the config's scheme, host and port, and lets this user in");
     }
     return false;
   }

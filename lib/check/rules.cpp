@@ -40,12 +40,8 @@ void find_tables(Inspection& inspection, Report& report) {
       const Config alone{.source = inspection.config.source, .rules = {rule}};
       const Layout layout{alone, inspection.targets};
       const Catalog tables = select_tables(layout, names, describe, cascades);
+      if (tables.empty() && rule.table.pattern) return report.warning(nothing_matches(rule));
       require_named_tables(layout, tables, {}, database);
-      if (tables.empty()) {
-        report.warning(fmt::format("{}: no table that this user can see matches {} in {}",
-                                   rule.origin.at("table_pattern"), rule.table.text, rule.database.text),
-                       "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables");
-      }
       inspection.tables.insert(tables.begin(), tables.end());
       polling::require_tracking_columns(layout, tables);
     });
@@ -75,6 +71,10 @@ void check_joins(const Database& database, const RoutePlan& plan, Report& report
 }
 
 void check_tracking(const Inspection& inspection, const Rule& rule, const Table& table, Report& report) {
+  if (rule.poll.reconcile_every == 0s && !rule.ignore_deletes) {
+    report.warning(rule.poll.origin.at("tracking_column") + ": polling by this column sees no deleted row",
+                   "unless rows are never deleted, add reconcile_every = \"1h\" beside it");
+  }
   const std::string column = polling::Tracking{rule, table, inspection.layout.timezone()}.column().name;
   const auto leads = [&](const Key& key) { return key.parts.front().column == column; };
   // A query or a view is read as a subquery, whose indexes are unknown.
@@ -95,6 +95,7 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
     report.attempt([&] {
       RoutePlan plan{route, finder_of(inspection.tables), inspection.layout.timezone(), Binding::strict};
       check_joins(*inspection.database, plan, report);
+      if (const auto& doubt = plan.document().object().doubt()) report.warning(*doubt);
       for (const TableName& related : route.related()) check_readable(inspection, related, report);
       check_readable(inspection, table.name, report);
       inspection.plans[route.target->name].push_back(std::move(plan));
@@ -109,9 +110,8 @@ void check_cascades(const Inspection& inspection, const Table& table, Report& re
     if (!key.passes_changes_on()) continue;
     const auto cascade = fmt::format("changes to {} cascade to {}", key.parent.text(), table.name.text());
     if (!inspection.tables.contains(key.parent)) {
-      report.problem(
-          fmt::format("{}, but this user cannot see {}, so they would be missed", cascade, key.parent.text()),
-          grant_select(inspection, key.parent));
+      report.problem(fmt::format("{}, but this user cannot see {}, so some may be missed", cascade, key.parent.text()),
+                     grant_select(inspection, key.parent));
     } else if (inspection.config.source.report_only) {
       report.warning(cascade + ", and with reconcile = \"report\" are only reported",
                      "remove source.reconcile, or run `tailrace verify --repair` when asked to");

@@ -39,9 +39,11 @@ toml::table parse_toml(std::string_view text, const std::string& name) {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
     const auto [line, column] = error.source().begin;
+    const bool is_repeat = error.description().find("redefine") != std::string_view::npos;
     throw SetupError{
         fmt::format("{}:{}:{}: {}", name, line, column, without_quotations(std::string{error.description()})),
-        "write TOML in UTF-8, with text in straight quotes: \"plain\", or 'with\\backslashes'"};
+        is_repeat ? "give each key and [table] once, and begin each rule with [[rule]]"
+                  : "write TOML in UTF-8, with text in straight quotes: \"plain\", or 'with\\backslashes'"};
   }
 }
 

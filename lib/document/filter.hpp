@@ -46,6 +46,8 @@ class Filter {
 
   // The places of the columns that it reads, in rising order.
   const std::vector<size_t>& columns() const { return columns_; }
+  // Whether it has `= NULL` or the like, which is never true and seldom meant.
+  bool compares_with_null() const { return compares_with_null_; }
   // True only where SQL's answer is TRUE. Throws BadValue for a cell that is not spelled as its type is.
   bool matches(Row row) const;
 
@@ -57,6 +59,7 @@ class Filter {
 
   std::vector<size_t> columns_;
   Condition condition_;
+  bool compares_with_null_ = false;
 };
 
 }  // namespace tailrace

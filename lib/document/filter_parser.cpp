@@ -97,6 +97,7 @@ class Filter::Parser {
   }
 
   std::vector<size_t> columns() const { return {places_.begin(), places_.end()}; }
+  bool compares_with_null() const { return compares_with_null_; }
 
  private:
   using Kind = FilterTokens::Kind;
@@ -217,7 +218,8 @@ class Filter::Parser {
     return is_string(operand) ? "'" + operand.text + "'" : operand.text;
   }
 
-  Condition comparison(const Operand& left, const Operator& test, const Operand& right) const {
+  Condition comparison(const Operand& left, const Operator& test, const Operand& right) {
+    compares_with_null_ |= left.null || right.null;
     const Domain domain = left.null || right.null ? Domain::bytes : common_domain(left, right);
     return {Condition::Kind::comparison, {}, left, right, domain, test.if_less, test.if_equal, test.if_greater};
   }
@@ -226,12 +228,14 @@ class Filter::Parser {
   const Table& table_;
   const Origin& origin_;
   std::set<size_t> places_;
+  bool compares_with_null_ = false;
 };
 
 Filter::Filter(std::string_view where, const Table& table, const Origin& origin) {
   Parser parser{where, table, origin};
   condition_ = parser.run();
   columns_ = parser.columns();
+  compares_with_null_ = parser.compares_with_null();
 }
 
 }  // namespace tailrace

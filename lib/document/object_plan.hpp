@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/errors.hpp"
 #include "lib/config/rule.hpp"
 #include "lib/document/bad_value.hpp"
 #include "lib/document/value.hpp"
@@ -47,6 +48,9 @@ class ObjectPlan {
   // The name of the field that holds the column with no `type` conversion.
   std::optional<std::string> field_of(size_t place) const;
 
+  // What is valid in the shape, but probably not meant.
+  const std::optional<SetupError>& doubt() const { return doubt_; }
+
   // Whether `where` is true of the row.
   bool matches(Row row) const;
   // "a":1,"b":2 with no braces; nothing where every value is left out.
@@ -58,6 +62,7 @@ class ObjectPlan {
   std::vector<size_t> filter_columns_;
   std::vector<std::string> field_names_;
   std::shared_ptr<const Filter> filter_;
+  std::optional<SetupError> doubt_;
 };
 
 }  // namespace tailrace

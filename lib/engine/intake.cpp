@@ -54,6 +54,7 @@ void Intake::enlist(const Catalog& tables, Newcomers newcomers, Binding binding,
     admit(target, arrival, newcomers, stop);
     for (const RoutePlan& plan : arrival.plans) {
       for (const UnindexedJoin& join : plan.unindexed_joins()) warnings.insert(join.text() + "; add one");
+      if (const auto& doubt = plan.document().object().doubt()) warnings.insert(doubt->what());
     }
   }
   if (binding == Binding::strict) {
@@ -131,6 +132,8 @@ void Intake::set_server(const std::string& identity) {
 }
 
 bool Intake::has_past(const std::string& target) { return indices_ != nullptr && !indices_->created(target); }
+
+bool Intake::has_created(const std::string& target) { return indices_ != nullptr && indices_->created(target); }
 
 void Intake::suspect_all(const std::string& reason) {
   for (const auto& [target, state] : books_.roster.all()) {

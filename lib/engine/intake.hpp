@@ -36,6 +36,7 @@ class Intake {
   void prepare(const std::vector<const RoutePlan*>& plans, const std::stop_token& stop);
   // Whether the target's index may hold documents from before this process.
   bool has_past(const std::string& target);
+  bool has_created(const std::string& target);
   // Queues a reconcile of everything.
   void suspect_all(const std::string& reason);
 

@@ -135,6 +135,10 @@ class Request {
 
   object verify() {
     require_sink("verify");
+    if (targets().empty()) {
+      throw SetupError{"there is nothing to compare, as no rule matches a table with a key that this user can see",
+                       "correct the database or the rules, or GRANT SELECT on the tables"};
+    }
     for (const std::string& target : targets()) {
       verifies_[target] = books_.board.add(
           {.kind = Job::Kind::verify, .target = target, .reason = "it was asked for", .repairs = flag("/repair")});

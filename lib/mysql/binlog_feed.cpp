@@ -17,6 +17,15 @@ std::chrono::microseconds clock_offset(Session& session) {
          std::chrono::microseconds{std::stoll(theirs)};
 }
 
+// --from is for indices that are filled already, and another working folder is enough to lose their state.
+void say_what_is_empty(Intake& intake) {
+  for (const auto& [target, state] : intake.books().roster.all()) {
+    if (intake.has_created(target)) {
+      log::info("{} is new, and gets only the changes after --from; `tailrace backfill` adds the older rows", target);
+    }
+  }
+}
+
 class BinlogFeed final : public Feed {
  public:
   BinlogFeed(const Config& config, const Span& span) : source_{config.source}, dry_run_{span.dry_run} {
@@ -122,6 +131,7 @@ class BinlogFeed final : public Feed {
     intake.enlist(schemas.today(), fills ? Intake::Newcomers::fill : Intake::Newcomers::accept,
                   opened_ ? Binding::lenient : Binding::strict, stop);
     intake.publish(state);
+    if (!fills) say_what_is_empty(intake);
     if (!opened_ || moved) log::info("following the binlog of {} from {}", source_.address(), describe(start));
     opened_ = true;
     from_.reset();

@@ -16,7 +16,8 @@ namespace {
 std::string_view login_remedy(uint16_t error_code) {
   switch (error_code) {
     case 1130: return "create the user for this host";
-    case 1524: return "give the account a login plugin that the server has loaded";
+    // MySQL also says this of some names that have no account.
+    case 1524: return "check that the user exists, and has a login plugin that the server has loaded";
     case 1820:
     case 1862: return "give the account a new password with ALTER USER";
     case 3118:

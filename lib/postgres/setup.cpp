@@ -56,8 +56,10 @@ void run_script(Session& session, const std::string& script) try {
   session.connection().execute(std::string{kShortLocks} + script);
 } catch (const Refusal& refusal) {
   if (!refusal.is("42501")) throw;
-  throw SetupError{refusal.cause(),
-                   "use a role that owns the tables and may create a schema; `tailrace triggers print` gives the SQL"};
+  throw SetupError{
+      refusal.cause(),
+      "give --source a role that owns the tables and may create a schema; to install, their owner can also run "
+      "the output of `tailrace triggers print`"};
 }
 
 }  // namespace

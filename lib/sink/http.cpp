@@ -85,6 +85,7 @@ class Pool::Connection {
       response_ = {0, fmt::format("{}: {}", node(), error_[0] != '\0' ? error_.data() : curl_easy_strerror(code)),
                    code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ? certificate : network};
     }
+    if (code == CURLE_SSL_CONNECT_ERROR) response_.body += "; if it has no TLS, write http://";
     if (response_.status == 0 || response_.status >= 500) ++node_;
     return std::move(response_);
   }

@@ -62,6 +62,12 @@ TableFinder finder_of(const Catalog& catalog) {
   };
 }
 
+SetupError nothing_matches(const Rule& rule) {
+  return {fmt::format("{}: this user can see no such table in the database {}", rule.origin.at("table_pattern"),
+                      rule.database.text),
+          "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables"};
+}
+
 void require_named_tables(const Layout& layout, const Catalog& tables, const Roster::States& known,
                           Database& database) {
   const auto visible = database.list_tables();
@@ -69,7 +75,11 @@ void require_named_tables(const Layout& layout, const Catalog& tables, const Ros
   for (const Rule* rule : layout.rules()) {
     const auto matches = [&](const auto& entry) { return rule->matches(entry.first); };
     const auto knew = [&](const auto& entry) { return std::ranges::any_of(entry.second.tables, matches); };
-    if (rule->table.pattern || std::ranges::any_of(tables, matches) || std::ranges::any_of(known, knew)) continue;
+    if (std::ranges::any_of(tables, matches) || std::ranges::any_of(known, knew)) continue;
+    if (rule->table.pattern) {
+      log::warning("{}", nothing_matches(*rule).what());
+      continue;
+    }
     std::vector<std::string> others;
     for (const TableName& name : visible) {
       if (rule->database.matches(name.database)) others.push_back(name.table);

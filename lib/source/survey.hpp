@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/base/errors.hpp"
 #include "lib/routing/route_plan.hpp"
 #include "lib/source/database.hpp"
 #include "lib/state/roster.hpp"
@@ -15,7 +16,10 @@ Catalog survey(const Layout& layout, Database& database, bool cascades);
 
 TableFinder finder_of(const Catalog& catalog);
 
+// The warning for a rule whose pattern matches no table.
+SetupError nothing_matches(const Rule& rule);
 // Throws SetupError for a rule that names a table which is not there, unless the roster knows it from before.
+// For a pattern it only warns.
 void require_named_tables(const Layout& layout, const Catalog& tables, const Roster::States& known, Database& database);
 
 }  // namespace tailrace

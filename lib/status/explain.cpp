@@ -224,6 +224,8 @@ class Inquiry {
       if (text_at(job, "/index") == index_) say("a {} of {} is not finished", text_at(job, "/kind"), index_);
     }
     if (const std::string& drift = checkpoint_.indices[index_].drift; !drift.empty()) say("{}", drift);
+    if (config_.source.mode == SourceConfig::Mode::poll)
+      say("polling sees a change at its next poll, and a delete or an untracked change only at a reconcile");
     if (result_.reasons.size() == said)
       say("no change is on its way: another program may have written the index, or the row changed unlogged");
     say("if it stays so, `tailrace verify --repair --index {}` puts it right", index_);

@@ -49,6 +49,28 @@ TEST_CASE("a mistake in the call is named", "[mysql-8.4][mariadb]") {
   CHECK(box.run({"verify", "--index", "unheard_of"}).refused("unheard_of"));
 }
 
+TEST_CASE("a mistake that leaves an index empty does not pass in silence", "[mysql-8.4]") {
+  const Sandbox box;
+  box.sql(kItems + add_items(2));
+
+  SECTION("a database with no table in sight") {
+    const Arguments urls{"--source", box.source_url() + "_typo", "--sink", box.search.url()};
+    CHECK(box.catch_up(urls).mentions("no such table in the database " + box.database + "_typo"));
+    CHECK(box.run(Arguments{"verify"} + urls).refused("nothing to compare"));
+  }
+  SECTION("a comparison with NULL") {
+    box.configure({.rules = box.rule("t", "where = 'note <> NULL'")});
+    CHECK(box.run({"check"}).mentions("IS NOT NULL"));
+    CHECK(box.catch_up().mentions("IS NOT NULL"));
+  }
+  SECTION("--from for an index that is not there") {
+    box.configure();
+    CHECK(box.catch_up({"--from", "now"}).mentions("tailrace backfill"));
+    REQUIRE(box.run({"backfill"}).ok());
+    CHECK(box.in_sync());
+  }
+}
+
 TEST_CASE("a wrong password and a missing grant are named", "[mysql][mariadb]") {
   const Sandbox box;
   box.sql(kItems);
