@@ -92,10 +92,11 @@ TEST_CASE("the statements that check prints mend what it found", "[mysql][mariad
                        column);
   };
   box.sql("ALTER TABLE t ADD seen INT");
-  box.configure({.rules = polled("table = 't'", "seen") + polled("table = 't'", "unseen") +
+  const std::string reconciled = "table = 't'\npoll.reconcile_every = '1h'";
+  box.configure({.rules = polled(reconciled, "seen") + polled(reconciled, "unseen") +
                           polled("query = 'SELECT * FROM t WHERE owner > :sql_last_value'", "owner"),
                  .source = "mode = 'poll'"});
-  check_mentions(box.run({"check"}), {"each poll scans", "unseen", "1 problem and 1 warning"});
+  check_mentions(box.run({"check"}), {"each poll scans", "unseen", "sees no deleted row", "1 problem and 2 warnings"});
 }
 
 TEST_CASE("check finds what the binlog and the state lack", "[mariadb]") {
