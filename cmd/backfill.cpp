@@ -1,9 +1,9 @@
 #include <boost/json/value_to.hpp>
 
 #include "cmd/command.hpp"
+#include "lib/app/control/run.hpp"
 #include "lib/base/errors.hpp"
-#include "lib/control/run.hpp"
-#include "lib/dump/import.hpp"
+#include "lib/source/dump/import.hpp"
 
 namespace tailrace::cmd {
 namespace {

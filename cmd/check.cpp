@@ -1,4 +1,4 @@
-#include "lib/check/check.hpp"
+#include "lib/app/check/check.hpp"
 
 #include <fmt/core.h>
 

@@ -4,8 +4,8 @@
 #include <boost/json/value_to.hpp>
 
 #include "cmd/command.hpp"
+#include "lib/app/control/run.hpp"
 #include "lib/base/log.hpp"
-#include "lib/control/run.hpp"
 #include "lib/state/store.hpp"
 
 namespace tailrace::cmd {

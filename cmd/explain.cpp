@@ -1,10 +1,10 @@
-#include "lib/status/explain.hpp"
+#include "lib/app/status/explain.hpp"
 
 #include <fmt/core.h>
 
 #include "cmd/command.hpp"
+#include "lib/app/control/run.hpp"
 #include "lib/base/text.hpp"
-#include "lib/control/run.hpp"
 
 namespace tailrace::cmd {
 namespace {

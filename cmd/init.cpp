@@ -1,4 +1,4 @@
-#include "lib/init/init.hpp"
+#include "lib/app/init/init.hpp"
 
 #include <fmt/core.h>
 

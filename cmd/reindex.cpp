@@ -3,7 +3,7 @@
 #include <boost/json/value_to.hpp>
 
 #include "cmd/command.hpp"
-#include "lib/control/run.hpp"
+#include "lib/app/control/run.hpp"
 
 namespace tailrace::cmd {
 

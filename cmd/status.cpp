@@ -4,9 +4,9 @@
 #include <boost/json/value_to.hpp>
 
 #include "cmd/command.hpp"
+#include "lib/app/control/run.hpp"
 #include "lib/base/json.hpp"
 #include "lib/base/progress.hpp"
-#include "lib/control/run.hpp"
 
 namespace tailrace::cmd {
 namespace {

@@ -1,6 +1,6 @@
 #include "cmd/command.hpp"
+#include "lib/app/control/run.hpp"
 #include "lib/base/errors.hpp"
-#include "lib/control/run.hpp"
 
 namespace tailrace::cmd {
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cmd/command.hpp"
-#include "lib/postgres/setup.hpp"
+#include "lib/source/postgres/setup.hpp"
 
 namespace tailrace::cmd {
 

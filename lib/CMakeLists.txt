@@ -9,8 +9,8 @@ target_link_libraries(tailrace_lib
 compile_by_folder(tailrace_lib)
 
 # The status page goes into the program as a string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS status/page.html)
-file(READ status/page.html page)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS app/status/page.html)
+file(READ app/status/page.html page)
 file(CONFIGURE OUTPUT status_page.hpp @ONLY CONTENT [[inline constexpr char kStatusPage[] = R"page(@page@)page";
 ]])
 target_include_directories(tailrace_lib SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

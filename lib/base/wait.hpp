@@ -23,30 +23,30 @@ inline void throw_if_stopped(const std::stop_token& stop) {
   if (stop.stop_requested()) throw Stopped{};
 }
 
-// Wakes the one thread that waits on it. A ring that comes early is kept.
-class Bell {
+// Wakes the one thread that waits on it. A notification that comes early is kept.
+class Wakeup {
  public:
-  void ring() {
+  void notify() {
     const std::scoped_lock lock{mutex_};
-    rung_ = true;
+    notified_ = true;
     changed_.notify_one();
   }
 
-  // Returns on a ring, a stop request or the time-out.
+  // Returns on a notification, a stop request or the time-out.
   void wait(Clock::duration longest, const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
-    changed_.wait_for(lock, stop, longest, [&] { return rung_; });
-    rung_ = false;
+    changed_.wait_for(lock, stop, longest, [&] { return notified_; });
+    notified_ = false;
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  bool rung_ = false;
+  bool notified_ = false;
 };
 
 inline void sleep_for(Clock::duration span, const std::stop_token& stop) {
-  Bell{}.wait(span, stop);
+  Wakeup{}.wait(span, stop);
   throw_if_stopped(stop);
 }
 
@@ -63,7 +63,7 @@ class TimeLimit {
  public:
   explicit TimeLimit(Clock::duration span)
       : timer_{[this, span](const std::stop_token& done) {
-          Bell{}.wait(span, done);
+          Wakeup{}.wait(span, done);
           source_.request_stop();
         }} {}
 

@@ -2,8 +2,8 @@
 
 #include "lib/base/log.hpp"
 #include "lib/base/progress.hpp"
+#include "lib/engine/jobs/worker.hpp"
 #include "lib/engine/reindex.hpp"
-#include "lib/jobs/worker.hpp"
 
 namespace tailrace {
 namespace {
@@ -25,13 +25,13 @@ struct Engine::Session {
   explicit Session(Engine& engine)
       : layout{engine.layout()},
         intake{layout, engine.books_, *engine.output_, engine.indices_.get(), engine.health_},
-        reader{engine.bell_},
-        feed{engine.bell_} {}
+        reader{engine.wakeup_},
+        feed{engine.wakeup_} {}
 
   const Layout layout;
   Intake intake;
-  Crew reader;
-  Crew feed;
+  ThreadGroup reader;
+  ThreadGroup feed;
 };
 
 Engine::Engine(const Config& config, Options options, Checkpoint stored, Store* store, Feed& feed, Health& health)
@@ -61,23 +61,23 @@ Engine::~Engine() = default;
 std::unique_ptr<Output> Engine::open_output() {
   if (options_.role == Role::dry_run || !config_.sink.file.empty()) {
     auto printer =
-        options_.role == Role::dry_run ? Printer::to_standard_output() : Printer::appending_to(config_.sink.file);
+        options_.role == Role::dry_run ? FileSink::to_standard_output() : FileSink::appending_to(config_.sink.file);
     printer_ = printer.get();
     return printer;
   }
-  Outbox::Hooks hooks{.may_send = [this] { return store_ != nullptr && store_->held(); },
-                      .ceiling_needed =
-                          [this] {
-                            if (!ceiling_needed_.exchange(true)) bell_.ring();
-                          },
-                      .index_missing = [this](const Target& target) { indices_->report_missing(target); },
-                      .backlog =
-                          [this](const Target& target) {
-                            // The searches of a service's users are not to wait for a refresh.
-                            if (options_.role == Role::one_shot) indices_->report_backlog(target);
-                          }};
-  auto outbox =
-      std::make_unique<Outbox>(config_.sink, health_, saved_.version_ceiling, saved_.dead_letters, std::move(hooks));
+  BulkWriter::Hooks hooks{.may_send = [this] { return store_ != nullptr && store_->held(); },
+                          .ceiling_needed =
+                              [this] {
+                                if (!ceiling_needed_.exchange(true)) wakeup_.notify();
+                              },
+                          .index_missing = [this](const Target& target) { indices_->report_missing(target); },
+                          .backlog =
+                              [this](const Target& target) {
+                                // The searches of a service's users are not to wait for a refresh.
+                                if (options_.role == Role::one_shot) indices_->report_backlog(target);
+                              }};
+  auto outbox = std::make_unique<BulkWriter>(config_.sink, health_, saved_.version_ceiling, saved_.dead_letters,
+                                             std::move(hooks));
   outbox_ = outbox.get();
   return outbox;
 }
@@ -139,13 +139,13 @@ void Engine::run_reader(Session& session, const std::stop_token& stop) {
   TableReader reader{config_, session.layout, stop, map_fields};
   std::optional<SinkClient> sink;
   if (outbox_ != nullptr) sink.emplace(config_.sink);
-  Workbench bench{config_.source, reader, sink ? &*sink : nullptr, targets_, books_, *output_, feed_, stop};
-  Worker{bench, health_, options_.role == Role::service,
-         [this](const Board::Entry& entry, const Report& report) { return take_verdict(entry, report); }}
+  JobContext context{config_.source, reader, sink ? &*sink : nullptr, targets_, books_, *output_, feed_, stop};
+  Worker{context, health_, options_.role == Role::service,
+         [this](const JobQueue::Entry& entry, const Report& report) { return take_verdict(entry, report); }}
       .run();
 }
 
-bool Engine::take_verdict(const Board::Entry& entry, const Report& report) {
+bool Engine::take_verdict(const JobQueue::Entry& entry, const Report& report) {
   if (entry.job.kind == Job::Kind::reindex) {
     conclude_reindex(*this, entry, report);
     return false;
@@ -157,7 +157,7 @@ bool Engine::take_verdict(const Board::Entry& entry, const Report& report) {
 
 bool Engine::work_until_done(const std::stop_token& stop) try {
   std::function<bool()> fence;
-  for (Clock::duration pause = 0s;; bell_.wait(pause, stop)) {
+  for (Clock::duration pause = 0s;; wakeup_.wait(pause, stop)) {
     throw_if_stopped(stop);
     helpers_.check();
     session_->reader.check();
@@ -287,8 +287,8 @@ void Engine::wind_down() {
   }
 }
 
-Outbox::Figures Engine::figures() {
-  return outbox_ != nullptr ? outbox_->figures() : Outbox::Figures{{output_->delivered()}};
+BulkWriter::Figures Engine::figures() {
+  return outbox_ != nullptr ? outbox_->figures() : BulkWriter::Figures{{output_->delivered()}};
 }
 
 std::vector<std::string> Engine::differences(const std::string& index) {
@@ -309,17 +309,17 @@ Layout Engine::layout() const {
 
 std::future<void> Engine::while_paused(std::function<void(Layout&, const std::stop_token&)> change) {
   const std::scoped_lock lock{mutex_};
-  bell_.ring();
+  wakeup_.notify();
   return changes_.emplace_back(std::move(change)).get_future();
 }
 
 std::future<void> Engine::flush() {
   const std::scoped_lock lock{mutex_};
-  bell_.ring();
+  wakeup_.notify();
   return flushes_.emplace_back().get_future();
 }
 
-std::optional<Report> Engine::take_report(Board::Id id) {
+std::optional<Report> Engine::take_report(JobQueue::Id id) {
   const std::scoped_lock lock{mutex_};
   auto node = reports_.extract(id);
   return node ? std::optional{std::move(node.mapped())} : std::nullopt;

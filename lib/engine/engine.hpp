@@ -2,12 +2,12 @@
 
 #include <future>
 
-#include "lib/base/crew.hpp"
+#include "lib/base/thread_group.hpp"
 #include "lib/engine/indices.hpp"
 #include "lib/engine/intake.hpp"
-#include "lib/jobs/task.hpp"
-#include "lib/sink/outbox.hpp"
-#include "lib/sink/printer.hpp"
+#include "lib/engine/jobs/task.hpp"
+#include "lib/sink/elastic/bulk_writer.hpp"
+#include "lib/sink/file/file_sink.hpp"
 #include "lib/state/store.hpp"
 
 namespace tailrace {
@@ -46,7 +46,7 @@ class Engine {
   Feed& feed() { return feed_; }
   Health& health() { return health_; }
   Indices* indices() { return indices_.get(); }
-  Outbox::Figures figures();
+  BulkWriter::Figures figures();
   // Whether the feed has opened, so that the roster is that of the rules.
   bool is_open() const { return opened_; }
   // A sentence for each way in which an index, or just this one, is known to differ.
@@ -57,7 +57,7 @@ class Engine {
   // Stops the feed and the reader, drains the lanes, lets `change` work on the layout, and starts them again.
   std::future<void> while_paused(std::function<void(Layout&, const std::stop_token&)> change);
   // What a verify job found, once it has left the board.
-  std::optional<Report> take_report(Board::Id id);
+  std::optional<Report> take_report(JobQueue::Id id);
   // Held while a reindex begins, so that of two requests at once the second joins the first.
   std::mutex& reindex_mutex() { return reindex_mutex_; }
   // Keeps a config for as long as a layout may point into it.
@@ -71,7 +71,7 @@ class Engine {
   void start_session();
   void run_feed(Intake& intake, const std::stop_token& stop);
   void run_reader(Session& session, const std::stop_token& stop);
-  bool take_verdict(const Board::Entry& entry, const Report& report);
+  bool take_verdict(const JobQueue::Entry& entry, const Report& report);
   bool work_until_done(const std::stop_token& stop);
   bool apply_changes(const std::stop_token& stop);
   void keep_checkpoint(const std::stop_token& stop);
@@ -84,14 +84,14 @@ class Engine {
   Store* const store_;
   Feed& feed_;
   Health& health_;
-  Bell bell_;
+  Wakeup wakeup_;
   Targets targets_;
   Checkpoint saved_;
   Clock::time_point next_save_;
   std::atomic<bool> ceiling_needed_ = false;
   std::atomic<bool> opened_ = false;
-  Outbox* outbox_ = nullptr;  // The output, where it is a real sink.
-  Printer* printer_ = nullptr;
+  BulkWriter* outbox_ = nullptr;  // The output, where it is a real sink.
+  FileSink* printer_ = nullptr;
   std::unique_ptr<Output> output_;
   Books books_;
   std::unique_ptr<Indices> indices_;
@@ -102,11 +102,11 @@ class Engine {
   std::list<Config> configs_;
   std::list<Change> changes_;
   std::list<std::promise<void>> flushes_;
-  std::map<Board::Id, Report> reports_;
+  std::map<JobQueue::Id, Report> reports_;
 
-  Crew helpers_{bell_};
+  ThreadGroup helpers_{wakeup_};
   std::unique_ptr<Session> session_;
-  Crew errand_{bell_};
+  ThreadGroup errand_{wakeup_};
 };
 
 }  // namespace tailrace

@@ -294,20 +294,20 @@ void Indices::drop(const std::string& generation, const std::stop_token& stop) {
 void Indices::report_missing(const Target& target) {
   const std::scoped_lock lock{reports_mutex_};
   reported_.insert(target.name);
-  reports_bell_.ring();
+  reports_wakeup_.notify();
 }
 
 void Indices::report_backlog(const Target& target) {
   const std::scoped_lock lock{reports_mutex_};
   if (!backlogged_.insert(target.name).second) return;
   reported_.insert(target.name);
-  reports_bell_.ring();
+  reports_wakeup_.notify();
 }
 
 void Indices::guard(const std::stop_token& stop) {
   auto next_round = Clock::now() + kGuardEvery;
   for (std::string last; !stop.stop_requested();) {
-    reports_bell_.wait(next_round - Clock::now(), stop);
+    reports_wakeup_.wait(next_round - Clock::now(), stop);
     std::unique_lock reports_lock{reports_mutex_};
     auto names = std::exchange(reported_, {});
     reports_lock.unlock();

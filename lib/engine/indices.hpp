@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lib/routing/route_plan.hpp"
-#include "lib/sink/client.hpp"
-#include "lib/state/books.hpp"
+#include "lib/engine/books.hpp"
+#include "lib/engine/routing/route_plan.hpp"
+#include "lib/sink/elastic/client.hpp"
 
 namespace tailrace {
 
@@ -57,7 +57,7 @@ class Indices {
   const Config& config_;
   Books& books_;
   Health& health_;
-  Bell reports_bell_;
+  Wakeup reports_wakeup_;
   std::mutex reports_mutex_;
   std::set<std::string> reported_;  // For the guard to look at next.
   std::set<std::string> backlogged_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lib/routing/router.hpp"
-#include "lib/state/books.hpp"
+#include "lib/engine/books.hpp"
+#include "lib/engine/routing/router.hpp"
 
 namespace tailrace {
 

@@ -1,7 +1,7 @@
 #include "lib/engine/reindex.hpp"
 
 #include "lib/base/log.hpp"
-#include "lib/sink/stored.hpp"
+#include "lib/sink/elastic/stored.hpp"
 #include "lib/source/survey.hpp"
 
 namespace tailrace {
@@ -34,7 +34,7 @@ bool has_dead_letters(Engine& engine, const std::string& target) {
   return !dead_letters_of(letters, target).empty();
 }
 
-void fail(Engine& engine, const Board::Entry& entry, const std::string& why) {
+void fail(Engine& engine, const JobQueue::Entry& entry, const std::string& why) {
   const auto failure = fmt::format(
       "{0} was not swapped in: {1}. Mend that and run `tailrace reindex {2}` again, or drop it with "
       "`tailrace reindex {2} --abort`",
@@ -43,7 +43,7 @@ void fail(Engine& engine, const Board::Entry& entry, const std::string& why) {
   engine.books().board.set_failure(entry.id, failure);
 }
 
-void swap_in(Engine& engine, const Board::Entry& entry, Layout& layout, const std::stop_token& stop) {
+void swap_in(Engine& engine, const JobQueue::Entry& entry, Layout& layout, const std::stop_token& stop) {
   Books& books = engine.books();
   const std::string& generation = entry.job.target;
   const std::string alias = alias_of(generation);
@@ -68,8 +68,8 @@ void swap_in(Engine& engine, const Board::Entry& entry, Layout& layout, const st
 
 }  // namespace
 
-std::optional<Board::Entry> find_reindex(Engine& engine, const std::string& alias) {
-  for (Board::Entry& entry : engine.books().board.entries()) {
+std::optional<JobQueue::Entry> find_reindex(Engine& engine, const std::string& alias) {
+  for (JobQueue::Entry& entry : engine.books().board.entries()) {
     if (entry.job.kind == Job::Kind::reindex && alias_of(entry.job.target) == alias) return std::move(entry);
   }
   return std::nullopt;
@@ -114,7 +114,7 @@ std::future<void> begin_reindex(Engine& engine, const std::string& alias, Config
   });
 }
 
-void conclude_reindex(Engine& engine, const Board::Entry& entry, const Report& report) {
+void conclude_reindex(Engine& engine, const JobQueue::Entry& entry, const Report& report) {
   if (!report.is_clean() && !has_dead_letters(engine, entry.job.target)) {
     return fail(
         engine, entry,

@@ -6,13 +6,13 @@
 
 namespace tailrace {
 
-std::optional<Board::Entry> find_reindex(Engine& engine, const std::string& alias);
+std::optional<JobQueue::Entry> find_reindex(Engine& engine, const std::string& alias);
 
 // Creates the next generation by the rules of `config`, and has it filled. Throws SetupError where it may not.
 std::future<void> begin_reindex(Engine& engine, const std::string& alias, Config config, bool force,
                                 const std::stop_token& stop);
 // Has the alias moved, or sets the job aside if the generation is not fit for it.
-void conclude_reindex(Engine& engine, const Board::Entry& entry, const Report& report);
+void conclude_reindex(Engine& engine, const JobQueue::Entry& entry, const Report& report);
 std::future<void> abort_reindex(Engine& engine, const std::string& generation, const std::stop_token& stop);
 
 }  // namespace tailrace

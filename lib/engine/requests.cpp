@@ -4,11 +4,11 @@
 
 #include <boost/json/value_from.hpp>
 
+#include "lib/app/status/status.hpp"
 #include "lib/base/nearest.hpp"
 #include "lib/config/load.hpp"
+#include "lib/engine/jobs/worker.hpp"
 #include "lib/engine/reindex.hpp"
-#include "lib/jobs/worker.hpp"
-#include "lib/status/status.hpp"
 
 namespace tailrace {
 namespace {
@@ -100,7 +100,7 @@ class Request {
 
   void report_progress() {
     next_progress_ = Clock::now() + kProgressEvery;
-    for (const Board::Entry& entry : books_.board.entries()) {
+    for (const JobQueue::Entry& entry : books_.board.entries()) {
       if (!entry.begun || entry.job.rows_done == 0 || !entry.job.target.starts_with(index_)) continue;
       return progress_(describe(entry), entry.rows_expected == 0 ? -1
                                                                  : static_cast<double>(entry.job.rows_done) /
@@ -157,7 +157,7 @@ class Request {
     for (const std::string& target : names) {
       auto tables = books_.roster.tables_of(target);
       // One that was cut short, or that a first start has just queued, is joined.
-      for (const Board::Entry& entry : running) {
+      for (const JobQueue::Entry& entry : running) {
         if (entry.job.kind != Job::Kind::backfill || entry.job.target != target) continue;
         std::erase_if(tables, [&](const TableName& table) {
           return flag("/alone") || std::ranges::count(entry.job.tables, table) > 0;
@@ -170,7 +170,7 @@ class Request {
                     .tables = tables,
                     .sweep = engine_.indices() != nullptr});
     }
-    const Board::Id last = books_.board.last_id();
+    const JobQueue::Id last = books_.board.last_id();
     for (const std::string& target : names) wait_until([&] { return !books_.board.will_write(target, last); });
     wait_for_delivery();
   }
@@ -216,7 +216,7 @@ class Request {
       books_.board.set_failure(job->id, "");
     }
     lock.unlock();
-    std::optional<Board::Entry> now;
+    std::optional<JobQueue::Entry> now;
     wait_until([&] { return !job || !(now = books_.board.find(job->id)) || !now->job.failure.empty(); });
     if (now) return {now->job.failure};
     wait_for(engine_.flush());
@@ -233,7 +233,7 @@ class Request {
   const std::stop_token stop_;
   const std::chrono::system_clock::time_point began_ = std::chrono::system_clock::now();
   Clock::time_point next_progress_;
-  std::map<std::string, Board::Id> verifies_;
+  std::map<std::string, JobQueue::Id> verifies_;
 };
 
 }  // namespace

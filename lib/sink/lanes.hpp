@@ -7,8 +7,8 @@
 #include <optional>
 #include <unordered_set>
 
-#include "lib/sink/actions.hpp"
-#include "lib/sink/dead_letters.hpp"
+#include "lib/model/actions.hpp"
+#include "lib/model/dead_letters.hpp"
 #include "lib/sink/versions.hpp"
 #include "protocol/bulk_reply.hpp"
 

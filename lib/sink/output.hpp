@@ -7,8 +7,8 @@
 #include <string>
 #include <unordered_set>
 
-#include "lib/sink/actions.hpp"
-#include "lib/sink/dead_letters.hpp"
+#include "lib/model/actions.hpp"
+#include "lib/model/dead_letters.hpp"
 
 namespace tailrace {
 

@@ -1,11 +1,11 @@
 // Opens the kind of source that a config names. The engine knows none of them.
 #include "lib/engine/intake.hpp"
-#include "lib/mysql/binlog_feed.hpp"
-#include "lib/mysql/session.hpp"
-#include "lib/poll/poll_feed.hpp"
-#include "lib/poll/queries.hpp"
-#include "lib/postgres/notify_feed.hpp"
-#include "lib/postgres/session.hpp"
+#include "lib/source/mysql/binlog_feed.hpp"
+#include "lib/source/mysql/session.hpp"
+#include "lib/source/poll/poll_feed.hpp"
+#include "lib/source/poll/queries.hpp"
+#include "lib/source/postgres/notify_feed.hpp"
+#include "lib/source/postgres/session.hpp"
 #include "lib/source/survey.hpp"
 
 namespace tailrace {

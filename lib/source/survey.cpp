@@ -68,7 +68,7 @@ SetupError nothing_matches(const Rule& rule) {
           "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables"};
 }
 
-void require_named_tables(const Layout& layout, const Catalog& tables, const Roster::States& known,
+void require_named_tables(const Layout& layout, const Catalog& tables, const IndexRegistry::States& known,
                           Database& database) {
   const auto visible = database.list_tables();
   warn_of_unnameable_tables(layout, visible);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "lib/base/errors.hpp"
-#include "lib/routing/route_plan.hpp"
+#include "lib/engine/index_registry.hpp"
+#include "lib/engine/routing/route_plan.hpp"
 #include "lib/source/database.hpp"
-#include "lib/state/roster.hpp"
 
 namespace tailrace {
 
@@ -20,6 +20,7 @@ TableFinder finder_of(const Catalog& catalog);
 SetupError nothing_matches(const Rule& rule);
 // Throws SetupError for a rule that names a table which is not there, unless the roster knows it from before.
 // For a pattern it only warns.
-void require_named_tables(const Layout& layout, const Catalog& tables, const Roster::States& known, Database& database);
+void require_named_tables(const Layout& layout, const Catalog& tables, const IndexRegistry::States& known,
+                          Database& database);
 
 }  // namespace tailrace

@@ -6,7 +6,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "lib/base/errors.hpp"
-#include "lib/sink/http.hpp"
+#include "lib/sink/elastic/http.hpp"
 #include "protocol/sql/create_table.hpp"
 
 namespace tailrace {
@@ -70,7 +70,7 @@ void each_member(PollCursor& cursor, auto&& visit) {
   visit("reconciled_at", cursor.reconciled_at);
   visit("columns", cursor.columns);
 }
-void each_member(Enlisted& enlisted, auto&& visit) {
+void each_member(FollowedTable& enlisted, auto&& visit) {
   visit("fingerprint", enlisted.fingerprint);
   visit("problem", enlisted.problem);
 }
@@ -195,7 +195,7 @@ struct Decoder {
   }
   void operator()(const Json& json, Job::Kind& kind) const {
     using enum Job::Kind;
-    for (const Job::Kind known : {backfill, reconcile, refresh, cascade, reindex}) {
+    for (const Job::Kind known : {backfill, reconcile, fan_out, cascade, reindex}) {
       kind = known;
       if (json.as_string() == name_of(known)) return;
     }

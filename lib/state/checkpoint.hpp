@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "lib/sink/dead_letters.hpp"
-#include "lib/state/work.hpp"
+#include "lib/model/dead_letters.hpp"
+#include "lib/model/job.hpp"
 
 namespace tailrace {
 
@@ -59,11 +59,11 @@ struct StreamState {
 };
 
 // A table whose rows are in an index, or are on their way by a job.
-struct Enlisted {
+struct FollowedTable {
   std::string fingerprint;  // Of its rules.
   std::string problem;      // Why its documents are not kept up, such as that it was dropped.
 
-  bool operator==(const Enlisted&) const = default;
+  bool operator==(const FollowedTable&) const = default;
 };
 
 struct IndexState {
@@ -71,7 +71,7 @@ struct IndexState {
   std::string uuid;
   std::string writer;  // This state's name in the index's _meta.
   std::string drift;   // Why the index is known to differ.
-  std::map<TableName, Enlisted> tables;
+  std::map<TableName, FollowedTable> tables;
 
   bool operator==(const IndexState&) const = default;
 };

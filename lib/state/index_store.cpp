@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "lib/base/log.hpp"
-#include "lib/sink/client.hpp"
+#include "lib/sink/elastic/client.hpp"
 #include "lib/state/lease.hpp"
 #include "lib/state/store.hpp"
 
@@ -169,7 +169,7 @@ class IndexStore final : public Store {
 
   void keep_renewing(const std::stop_token& stop) {
     while (!lost_ && !stop.stop_requested()) {
-      Bell{}.wait(500ms, stop);
+      Wakeup{}.wait(500ms, stop);
       try {
         const std::scoped_lock lock{mutex_};
         if (lease_.due(Clock::now()) && !write(checkpoint_, me_, stop)) lost_ = true;

@@ -1,14 +1,14 @@
 #include "test/simulation/process.hpp"
 
 #include "lib/engine/intake.hpp"
-#include "lib/jobs/task.hpp"
+#include "lib/engine/jobs/task.hpp"
 #include "lib/sink/lanes.hpp"
 #include "test/simulation/world.hpp"
 
 namespace tailrace::simulation {
 namespace {
 
-// The Outbox without its sockets.
+// The BulkWriter without its sockets.
 class LanesOutput final : public Output {
  public:
   LanesOutput(Lanes& lanes, bool is_hasty) : lanes_{lanes}, is_hasty_{is_hasty} {}
@@ -103,10 +103,10 @@ struct Process::Parts {
   // Windows that are opened on this one see nothing of the stream.
   LanesOutput blind_output{lanes, false};
   SilentFeed feed;
-  Workbench bench{config.source, reader, nullptr,
-                  targets,       books,  world.sabotage == Sabotage::reader_ignores_window ? blind_output : output,
-                  feed};
-  std::map<Board::Id, std::unique_ptr<Task>> tasks;
+  JobContext context{config.source, reader, nullptr,
+                     targets,       books,  world.sabotage == Sabotage::reader_ignores_window ? blind_output : output,
+                     feed};
+  std::map<JobQueue::Id, std::unique_ptr<Task>> tasks;
   bool reading = false;
 };
 
@@ -232,25 +232,25 @@ void Process::read() {
 }
 
 void Process::write_dirty() {
-  Workbench& bench = parts_->bench;
-  auto taken = bench.books.dirty.take();
+  JobContext& context = parts_->context;
+  auto taken = context.books.dirty.take();
   if (!taken) return;
   try {
-    for (const auto& [target, refs] : taken->dirty.rechecks) bench.recheck(target, refs, Workbench::Deletes::named);
+    for (const auto& [target, refs] : taken->dirty.rechecks) context.recheck(target, refs, JobContext::Deletes::named);
     for (const auto& [lookup, values] : taken->dirty.lookups) {
-      bench.rewrite(lookup.target, lookup.root, &lookup, {values.begin(), values.end()}, {});
+      context.rewrite(lookup.target, lookup.root, &lookup, {values.begin(), values.end()}, {});
     }
   } catch (const Outage&) {
-    bench.books.dirty.put_back(std::move(taken->dirty));
+    context.books.dirty.put_back(std::move(taken->dirty));
     throw;
   }
-  bench.books.dirty.done(taken->number, bench.output.submitted());
+  context.books.dirty.done(taken->number, context.output.submitted());
 }
 
 void Process::step_jobs() {
   Parts& parts = *parts_;
-  Board& board = parts.books.board;
-  for (auto& entry : board.begin_due(world_.now)) parts.tasks[entry.id] = make_reconcile(parts.bench, entry.job);
+  JobQueue& board = parts.books.board;
+  for (auto& entry : board.begin_due(world_.now)) parts.tasks[entry.id] = make_reconcile(parts.context, entry.job);
   if (parts.tasks.empty()) return;
   const auto& [id, task] = *parts.tasks.begin();
   if (task->step() != Task::Step::done) return board.advance(id, task->job(), parts.output.submitted(), 0);

@@ -17,8 +17,8 @@ using Fields = std::vector<std::string>;
 Column& column_of(Table& table, std::string_view name) { return table.columns.at(table.find(name).value_or(-1)); }
 
 // The tables of a fixture with FULL metadata, with what a map cannot tell put in by hand.
-struct Schemas : Handler {
-  explicit Schemas(const std::string& name) {
+struct SchemaHistory : Handler {
+  explicit SchemaHistory(const std::string& name) {
     replay(name, *this);
     if (!mariadb) return;
     const Column id = tables["hashed"].columns.at(0);
@@ -56,7 +56,7 @@ std::string normal_form(const Column& column, std::string_view text) {
 
 // Applies the changes to copies of the tables.
 struct Replica : Handler {
-  explicit Replica(Schemas& schemas) : schemas(schemas) {}
+  explicit Replica(SchemaHistory& schemas) : schemas(schemas) {}
 
   void* table_map(const TableMap& map) override {
     name = map.table;
@@ -87,7 +87,7 @@ struct Replica : Handler {
     return fields;
   }
 
-  Schemas& schemas;
+  SchemaHistory& schemas;
   std::string name;
   std::unique_ptr<RowDecoder> decoder;
   std::map<std::string, Fields> contents;
@@ -106,7 +106,7 @@ std::string selected_value(const Column& column, std::string_view field) {
   return normal_form(column, text);
 }
 
-std::map<std::string, Fields> selected_rows(const std::string& name, const Schemas& schemas) {
+std::map<std::string, Fields> selected_rows(const std::string& name, const SchemaHistory& schemas) {
   std::map<std::string, Fields> rows;
   std::istringstream lines(fixture(name + ".tsv"));
   for (std::string line; std::getline(lines, line);) {
@@ -140,7 +140,7 @@ Cell::State state_of(const Column& column, const std::string& definition_hex, co
 TEST_CASE("a binlog gives the rows that a SELECT gives, whatever its metadata") {
   const std::string name = GENERATE("mysql-types", "mariadb-types");
   const std::string metadata = GENERATE("", "-minimal");
-  Schemas schemas(name);
+  SchemaHistory schemas(name);
   Replica replica(schemas);
   replay(name + metadata, replica);
   const auto expected = selected_rows(name, schemas);
@@ -152,7 +152,7 @@ TEST_CASE("a binlog gives the rows that a SELECT gives, whatever its metadata") 
 }
 
 TEST_CASE("a map with names describes its table") {
-  Schemas schemas(GENERATE("mysql-types", "mariadb-types"));
+  SchemaHistory schemas(GENERATE("mysql-types", "mariadb-types"));
   Table& table = schemas.tables["strings"];
   CHECK(table.name.text() == "shop.strings");
   CHECK(column_of(table, "id") == Column{.name = "id", .type = Type::integer, .sql_type = "int", .nullable = false});
@@ -164,7 +164,7 @@ TEST_CASE("a map with names describes its table") {
 }
 
 TEST_CASE("a table that contradicts the map gets a reason and no decoder") {
-  Schemas schemas("mysql-types");
+  SchemaHistory schemas("mysql-types");
   const auto misfit = [&](const std::string& name, const char* column, const std::function<void(Column&)>& change) {
     Table table = schemas.tables[name];
     change(column_of(table, column));
@@ -188,7 +188,7 @@ TEST_CASE("a table that contradicts the map gets a reason and no decoder") {
 }
 
 TEST_CASE("MariaDB's hidden columns are allowed only where the table explains them") {
-  Schemas full("mariadb-types");
+  SchemaHistory full("mariadb-types");
   auto& tables = full.tables;
   tables["hashed"].keys.clear();
   tables["versioned"].system_versioned = false;

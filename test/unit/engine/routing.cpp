@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "lib/config/load.hpp"
-#include "lib/reader/difference.hpp"
-#include "lib/routing/router.hpp"
+#include "lib/engine/reader/difference.hpp"
+#include "lib/engine/routing/router.hpp"
 #include "protocol/sql/create_table.hpp"
 #include "test/catch.hpp"
 #include "test/harness/files.hpp"

@@ -2,8 +2,8 @@
 
 #include <boost/json/parse.hpp>
 
-#include "lib/sink/printer.hpp"
-#include "lib/sink/stored.hpp"
+#include "lib/sink/elastic/stored.hpp"
+#include "lib/sink/file/file_sink.hpp"
 #include "protocol/bulk_reply.hpp"
 #include "protocol/decode_error.hpp"
 #include "protocol/search_reply.hpp"
@@ -140,7 +140,7 @@ TEST_CASE("a file sink drops an action that a crash has torn, wherever it was cu
   const std::string lines{actions.lines()};
   for (size_t size = 0; size <= lines.size(); ++size) {
     write_file(folder / "bulk", lines.substr(0, size));
-    Printer::appending_to(folder / "bulk")->submit(actions);
+    FileSink::appending_to(folder / "bulk")->submit(actions);
     REQUIRE(read_file(folder / "bulk") == lines.substr(0, *std::prev(ends.upper_bound(size))) + lines);
   }
 }

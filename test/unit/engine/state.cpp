@@ -1,6 +1,6 @@
 #include <boost/json/parse.hpp>
 
-#include "lib/state/board.hpp"
+#include "lib/engine/jobs/job_queue.hpp"
 #include "lib/state/checkpoint.hpp"
 #include "test/catch.hpp"
 #include "test/harness/sandbox.hpp"
@@ -52,17 +52,17 @@ TEST_CASE("a checkpoint that is cut, damaged or from the future is refused") {
 }
 
 struct BoardFixture {
-  Board::Id reconcile(const char* table) {
+  JobQueue::Id reconcile(const char* table) {
     return board.add(reconcile_job("films", TableName{"shop", table}, false, ""));
   }
-  std::vector<Board::Id> begin(Clock::duration later = 0s) {
-    std::vector<Board::Id> ids;
+  std::vector<JobQueue::Id> begin(Clock::duration later = 0s) {
+    std::vector<JobQueue::Id> ids;
     for (const auto& entry : board.begin_due(Clock::now() + later)) ids.push_back(entry.id);
     return ids;
   }
 
-  Bell bell;
-  Board board{{}, bell};
+  Wakeup bell;
+  JobQueue board{{}, bell};
 };
 
 TEST_CASE_METHOD(BoardFixture, "triggers during a pass queue one more pass, which rests first") {
@@ -87,9 +87,9 @@ TEST_CASE_METHOD(BoardFixture, "triggers during a pass queue one more pass, whic
 TEST_CASE_METHOD(BoardFixture, "a reconcile waits for the backfill of its index, and four of a kind run at once") {
   for (const char* target : {"films", "b", "c", "d", "e"}) board.add({.target = target});
   reconcile("a");
-  CHECK(begin() == std::vector<Board::Id>{1, 2, 3, 4});
+  CHECK(begin() == std::vector<JobQueue::Id>{1, 2, 3, 4});
   board.finish(1, 0);
-  CHECK(begin() == std::vector<Board::Id>{5, 6});
+  CHECK(begin() == std::vector<JobQueue::Id>{5, 6});
 }
 
 TEST_CASE_METHOD(BoardFixture, "progress is stored only once it is delivered") {

@@ -1,4 +1,4 @@
-#include "lib/mysql/connection.hpp"
+#include "lib/source/mysql/connection.hpp"
 
 #include <netinet/in.h>
 #include <sys/socket.h>

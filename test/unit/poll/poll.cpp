@@ -1,6 +1,6 @@
-#include "lib/poll/digests.hpp"
-#include "lib/poll/query_text.hpp"
-#include "lib/poll/tracking.hpp"
+#include "lib/source/poll/digests.hpp"
+#include "lib/source/poll/query_text.hpp"
+#include "lib/source/poll/tracking.hpp"
 #include "test/catch.hpp"
 
 namespace tailrace::polling {

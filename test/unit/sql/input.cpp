@@ -1,4 +1,4 @@
-#include "lib/dump/input.hpp"
+#include "lib/source/dump/input.hpp"
 
 #include <unistd.h>
 

@@ -1,0 +1,59 @@
+#include "lib/app/check/check.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "lib/app/check/inspection.hpp"
+#include "lib/source/postgres/setup.hpp"
+
+namespace tailrace::check {
+namespace {
+
+void connect(Inspection& inspection, Report& report) {
+  const SourceConfig& source = inspection.config.source;
+  auto database = Database::open(inspection.config, inspection.stop);
+  database->select("SELECT CURRENT_USER, version()", [&](Row row) {
+    const std::string_view user = row[0].text;
+    const size_t at = source.vendor == SourceConfig::Vendor::mysql ? user.rfind('@') : user.npos;
+    inspection.account = database->quote(user.substr(0, at));
+    if (at != user.npos) inspection.account += "@" + database->quote(user.substr(at + 1));
+    report.fine(fmt::format("{} runs {}, and lets in {}", source.address(), row[1].text, user));
+  });
+  inspection.database = std::move(database);
+}
+
+void check_triggers(const Inspection& inspection, Report& report) {
+  const auto problems = postgres::problems(inspection.config, inspection.stop);
+  for (const SetupError& problem : problems) report.problem(problem.cause(), problem.remedy());
+  if (problems.empty()) report.fine("the triggers are installed, and their queue is short");
+}
+
+}  // namespace
+
+bool can_write(std::filesystem::path path) {
+  std::error_code ignored;
+  path = absolute(path);
+  if (exists(path, ignored)) return access(path.c_str(), W_OK) == 0;
+  while (!exists(path, ignored) && path.has_relative_path()) path = path.parent_path();
+  return is_directory(path, ignored) && access(path.c_str(), W_OK | X_OK) == 0;
+}
+
+std::vector<Report> inspect(const Config& config, const std::stop_token& stop) {
+  Inspection inspection{config, stop};
+  Report source{"Source"};
+  Report rules{"Rules"};
+  Report sink{"Sink"};
+  Report state{"State"};
+  if (source.attempt([&] { connect(inspection, source); })) {
+    rules.attempt([&] { check_rules(inspection, rules); });
+    if (config.source.mode == SourceConfig::Mode::binlog) source.attempt([&] { check_binlog(inspection, source); });
+    if (config.source.mode == SourceConfig::Mode::notify) source.attempt([&] { check_triggers(inspection, source); });
+  } else {
+    rules.warning("the rules were not tested against their tables and indices", "mend the source, and check again");
+  }
+  sink.attempt([&] { check_sink(inspection, sink); });
+  state.attempt([&] { check_state(inspection, state); });
+  return {source, rules, sink, state};
+}
+
+}  // namespace tailrace::check

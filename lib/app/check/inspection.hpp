@@ -1,0 +1,32 @@
+// The steps of a check. Each leaves what it has learned for those after it.
+#pragma once
+
+#include <list>
+
+#include "lib/app/check/report.hpp"
+#include "lib/source/survey.hpp"
+
+namespace tailrace::check {
+
+struct Inspection {
+  const Config& config;
+  const std::stop_token& stop;
+  Targets targets;
+  Layout layout{config, targets};
+
+  std::unique_ptr<Database> database;  // Null if the source is out of reach.
+  std::string account;                 // As GRANT names it.
+  Catalog tables;
+  std::map<std::string, std::list<RoutePlan>> plans;  // By index.
+  bool sink_answers = false;
+};
+
+void check_rules(Inspection& inspection, Report& report);
+void check_binlog(const Inspection& inspection, Report& report);
+void check_sink(Inspection& inspection, Report& report);
+void check_state(const Inspection& inspection, Report& report);
+
+// Whether this user can write to the path, or else create it.
+bool can_write(std::filesystem::path path);
+
+}  // namespace tailrace::check

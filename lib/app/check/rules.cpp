@@ -1,0 +1,188 @@
+// Whether the rules fit the tables.
+#include <fmt/format.h>
+
+#include "lib/app/check/inspection.hpp"
+#include "lib/engine/reader/table_reader.hpp"
+#include "lib/source/poll/tracking.hpp"
+
+namespace tailrace::check {
+namespace {
+
+// How many ids, from the first rows of an index's tables, are looked for in all of them.
+constexpr size_t kSampledIds = 2000;
+constexpr size_t kMostNamedTables = 5;
+
+std::string name_some(const std::set<TableName>& tables) {
+  std::vector<std::string> names;
+  for (const TableName& table : tables) {
+    if (names.size() < kMostNamedTables) names.push_back(table.text());
+  }
+  if (tables.size() > names.size()) names.push_back(fmt::format("{} more", tables.size() - names.size()));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+std::string grant_select(const Inspection& inspection, const TableName& table) {
+  return fmt::format("run GRANT SELECT ON {} TO {}", inspection.database->relation(table), inspection.account);
+}
+
+// Takes the rules one by one, so that a mistake in one hides nothing of the next.
+void find_tables(Inspection& inspection, Report& report) {
+  Database& database = *inspection.database;
+  const auto names = database.list_tables();
+  const auto describe = [&](const TableName& name) -> std::shared_ptr<const Table> {
+    if (inspection.tables.contains(name)) return inspection.tables.at(name);
+    auto table = database.describe(name);
+    return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
+  };
+  const bool cascades = inspection.config.source.mode == SourceConfig::Mode::binlog;
+  for (const Rule& rule : inspection.config.rules) {
+    report.attempt([&] {
+      const Config alone{.source = inspection.config.source, .rules = {rule}};
+      const Layout layout{alone, inspection.targets};
+      const Catalog tables = select_tables(layout, names, describe, cascades);
+      if (tables.empty() && rule.table.pattern) return report.warning(nothing_matches(rule));
+      require_named_tables(layout, tables, {}, database);
+      inspection.tables.insert(tables.begin(), tables.end());
+      polling::require_tracking_columns(layout, tables);
+    });
+  }
+}
+
+// Any grant on a table shows its definition, so only a query tells.
+void check_readable(const Inspection& inspection, const TableName& table, Report& report) try {
+  inspection.database->select(fmt::format("SELECT * FROM {} t LIMIT 0", inspection.database->relation(table)),
+                              [](Row) {});
+} catch (const SetupError& refusal) {
+  report.problem(fmt::format("{} cannot be read: {}", table.text(), refusal.cause()), grant_select(inspection, table));
+}
+
+std::string create_index(const Database& database, const TableName& table, const std::vector<std::string>& columns) {
+  std::vector<std::string> quoted;
+  quoted.reserve(columns.size());
+  for (const std::string& column : columns) quoted.push_back(database.quote(column));
+  const auto name = database.quote(table.table + "_" + columns.front());
+  return fmt::format("run CREATE INDEX {} ON {} ({})", name, database.relation(table), fmt::join(quoted, ", "));
+}
+
+void check_joins(const Database& database, const RoutePlan& plan, Report& report) {
+  for (const UnindexedJoin& join : plan.unindexed_joins()) {
+    report.warning(join.text(), create_index(database, join.table, join.columns));
+  }
+}
+
+void check_tracking(const Inspection& inspection, const Rule& rule, const Table& table, Report& report) {
+  if (rule.poll.reconcile_every == 0s && !rule.ignore_deletes) {
+    report.warning(rule.poll.origin.at("tracking_column") + ": polling by this column sees no deleted row",
+                   "unless rows are never deleted, add reconcile_every = \"1h\" beside it");
+  }
+  const std::string column = polling::Tracking{rule, table, inspection.layout.timezone()}.column().name;
+  const auto leads = [&](const Key& key) { return key.parts.front().column == column; };
+  // A query or a view is read as a subquery, whose indexes are unknown.
+  if (inspection.database->relation(table.name).starts_with('(') || std::ranges::any_of(table.keys, leads)) return;
+  report.warning(fmt::format("{}: {} ({}) has no index, so each poll scans the table",
+                             rule.poll.origin.at("tracking_column"), table.name.text(), column),
+                 create_index(*inspection.database, table.name, {column}));
+}
+
+void bind_routes(Inspection& inspection, const Table& table, Report& report) {
+  for (const Route& route : inspection.layout.routes_from(table.name)) {
+    if (route.rule->skips(table)) {
+      report.warning(table.name.text() + " is left out, as it has no key",
+                     fmt::format("to sync it, run ALTER TABLE {} ADD PRIMARY KEY (...)",
+                                 inspection.database->relation(table.name)));
+      continue;
+    }
+    report.attempt([&] {
+      RoutePlan plan{route, finder_of(inspection.tables), inspection.layout.timezone(), Binding::strict};
+      check_joins(*inspection.database, plan, report);
+      if (const auto& doubt = plan.document().object().doubt()) report.warning(*doubt);
+      for (const TableName& related : route.related()) check_readable(inspection, related, report);
+      check_readable(inspection, table.name, report);
+      inspection.plans[route.target->name].push_back(std::move(plan));
+      if (!route.rule->poll.tracking_column.empty()) check_tracking(inspection, *route.rule, table, report);
+    });
+  }
+}
+
+// The binlog holds the change to the parent, and nothing of the rows that it reaches.
+void check_cascades(const Inspection& inspection, const Table& table, Report& report) {
+  for (const ForeignKey& key : table.foreign_keys) {
+    if (!key.passes_changes_on()) continue;
+    const auto cascade = fmt::format("changes to {} cascade to {}", key.parent.text(), table.name.text());
+    if (!inspection.tables.contains(key.parent)) {
+      report.problem(fmt::format("{}, but this user cannot see {}, so some may be missed", cascade, key.parent.text()),
+                     grant_select(inspection, key.parent));
+    } else if (inspection.config.source.report_only) {
+      report.warning(cascade + ", and with reconcile = \"report\" are only reported",
+                     "remove source.reconcile, or run `tailrace verify --repair` when asked to");
+    } else {
+      report.fine(cascade + ", and tailrace follows them");
+    }
+  }
+}
+
+// The tables whose ids no prefix keeps apart from those of another.
+std::set<TableName> tables_that_can_collide(const std::list<RoutePlan>& plans) {
+  std::multimap<std::string, const RoutePlan*> by_prefix;
+  for (const RoutePlan& plan : plans) by_prefix.emplace(plan.document().id_prefix(), &plan);
+  std::set<TableName> tables;
+  for (auto one = by_prefix.begin(); one != by_prefix.end(); ++one) {
+    const auto& [prefix, plan] = *one;
+    for (auto other = std::next(one); other != by_prefix.end() && other->first.starts_with(prefix); ++other) {
+      const bool overlaps =
+          other->first == prefix || plan->document().key_of(other->first + "1").kind != IdKey::Kind::foreign;
+      if (overlaps && plan->table().name != other->second->table().name) {
+        tables.insert({plan->table().name, other->second->table().name});
+      }
+    }
+  }
+  return tables;
+}
+
+void check_collisions(const Inspection& inspection, const std::string& index, Report& report) {
+  const auto tables = tables_that_can_collide(inspection.plans.at(index));
+  if (tables.empty()) return;
+  TableReader reader{inspection.config, inspection.layout, inspection.stop};
+  constexpr auto kDetail = TableReader::Detail::addresses;
+  std::set<std::string> ids;
+  for (const TableName& table : tables) {
+    const auto page = reader.read(reader.plans(index, table), {}, {}, kDetail, kSampledIds / tables.size() + 1);
+    for (const Document& document : page.documents) ids.insert(document.ref.id);
+  }
+  std::map<std::string, std::set<TableName>> owners;
+  reader.find(index, {tables.begin(), tables.end()}, ids, kDetail, [&](const std::vector<Document>& documents) {
+    for (const Document& document : documents) {
+      if (document.wanted) owners[document.ref.id].insert(document.plan->table().name);
+    }
+  });
+  const std::string remedy = "give each its own id_prefix, such as \"{database}-{table}-\"";
+  const auto shared = std::ranges::find_if(owners, [](const auto& entry) { return entry.second.size() > 1; });
+  if (shared != owners.end()) {
+    report.problem(fmt::format("the ids of {} collide in {}: each has a row with the id {}", name_some(shared->second),
+                               index, shared->first),
+                   remedy);
+  } else {
+    report.warning(fmt::format("the ids of {} can collide in {}; those of their first rows do not, and `tailrace "
+                               "verify` compares all",
+                               name_some(tables), index),
+                   "unless no two of them ever share a key, " + remedy);
+  }
+}
+
+}  // namespace
+
+void check_rules(Inspection& inspection, Report& report) {
+  find_tables(inspection, report);
+  for (const auto& entry : inspection.tables) {
+    report.attempt([&] { bind_routes(inspection, *entry.second, report); });
+    if (inspection.config.source.mode == SourceConfig::Mode::binlog) check_cascades(inspection, *entry.second, report);
+  }
+  for (const auto& entry : inspection.plans) {
+    std::set<TableName> tables;
+    for (const RoutePlan& plan : entry.second) tables.insert(plan.table().name);
+    report.fine(fmt::format("{} takes the rows of {}", entry.first, name_some(tables)));
+    report.attempt([&] { check_collisions(inspection, entry.first, report); });
+  }
+}
+
+}  // namespace tailrace::check

@@ -1,0 +1,76 @@
+// Whether a run can carry on from the checkpoint, and what that knows to be wrong.
+#include <fmt/core.h>
+
+#include "lib/app/check/inspection.hpp"
+#include "lib/source/mysql/start.hpp"
+#include "lib/state/store.hpp"
+
+namespace tailrace::check {
+namespace {
+
+void check_folder(const std::filesystem::path& folder, Report& report) {
+  std::error_code ignored;
+  if (can_write(folder) && (is_directory(folder, ignored) || !exists(folder, ignored))) return;
+  report.problem(fmt::format("the state folder {} cannot be written", folder.string()),
+                 "run tailrace as the user who owns it, or set state.path to a folder that this user may write");
+}
+
+void check_position(const Inspection& inspection, const LogPosition& position, Report& report) {
+  mysql::Session session{inspection.config.source, inspection.stop};
+  const auto gap = mysql::resume(session, position, inspection.stop).gap;
+  if (gap.empty()) return report.fine("`sync` carries on from " + position.text());
+  report.problem(fmt::format("changes after {} are gone: {}", position.text(), gap),
+                 inspection.config.source.report_only
+                     ? "start `tailrace sync`, then run `tailrace verify --repair`"
+                     : "start `tailrace sync`, which reads every table again and repairs the indices");
+}
+
+void check_indices(const Checkpoint& checkpoint, Report& report) {
+  for (const auto& [name, index] : checkpoint.indices) {
+    if (const auto letters = dead_letters_of(checkpoint.dead_letters, name); !letters.empty()) {
+      report.problem(fmt::format("{} has dead letters: {}, such as {}: {}", name, letters.size(),
+                                 letters.begin()->first.second, letters.begin()->second.reason),
+                     "mend the rows or the mapping, and run `tailrace dead-letters retry`");
+    }
+    if (!index.drift.empty()) {
+      report.problem(fmt::format("{} may differ from its tables: {}", name, index.drift),
+                     fmt::format("run `tailrace verify --index {} --repair`", name));
+    }
+    for (const auto& [table, enlisted] : index.tables) {
+      if (enlisted.problem.empty()) continue;
+      report.problem(fmt::format("{} is not kept up with {}: {}", name, table.text(), enlisted.problem),
+                     "mend the table or its rule, and start `tailrace sync`");
+    }
+  }
+  for (const Job& job : checkpoint.jobs) {
+    const auto subject = fmt::format("a {} of {}", name_of(job.kind), job.target);
+    if (job.failure.empty()) {
+      report.fine(subject + " is not finished yet, and `sync` goes on with it");
+    } else {
+      report.problem(fmt::format("{} has failed: {}", subject, job.failure), "mend that, and run its command again");
+    }
+  }
+}
+
+}  // namespace
+
+void check_state(const Inspection& inspection, Report& report) {
+  const StateConfig& state = inspection.config.state;
+  if (state.index.empty()) {
+    check_folder(state.path, report);
+  } else if (!inspection.sink_answers) {
+    return report.warning(fmt::format("the state index {} was not read", state.index),
+                          "mend the sink, and check again");
+  }
+  const auto checkpoint = Store::open(inspection.config)->load(inspection.stop);
+  const std::string place = state.index.empty() ? state.path.string() : "the index " + state.index;
+  if (!checkpoint) return report.fine(fmt::format("{} has no checkpoint, so `sync` starts with a backfill", place));
+  report.fine("the checkpoint is in " + place);
+  check_indices(*checkpoint, report);
+  if (checkpoint->stream.position && inspection.database &&
+      inspection.config.source.mode == SourceConfig::Mode::binlog) {
+    check_position(inspection, *checkpoint->stream.position, report);
+  }
+}
+
+}  // namespace tailrace::check

@@ -1,0 +1,264 @@
+#include "lib/app/status/explain.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <boost/json/parse.hpp>
+
+#include "lib/base/nearest.hpp"
+#include "lib/engine/reader/difference.hpp"
+#include "lib/sink/elastic/stored.hpp"
+#include "lib/state/store.hpp"
+#include "protocol/json/write.hpp"
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kLongestValueBytes = 120;
+
+std::string display(const Cell& cell) {
+  if (!cell.has_value()) return "NULL";
+  if (cell.text.size() > kLongestValueBytes) return fmt::format("({} bytes)", cell.text.size());
+  Buffer out;
+  if (json::is_utf8(cell.text) && cell.text.find('\0') == cell.text.npos) {
+    json::append_string(cell.text, out);
+  } else {
+    out.append("0x");
+    json::append_hex(cell.text, out);
+  }
+  return std::string{out.view()};
+}
+
+std::string display(const Column& column, const Cell& cell) {
+  constexpr std::array kNumbers{Type::integer, Type::decimal, Type::float32, Type::float64, Type::year};
+  return cell.has_value() && std::ranges::count(kNumbers, column.type) > 0 ? std::string{cell.text} : display(cell);
+}
+
+class Inquiry {
+ public:
+  Inquiry(const Config& config, std::string index, std::string id, const boost::json::value& status,
+          std::stop_token stop)
+      : config_{config}, index_{std::move(index)}, id_{std::move(id)}, status_{status}, stop_{std::move(stop)} {}
+
+  Explanation run() {
+    read_source();
+    read_index();
+    if (documents_.empty()) {
+      explain_absence();
+    } else {
+      compare();
+    }
+    explain_dead_letter();
+    if (result_.differs) explain_delay();
+    return std::move(result_);
+  }
+
+ private:
+  template <typename... Args>
+  void say(fmt::format_string<Args...> format, Args&&... args) {
+    result_.reasons.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  std::vector<TableName> tables_of_index() {
+    std::vector<TableName> tables;
+    std::vector<std::string> others;
+    for (const TableName& table : reader_.database().list_tables()) {
+      if (!layout_.routes_from(table, index_).empty()) tables.push_back(table);
+      for (const Route& route : layout_.routes_from(table)) others.push_back(route.target->name);
+    }
+    if (!tables.empty()) return tables;
+    const auto guess = did_you_mean(index_, others);
+    throw SetupError{fmt::format("no rule writes to the index {} from a table that this user can see", index_),
+                     guess.empty() ? "`tailrace status` lists the indices" : guess};
+  }
+
+  void read_source() {
+    const auto tables = tables_of_index();
+    findings_ = reader_.find(index_, tables, {id_}, TableReader::Detail::documents, [&](std::vector<Document>& page) {
+      std::ranges::move(page, std::back_inserter(documents_));
+    });
+    for (const TableName& table : tables) {
+      try {
+        for (const auto& plan : reader_.plans(index_, table)) read_row(plans_.emplace_back(plan));
+      } catch (const Unreadable& why) {
+        lacks_a_plan_ = true;
+        say("{}", why.what());
+      }
+    }
+    for (const Document& document : documents_) {
+      if (document.fault.empty()) result_.expected.push_back({document.ref.routing, document.body});
+    }
+  }
+
+  void read_row(const std::shared_ptr<const RoutePlan>& plan) {
+    const DocumentPlan& document = plan->document();
+    const IdKey key = document.key_of(id_);
+    if (key.kind == IdKey::Kind::foreign) return;
+    const Aliased root{reader_.database(), plan->table(), "t0"};
+    const Places& places = document.needed_columns();
+    // A digest does not tell its row, so all rows have to be asked.
+    const bool is_digest = key.kind == IdKey::Kind::opaque;
+    const auto condition = is_digest ? "1 = 1" : root.among(document.id_columns(), {&key.values, 1});
+    std::vector<Cell> row(plan->table().columns.size());
+    Buffer scratch;
+    reader_.database().select(fmt::format("SELECT {} FROM {} WHERE {}", root.selection(places), root.from(), condition),
+                              [&](Row selected) {
+                                for (size_t at = 0; at < places.size(); ++at) row[places[at]] = selected[at];
+                                if (const auto id = plan->address_of(row, scratch).id; id == id_) {
+                                  take_row(*plan, row);
+                                } else if (!is_digest) {
+                                  say("ids are compared as bytes, and {} has a row with the id {}",
+                                      plan->table().name.text(), display(Cell::of(id)));
+                                }
+                              });
+  }
+
+  void take_row(const RoutePlan& plan, Row row) {
+    const Rule& rule = plan.rule();
+    Explanation::Source source{plan.table().name.text(), rule.origin.line > 0 ? rule.origin.at() : ""};
+    for (const size_t place : plan.document().object().mapped()) {
+      const Column& column = plan.table().columns[place];
+      source.values.emplace_back(column.name, display(column, row[place]));
+    }
+    if (std::ranges::none_of(documents_, [&](const Document& document) { return document.plan.get() == &plan; }))
+      say("the row is left out by where = {} ({})", display(Cell::of(rule.where)), rule.origin.at("where"));
+    result_.rows.push_back(std::move(source));
+  }
+
+  void read_index() {
+    SinkClient sink{config_.sink};
+    sink.identify(stop_);
+    const auto index = sink.find_index(index_, stop_);
+    if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
+    ownership_.emplace(index, checkpoint_.indices[index_].writer);
+    comparison_ = Comparison{index->mappings};
+    // A search finds the id under every routing, where a plain read would look in one shard.
+    const auto refs =
+        Scroll{sink, index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}}}.next(stop_);
+    stored_ = get_documents(sink, index_, refs, Content::whole, stop_);
+    std::erase_if(stored_, [](const StoredDocument& document) { return !document.found; });
+    for (const StoredDocument& document : stored_) {
+      const auto hidden = hidden_fields(document);
+      result_.stored.push_back(
+          {document.routing, hidden.empty() ? document.source
+                                            : fmt::format("not shown, as {} may hold a column that the rule leaves out",
+                                                          fmt::join(hidden, ", "))});
+    }
+  }
+
+  std::set<std::string> hidden_fields(const StoredDocument& document) const {
+    const auto fields =
+        boost::json::parse(document.source.empty() ? "{}" : document.source, {}, {.max_depth = 2 * json::kMaxDepth});
+    // With no row to go by, the document may be that of any rule.
+    const auto plans = documents_.size() == 1 ? TableReader::Plans{documents_.front().plan} : plans_;
+    std::set<std::string> hidden;
+    for (const auto& member : object_at(fields, "")) {
+      const auto leaks = [&](const auto& plan) { return may_leak(*plan, member.key(), member.value()); };
+      if ((lacks_a_plan_ && documents_.empty()) || std::ranges::any_of(plans, leaks)) hidden.emplace(member.key());
+    }
+    return hidden;
+  }
+
+  void explain_absence() {
+    if (ownership_ && ownership_->claim(id_) == Ownership::Claim::theirs)
+      return say("by its prefix the id belongs to another tailrace that writes to {}; ask with that config", index_);
+    if (findings_.alien.contains(id_)) {
+      say("no rule of {} can make this id; check its id_prefix, and how the key is spelled", index_);
+    } else if (result_.rows.empty()) {
+      say("no row has this id");
+    }
+    if (stored_.empty()) return;
+    if (findings_.spared.contains(id_) && !lacks_a_plan_) return say("the document stays, by on_delete = \"ignore\"");
+    result_.differs = true;
+    say("the index holds a document that it should not");
+  }
+
+  void compare() {
+    const size_t said = result_.reasons.size();
+    if (documents_.size() > 1)
+      say("{} rows have this id and overwrite each other; give each rule its own id_prefix", documents_.size());
+    const Document& document = documents_.front();
+    if (!document.fault.empty()) {
+      say("the row makes no document: {}", document.fault);
+    } else if (stored_.empty()) {
+      say("the index lacks the document");
+    }
+    for (const StoredDocument& stored : stored_) {
+      if (stored.routing != document.ref.routing) {
+        say("the index holds it under the routing {}, and the row gives {}", display(Cell::of(stored.routing)),
+            display(Cell::of(document.ref.routing)));
+      } else if (document.fault.empty() && comparison_.is_possible(*document.plan)) {
+        compare_fields(document, stored);
+      }
+    }
+    result_.differs = result_.reasons.size() > said;
+    if (!comparison_.is_possible(*document.plan))
+      say("fields are not compared, as a pipeline or the mapping's _source changes what the index stores");
+  }
+
+  void compare_fields(const Document& document, const StoredDocument& stored) {
+    for (const auto& [field, expected, found] : comparison_.differences(document, stored.source)) {
+      say("{} should be {}, and the index has {}", display(Cell::of(field)), expected.empty() ? "absent" : expected,
+          found.empty() ? "none" : found);
+    }
+  }
+
+  void explain_dead_letter() {
+    const auto letter = checkpoint_.dead_letters.find({index_, id_});
+    if (letter == checkpoint_.dead_letters.end()) return;
+    is_dead_letter_ = true;
+    say("it is a dead letter: {}; mend the row or the mapping, and run `tailrace dead-letters retry`",
+        letter->second.reason);
+  }
+
+  // What keeps the change from the index, as far as the service knows.
+  void explain_delay() {
+    if (is_dead_letter_ || documents_.size() > 1) return;
+    const size_t said = result_.reasons.size();
+    if (text_at(status_, "/phase") == "stopped") say("no service is running; `tailrace sync` sends what has changed");
+    for (const auto& trouble : status_.at("troubles").as_array())
+      say("the service is held up: {}: {}", text_at(trouble, "/subject"), text_at(trouble, "/message"));
+    if (const auto& lag = status_.at("lag_seconds"); lag.is_number() && lag.to_number<double>() >= 1)
+      say("the service is {:.0f} s behind the source", lag.to_number<double>());
+    for (const auto& job : status_.at("jobs").as_array()) {
+      if (text_at(job, "/index") == index_) say("a {} of {} is not finished", text_at(job, "/kind"), index_);
+    }
+    if (const std::string& drift = checkpoint_.indices[index_].drift; !drift.empty()) say("{}", drift);
+    if (config_.source.mode == SourceConfig::Mode::poll)
+      say("polling sees a change at its next poll, and a delete or an untracked change only at a reconcile");
+    if (result_.reasons.size() == said)
+      say("no change is on its way: another program may have written the index, or the row changed unlogged");
+    say("if it stays so, `tailrace verify --repair --index {}` puts it right", index_);
+  }
+
+  const Config& config_;
+  const std::string index_;
+  const std::string id_;
+  const boost::json::value& status_;
+  const std::stop_token stop_;
+  Checkpoint checkpoint_ = Store::open(config_)->load(stop_).value_or(Checkpoint{});
+  Targets targets_;
+  const Layout layout_{config_, targets_};
+  TableReader reader_{config_, layout_, stop_};
+
+  TableReader::Plans plans_;
+  bool lacks_a_plan_ = false;
+  TableReader::Findings findings_;
+  std::vector<Document> documents_;
+  std::optional<Ownership> ownership_;
+  Comparison comparison_;
+  std::vector<StoredDocument> stored_;
+  bool is_dead_letter_ = false;
+  Explanation result_;
+};
+
+}  // namespace
+
+Explanation explain_document(const Config& config, const std::string& index, const std::string& id,
+                             const boost::json::value& status, const std::stop_token& stop) {
+  if (config.sink.nodes.empty())
+    throw SetupError{"explain needs an index to read, and the sink is not a server", "set sink.url to one"};
+  return Inquiry{config, index, id, status, stop}.run();
+}
+
+}  // namespace tailrace

@@ -1,0 +1,95 @@
+#include "lib/app/status/metrics.hpp"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include "lib/base/text.hpp"
+
+namespace tailrace {
+namespace {
+
+using prometheus::MetricType;
+
+class Exposition {
+ public:
+  using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+  // The samples that follow belong to this metric. A name that ends in _total is that of a counter.
+  Exposition& metric(const std::string& name, const std::string& help) {
+    families_.push_back({"tailrace_" + name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
+    return *this;
+  }
+
+  Exposition& sample(auto value, Labels labels = {}) {
+    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.counter.value = metric.gauge.value = static_cast<double>(value);
+    return *this;
+  }
+
+  std::string text() const { return prometheus::TextSerializer{}.Serialize(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void expose_health(const Status& status, Exposition& out) {
+  out.metric("build_info", "The release.").sample(1, {{"version", TAILRACE_VERSION}});
+  out.metric("ready", "1 while changes can be delivered.").sample(status.ready());
+  out.metric("standby", "1 while another process owns the state.").sample(status.phase == Status::Phase::standby);
+  out.metric("lag_seconds", "The age of the oldest undelivered change.").sample(status.lag_seconds.value_or(0));
+  std::map<std::string, bool> troubled{{"sink", false}, {"source", false}, {"state", false}};
+  for (const Health::Trouble& trouble : status.troubles) troubled[printable(trouble.subject)] = true;
+  out.metric("trouble", "1 while this is out of order.");
+  for (const auto& [subject, is_troubled] : troubled) out.sample(is_troubled, {{"subject", subject}});
+}
+
+void expose_delivery(const Status& status, Exposition& out) {
+  const Lanes::Counters& counters = status.figures.counters;
+  out.metric("documents_total", "Actions that the sink acknowledged.")
+      .sample(counters.written, {{"action", "write"}})
+      .sample(counters.deleted, {{"action", "delete"}});
+  out.metric("coalesced_total", "Actions that a later one replaced before they were sent.").sample(counters.coalesced);
+  out.metric("retries_total", "Actions that were sent again.").sample(counters.retried);
+  out.metric("bulk_requests_total", "Bulk requests.").sample(counters.requests);
+  out.metric("buffered_bytes", "Actions that the sink has not acknowledged.").sample(status.figures.held_bytes);
+  out.metric("dirty_documents", "Keys that wait to be read again from the tables.").sample(status.dirty_documents);
+}
+
+void expose_indices(const Status& status, Exposition& out) {
+  out.metric("dead_letters", "Documents that the sink refused.");
+  for (const auto& [name, state] : status.indices) out.sample(status.dead_letters_in(name), {{"index", name}});
+  out.metric("index_problems", "Other ways in which the index is known to differ.");
+  for (const auto& [name, state] : status.indices) out.sample(problems_of(name, state).size(), {{"index", name}});
+}
+
+void expose_jobs(const Status& status, Exposition& out) {
+  out.metric("jobs", "Unfinished jobs.");
+  for (const char* state : {"waiting", "running", "failed"}) {
+    out.sample(std::ranges::count(status.jobs, state, state_of), {{"state", state}});
+  }
+  // Like jobs on one index are added up, since no two samples may have the same labels.
+  const auto expose_sums = [&](auto&& rows_of) {
+    std::map<std::pair<std::string, std::string>, uint64_t> sums;
+    for (const JobQueue::Entry& entry : status.jobs)
+      sums[{entry.job.target, std::string{name_of(entry.job.kind)}}] += rows_of(entry);
+    for (const auto& [job, rows] : sums) out.sample(rows, {{"index", job.first}, {"kind", job.second}});
+  };
+  out.metric("job_rows_done", "Rows that unfinished jobs have read.");
+  expose_sums([](const JobQueue::Entry& entry) { return entry.job.rows_done; });
+  out.metric("job_rows_expected", "The server's estimate of the rows that they read in all.");
+  expose_sums([](const JobQueue::Entry& entry) { return entry.rows_expected; });
+}
+
+}  // namespace
+
+std::string to_metrics(const Status& status) {
+  Exposition out;
+  expose_health(status, out);
+  expose_delivery(status, out);
+  expose_indices(status, out);
+  expose_jobs(status, out);
+  return out.text();
+}
+
+}  // namespace tailrace

@@ -1,0 +1,169 @@
+#include "lib/app/status/status.hpp"
+
+#include <fmt/chrono.h>
+
+#include <array>
+#include <cmath>
+
+#include "lib/base/text.hpp"
+#include "lib/engine/engine.hpp"
+
+namespace tailrace {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+using Phase = Status::Phase;
+
+// While something is out of order, any change since then may be waiting unread. Only a checkpoint that cannot be
+// saved lets a running stream go on.
+double lag_of(const Status& status, std::optional<PositionTracker::Time> oldest) {
+  for (const Health::Trouble& trouble : status.troubles) {
+    if (status.phase == Phase::starting || trouble.subject != "state")
+      oldest = std::min(oldest.value_or(trouble.since), trouble.since);
+  }
+  if (!oldest) return 0;
+  const auto age = duration_cast<std::chrono::milliseconds>(std::chrono::system_clock::now() - *oldest);
+  return std::max(in_seconds(age), 0.0);
+}
+
+std::map<std::string, size_t> count_by_index(const DeadLetters& letters) {
+  std::map<std::string, size_t> counts;
+  for (const auto& [key, letter] : letters) ++counts[key.first];
+  return counts;
+}
+
+object position_json(const LogPosition& position) {
+  object result{{"file", printable(position.file)}, {"offset", position.offset}};
+  if (position.gtids) result["gtids"] = *position.gtids;
+  return result;
+}
+
+array cursors_json(const Status& status, const std::string& index, const IndexState& state) {
+  const auto& polls = status.stream.polls;
+  array result;
+  for (const auto& [table, enlisted] : state.tables) {
+    const auto prefix = poll_key_prefix(index, state, table);
+    for (auto poll = polls.lower_bound(prefix); poll != polls.end() && poll->first.starts_with(prefix); ++poll) {
+      if (!poll->second.after.empty())
+        result.push_back({{"table", printable(table.text())}, {"after", printable(poll->second.after)}});
+    }
+  }
+  return result;
+}
+
+object indices_json(const Status& status) {
+  object result;
+  for (const auto& [name, state] : status.indices) {
+    array tables;
+    for (const auto& [table, enlisted] : state.tables) tables.emplace_back(printable(table.text()));
+    array problems;
+    for (const std::string& problem : problems_of(name, state)) problems.emplace_back(printable(problem));
+    result[name] = {{"concrete", printable(state.concrete)},
+                    {"tables", tables},
+                    {"cursors", cursors_json(status, name, state)},
+                    {"dead_letters", status.dead_letters_in(name)},
+                    {"problems", problems}};
+  }
+  return result;
+}
+
+array jobs_json(const std::vector<JobQueue::Entry>& entries) {
+  array result;
+  for (const JobQueue::Entry& entry : entries) {
+    result.push_back({{"kind", name_of(entry.job.kind)},
+                      {"index", entry.job.target},
+                      {"reason", printable(entry.job.reason)},
+                      {"state", state_of(entry)},
+                      {"failure", printable(entry.job.failure)},
+                      {"rows_done", entry.job.rows_done},
+                      {"rows_expected", entry.rows_expected},
+                      {"rows_per_second", std::llround(entry.rows_per_second)}});
+  }
+  return result;
+}
+
+array troubles_json(const std::vector<Health::Trouble>& troubles) {
+  array result;
+  for (const auto& [subject, message, since] : troubles) {
+    result.push_back({{"subject", printable(subject)},
+                      {"message", printable(message)},
+                      {"since", fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(since)))}});
+  }
+  return result;
+}
+
+}  // namespace
+
+Status status_of(Engine& engine) {
+  Books& books = engine.books();
+  books.passed_mark();  // Moves the ledger on to what the sink has by now.
+  Status status{.phase = engine.is_open() ? Phase::running : Phase::starting,
+                .stream = books.ledger.passed(),
+                .indices = books.roster.all(),
+                .dead_letters = count_by_index(engine.output().dead_letters()),
+                .jobs = books.board.entries(),
+                .figures = engine.figures(),
+                .dirty_documents = books.dirty.size(),
+                .troubles = engine.health().troubles(),
+                .recent = engine.health().recent()};
+  status.lag_seconds = lag_of(status, books.ledger.oldest_undelivered());
+  return status;
+}
+
+Status status_of(const Health& health, const std::string& owner) {
+  Status status{.phase = owner.empty() ? Phase::starting : Phase::standby,
+                .owner = owner,
+                .troubles = health.troubles(),
+                .recent = health.recent()};
+  status.lag_seconds = lag_of(status, std::nullopt);
+  return status;
+}
+
+Status status_of(const Checkpoint& stored, const std::string& owner) {
+  Status status{.phase = owner.empty() ? Phase::stopped : Phase::elsewhere,
+                .owner = owner,
+                .stream = stored.stream,
+                .indices = stored.indices,
+                .dead_letters = count_by_index(stored.dead_letters)};
+  for (const Job& job : stored.jobs) status.jobs.push_back({.job = job});
+  return status;
+}
+
+std::string_view name_of(Phase phase) {
+  constexpr std::array kNames{"stopped", "elsewhere", "standby", "starting", "running"};
+  return kNames.at(static_cast<size_t>(phase));
+}
+
+std::string_view state_of(const JobQueue::Entry& entry) {
+  if (!entry.job.failure.empty()) return "failed";
+  // A job that only compares first waits for those that write.
+  return entry.begun && (writes(entry.job) || entry.job.rows_done > 0) ? "running" : "waiting";
+}
+
+object to_json(const Status& status) {
+  const Lanes::Counters& counters = status.figures.counters;
+  object result{{"version", TAILRACE_VERSION},
+                {"phase", name_of(status.phase)},
+                {"ready", status.ready()},
+                {"owner", printable(status.owner)},
+                {"position", nullptr},
+                {"lag_seconds", nullptr},
+                {"indices", indices_json(status)},
+                {"jobs", jobs_json(status.jobs)},
+                {"totals",
+                 {{"written", counters.written},
+                  {"deleted", counters.deleted},
+                  {"coalesced", counters.coalesced},
+                  {"retried", counters.retried},
+                  {"requests", counters.requests}}},
+                {"buffered_bytes", status.figures.held_bytes},
+                {"dirty_documents", status.dirty_documents},
+                {"troubles", troubles_json(status.troubles)},
+                {"recent_errors", troubles_json(status.recent)}};
+  if (status.stream.position) result["position"] = position_json(*status.stream.position);
+  if (status.lag_seconds) result["lag_seconds"] = *status.lag_seconds;
+  return result;
+}
+
+}  // namespace tailrace

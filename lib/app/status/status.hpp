@@ -1,0 +1,53 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+
+#include "lib/base/health.hpp"
+#include "lib/engine/books.hpp"
+#include "lib/sink/elastic/bulk_writer.hpp"
+
+namespace tailrace {
+
+class Engine;
+
+// How things stand at one moment. schemas/status.schema.json describes it as JSON.
+struct Status {
+  enum class Phase {
+    stopped,    // No process owns the state.
+    elsewhere,  // One does, or did until it died, and it cannot be asked.
+    standby,
+    starting,
+    running,
+  };
+
+  Phase phase = Phase::stopped;
+  std::string owner;                  // Of the state, where that is another process.
+  StreamState stream;                 // Up to where the sink has all.
+  std::optional<double> lag_seconds;  // The age of the oldest change that it lacks. Only a process can tell.
+  std::map<std::string, IndexState> indices;
+  std::map<std::string, size_t> dead_letters;  // By index.
+  std::vector<JobQueue::Entry> jobs;
+  BulkWriter::Figures figures;
+  size_t dirty_documents = 0;
+  std::vector<Health::Trouble> troubles;
+  std::vector<Health::Trouble> recent;
+
+  // Whether changes can be delivered.
+  bool ready() const { return phase == Phase::running && troubles.empty(); }
+  size_t dead_letters_in(const std::string& index) const {
+    return dead_letters.contains(index) ? dead_letters.at(index) : 0;
+  }
+};
+
+Status status_of(Engine& engine);
+// Of a service that has no engine yet. In both of these, `owner` is another process that holds the state, or empty.
+Status status_of(const Health& health, const std::string& owner);
+Status status_of(const Checkpoint& stored, const std::string& owner);
+
+std::string_view name_of(Status::Phase phase);
+// "waiting", "running" or "failed".
+std::string_view state_of(const JobQueue::Entry& entry);
+
+boost::json::object to_json(const Status& status);
+
+}  // namespace tailrace

@@ -1,0 +1,52 @@
+#include "lib/engine/jobs/comparer.hpp"
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kReplyBytes = 4 << 20;
+constexpr size_t kMostDocumentsAtOnce = 5000;
+
+}  // namespace
+
+const Comparison& Comparer::comparison() {
+  if (!comparison_) {
+    const auto index = context_.sink->find_index(target_, context_.stop);
+    comparison_.emplace(index ? index->mappings : nullptr);
+  }
+  return *comparison_;
+}
+
+// Nothing if the two match.
+std::optional<Report::Sample> Comparer::judge(const Document& document, const StoredDocument& stored) {
+  const auto sample = [&](const char* kind, Difference difference = {}) {
+    return std::optional{Report::Sample{document.ref.id, kind, std::move(difference)}};
+  };
+  if (!document.fault.empty() || !stored.found) return sample("missing", {.expected = document.fault});
+  if (stored.routing != document.ref.routing)
+    return sample("different", {"_routing", document.ref.routing, stored.routing});
+  if (!can_compare(*document.plan)) return doubt_ == Doubt::mismatches ? sample("different") : std::nullopt;
+  const auto fields = comparison().differences(document, stored.source);
+  return fields.empty() ? std::nullopt : sample("different", fields.front());
+}
+
+std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> documents) {
+  std::erase_if(documents, [](const Document& document) { return !document.wanted; });
+  std::vector<Mismatch> result;
+  for (auto next = documents.begin(); next != documents.end();) {
+    std::vector<DocumentRef> refs(std::min<size_t>(documents_at_once_, documents.end() - next));
+    std::transform(next, next + std::ssize(refs), refs.begin(), [](const Document& one) { return one.ref; });
+    size_t found = 0;
+    size_t bytes = 1;
+    for (const StoredDocument& stored : get_documents(*context_.sink, target_, refs, Content::whole, context_.stop)) {
+      found += stored.found ? 1 : 0;
+      bytes += stored.source.size();
+      Document& document = *next++;
+      if (auto sample = judge(document, stored)) result.emplace_back(std::move(document), std::move(*sample));
+    }
+    const size_t most = std::min(documents_at_once_ * 4, kMostDocumentsAtOnce);
+    documents_at_once_ = found == 0 ? most : std::clamp<size_t>(found * kReplyBytes / bytes, 1, most);
+  }
+  return result;
+}
+
+}  // namespace tailrace

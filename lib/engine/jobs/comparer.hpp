@@ -1,0 +1,33 @@
+#pragma once
+
+#include "lib/engine/jobs/task.hpp"
+#include "lib/sink/elastic/stored.hpp"
+
+namespace tailrace {
+
+// Holds documents against what an index has under their ids.
+class Comparer {
+ public:
+  // What to make of a document that is there, but whose content a pipeline or the mapping has had its way with.
+  enum class Doubt { mismatches, matches };
+
+  using Mismatch = std::pair<Document, Report::Sample>;
+
+  Comparer(JobContext& context, std::string target, Doubt doubt)
+      : context_{context}, target_{std::move(target)}, doubt_{doubt} {}
+
+  bool can_compare(const RoutePlan& plan) { return comparison().is_possible(plan); }
+  std::vector<Mismatch> mismatches(std::vector<Document> documents);
+
+ private:
+  const Comparison& comparison();
+  std::optional<Report::Sample> judge(const Document& document, const StoredDocument& stored);
+
+  JobContext& context_;
+  const std::string target_;
+  const Doubt doubt_;
+  std::optional<Comparison> comparison_;
+  size_t documents_at_once_ = 64;  // What is stored may be far larger than what the rows give now.
+};
+
+}  // namespace tailrace

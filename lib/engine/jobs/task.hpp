@@ -1,0 +1,65 @@
+#pragma once
+
+#include "lib/engine/jobs/job_context.hpp"
+#include "lib/engine/reader/difference.hpp"
+
+namespace tailrace {
+
+// A job at work. It goes in short steps, so that one thread serves many and live changes get in between. A step that
+// throws can be taken again.
+class Task {
+ public:
+  enum class Step { more, waiting, done };
+
+  Task(JobContext& context, Job job) : context_{context}, job_{std::move(job)} {}
+  virtual ~Task() = default;
+
+  virtual Step step() = 0;
+  // What is left of the job.
+  const Job& job() const { return job_; }
+  // What it has to say once it is done.
+  virtual std::string summary() const { return {}; }
+
+ protected:
+  using Deletes = JobContext::Deletes;
+
+  // Keeps a page within the throttle's share of a second.
+  size_t most_rows() const {
+    return context_.source.max_rows_per_second == 0 ? SIZE_MAX : (context_.source.max_rows_per_second + 3) / 4;
+  }
+  // Reads on in the first of the job's tables, and moves to the next one at its end. A table that cannot be read is
+  // noted in the roster and passed over.
+  void advance(const std::function<TableReader::Page(const TableName&)>& read_page);
+
+  JobContext& context_;
+  Job job_;
+};
+
+// What a comparison found.
+struct Report {
+  struct Sample {
+    std::string id;
+    std::string kind;  // "missing", "extra" or "different".
+    Difference difference;
+  };
+
+  uint64_t checked = 0;
+  uint64_t missing = 0;
+  uint64_t extra = 0;
+  uint64_t different = 0;
+  bool ids_only = false;  // The content of some documents could not be compared.
+  std::vector<Sample> samples;
+  std::set<std::string> problems;
+
+  bool is_clean() const { return missing + extra + different == 0 && problems.empty(); }
+  std::string counts() const;
+};
+
+std::unique_ptr<Task> make_fan_out(JobContext& context, Job job);
+std::unique_ptr<Task> make_cascade(JobContext& context, Job job);
+// Serves backfills too.
+std::unique_ptr<Task> make_reconcile(JobContext& context, Job job);
+// `on_report` is called by the last step.
+std::unique_ptr<Task> make_verify(JobContext& context, Job job, std::function<void(const Report&)> on_report);
+
+}  // namespace tailrace

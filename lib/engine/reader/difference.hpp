@@ -1,0 +1,35 @@
+#pragma once
+
+#include <boost/json/value.hpp>
+
+#include "lib/engine/reader/table_reader.hpp"
+
+namespace tailrace {
+
+// One field in which two documents differ. A value is JSON text, cut if it is long, and empty where there is none.
+struct Difference {
+  std::string field;
+  std::string expected;
+  std::string found;
+};
+
+// Holds documents against what an index with these mappings gives back.
+class Comparison {
+ public:
+  explicit Comparison(const boost::json::value& mappings = {});
+
+  // False where a pipeline or the mapping has its way with the content.
+  bool is_possible(const RoutePlan& plan) const { return source_is_whole_ && plan.rule().pipeline.empty(); }
+  // By meaning, so the order of fields and the spelling of values do not count. Where the rule writes updates, only
+  // its own fields do.
+  std::vector<Difference> differences(const Document& expected, std::string_view found) const;
+
+ private:
+  bool source_is_whole_;
+  std::set<std::string> vectors_;  // Elasticsearch 9.2 and later do not give these fields back.
+};
+
+// Whether a stored field may hold a column that the rule leaves out, and so must not be shown.
+bool may_leak(const RoutePlan& plan, const std::string& field, const boost::json::value& stored);
+
+}  // namespace tailrace

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "lib/engine/routing/route_plan.hpp"
+#include "lib/source/database.hpp"
+
+namespace tailrace {
+
+// A table under a name within one query, and the pieces of SQL that speak of it. The server does all comparing and
+// ordering, so any collation works.
+class Aliased {
+ public:
+  Aliased(const Database& database, const Table& table, std::string alias, const std::string& relation = {})
+      : database_{database},
+        table_{table},
+        alias_{std::move(alias)},
+        relation_{relation.empty() ? database.relation(table.name) : relation} {}
+
+  std::string from() const { return relation_ + " " + alias_; }
+  std::string column(size_t place) const { return alias_ + "." + database_.quote(table_.columns[place].name); }
+  std::string columns(const Places& places) const;
+  // The columns, so that they come spelled as Cells.
+  std::string selection(const Places& places) const;
+  std::string joined_to(const Aliased& outer, const Places& outer_places, const Places& inner_places) const;
+
+  // True of the rows that have one of these tuples.
+  std::string among(const Places& places, std::span<const Tuple> tuples) const;
+
+  // These go by the table's row key, in the order of its index. Other columns may come before it, and ascend.
+  std::string after(const Places& key, const Tuple& last) const;
+  std::string order(const Places& key) const;
+  // Changes with whatever changes the order.
+  std::string describe_order(const Places& key) const;
+
+ private:
+  bool descends(const Places& key, size_t part) const;
+  std::string literal(size_t place, const std::string& value) const;
+
+  const Database& database_;
+  const Table& table_;
+  std::string alias_;
+  std::string relation_;
+};
+
+// The rows that a query gave, kept beyond it.
+class StoredRows {
+ public:
+  // `places` say which columns of the table the query's cells are.
+  StoredRows(size_t table_width, Places places) : places_{std::move(places)}, row_(table_width) {}
+
+  void add(Row selected);
+  size_t size() const { return places_.empty() ? 0 : cells_.size() / places_.size(); }
+  size_t size_bytes() const { return bytes_.size(); }
+  // As wide as the table. It lasts until the next call.
+  Row operator[](size_t at);
+
+ private:
+  struct Stored {
+    size_t offset;
+    size_t size;
+    Cell::State state;
+  };
+
+  Places places_;
+  Buffer bytes_;
+  std::vector<Stored> cells_;
+  std::vector<Cell> row_;
+};
+
+// The most tuples in one list.
+inline constexpr size_t kMostTuples = 1000;
+
+}  // namespace tailrace

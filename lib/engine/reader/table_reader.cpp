@@ -1,0 +1,271 @@
+#include "lib/engine/reader/table_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lib/engine/reader/embeds.hpp"
+
+namespace tailrace {
+namespace {
+
+// Pages are sized to hold about this much, and are cut at four times that.
+constexpr size_t kPageBytes = 2 << 20;
+constexpr size_t kLargestPageBytes = 4 * kPageBytes;
+constexpr size_t kFirstPageRows = 64;
+constexpr size_t kMostPageRows = 5000;
+constexpr auto kPatienceLasts = 1h;
+
+Places places_named(const Table& table, const std::vector<std::string>& names) {
+  Places places;
+  for (const std::string& name : names) {
+    const auto place = table.find(name);
+    if (!place)
+      throw Unreadable{fmt::format("{} has no column {} any more", table.name.text(), name), "it is reconciled"};
+    places.push_back(*place);
+  }
+  return places;
+}
+
+Places columns_to_read(const TableReader::Plans& plans, TableReader::Detail detail) {
+  Places places = plans.front()->key();
+  for (const auto& plan : plans) {
+    places = union_of(union_of(places, plan->address_columns()), detail == TableReader::Detail::documents
+                                                                     ? plan->document().needed_columns()
+                                                                     : plan->document().object().filter_columns());
+  }
+  return union_of(places, {});
+}
+
+}  // namespace
+
+void Document::put(Actions& actions) const {
+  if (!wanted) return;
+  if (!fault.empty()) return actions.reject(address(), fault);
+  plan->put(address(), actions, [&](Buffer& out) { out.append(body); });
+}
+
+TableReader::TableReader(const Config& config, const Layout& layout, std::stop_token stop, BoundHandler on_bound)
+    : config_{config}, layout_{layout}, stop_{std::move(stop)}, on_bound_{std::move(on_bound)} {}
+
+Database& TableReader::database() {
+  if (!database_) {
+    database_ = Database::open(config_, layout_.rules(), stop_);
+    database_->set_timeout(timeout_);
+  }
+  return *database_;
+}
+
+void TableReader::look_afresh(uint64_t schema_epoch) {
+  if (std::exchange(schema_epoch_, schema_epoch) != schema_epoch) reset();
+  if (timeout_ != kUsualTimeout && Clock::now() - timed_out_at_ > timeout_ + kPatienceLasts) {
+    timeout_ = kUsualTimeout;
+    database().set_timeout(timeout_);
+  }
+  database().await_commits();
+}
+
+void TableReader::reset(bool timed_out) {
+  database_.reset();
+  tables_.clear();
+  plans_.clear();
+  if (!timed_out) return;
+  timeout_ = std::min<std::chrono::milliseconds>(timeout_ * 2, 1h);
+  timed_out_at_ = Clock::now();
+}
+
+std::shared_ptr<const Table> TableReader::describe(const TableName& name) {
+  if (const auto found = tables_.find(name); found != tables_.end()) return found->second;
+  auto table = database().describe(name);
+  if (!table) return nullptr;
+  return tables_[name] = std::make_shared<const Table>(std::move(*table));
+}
+
+TableReader::Plans TableReader::plans(const std::string& target, const TableName& table) {
+  if (const auto found = plans_.find({target, table}); found != plans_.end()) return found->second;
+  const auto routes = layout_.routes_from(table, target);
+  if (routes.empty()) return {};
+  if (!describe(table)) {
+    throw Unreadable{fmt::format("the table {} is gone, and its documents are left as they are", table.text()),
+                     "restore it, remove its rule, or reindex"};
+  }
+  // Described first, so that a refusal by the server does not pass for a fault of the rule.
+  for (const Route& route : routes) {
+    for (const TableName& related : route.related()) describe(related);
+  }
+  const auto find = [&](const TableName& name) { return tables_.contains(name) ? tables_.at(name) : nullptr; };
+  Plans plans;
+  try {
+    for (const Route& route : routes)
+      plans.push_back(std::make_shared<RoutePlan>(route, find, layout_.timezone(), Binding::lenient));
+  } catch (const SetupError& misfit) {
+    throw Unreadable{fmt::format("the documents of {} are not kept up: {}", table.text(), misfit.cause()),
+                     misfit.remedy()};
+  }
+  std::vector<const RoutePlan*> bound;
+  for (const auto& plan : plans) bound.push_back(plan.get());
+  if (on_bound_) on_bound_(bound);
+  return plans_[{target, table}] = plans;
+}
+
+TableReader::Page TableReader::read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
+                                    size_t most_rows, const Lead* lead) {
+  if (plans.empty()) return {.is_last = true};
+  const Table& table = plans.front()->table();
+  Places key = plans.front()->key();
+  if (lead != nullptr) key.insert(key.begin(), lead->column);
+  const Aliased root{database(), table, "t0", lead != nullptr ? lead->relation : ""};
+  const Places places = union_of(columns_to_read(plans, detail), key);
+  size_t& page_rows = page_rows_.try_emplace({table.name, detail}, kFirstPageRows).first->second;
+  const size_t limit = std::min(page_rows, most_rows);
+
+  Page page{.next = {root.describe_order(key)}};
+  std::string where = condition ? condition(root) : "1 = 1";
+  if (cursor.order == page.next.order) where += " AND " + root.after(key, cursor.values);
+  StoredRows rows{table.columns.size(), places};
+  size_t selected = 0;
+  database().select(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", root.selection(places), root.from(),
+                                where, root.order(key), limit),
+                    [&](Row row) {
+                      ++selected;
+                      if (rows.size_bytes() < kLargestPageBytes) rows.add(row);
+                    });
+
+  page.rows = make_documents(plans, rows, detail, page.documents);
+  page.is_last = page.rows == selected && selected < limit;
+  if (page.rows == 0) return {.next = cursor, .is_last = true};
+  page.next.values = tuple_of(rows[page.rows - 1], key).value_or(Tuple{});
+  for (size_t at = 0; lead != nullptr && at < page.rows; ++at) page.leads.emplace_back(rows[at][lead->column].text);
+  size_t bytes = 1;
+  for (const Document& document : page.documents) bytes += sizeof document + document.body.size();
+  bytes = std::max(bytes, rows.size_bytes());
+  page_rows = std::clamp<size_t>(page.rows * kPageBytes / bytes, 1, std::min(page_rows * 8, kMostPageRows));
+  return page;
+}
+
+// Returns how many of the rows it took, which is fewer where their documents are large.
+size_t TableReader::make_documents(const Plans& plans, StoredRows& rows, Detail detail,
+                                   std::vector<Document>& documents) {
+  size_t count = rows.size();
+  std::vector<std::vector<Embedded>> embedded(plans.size());
+  for (size_t number = 0; number < plans.size() && detail == Detail::documents; ++number) {
+    while (!plans[number]->embeds().empty() && embedded[number].size() < count) {
+      std::vector<Tuple> keys;
+      for (size_t at = 0; at < count; ++at) keys.push_back(tuple_of(rows[at], plans[number]->key()).value_or(Tuple{}));
+      if (auto results = read_embeds(database(), *plans[number], keys, kLargestPageBytes)) {
+        embedded[number] = std::move(*results);
+      } else {
+        count = std::max<size_t>(count / 4, 1);
+      }
+    }
+  }
+
+  const Embedded nothing;
+  documents.reserve(count * plans.size());
+  for (size_t at = 0; at < count; ++at) {
+    const Row row = rows[at];
+    for (size_t number = 0; number < plans.size(); ++number) {
+      const RoutePlan& plan = *plans[number];
+      const Embedded& embeds = embedded[number].empty() ? nothing : embedded[number][at];
+      const Address address = plan.address_of(row, scratch_);
+      Document& document =
+          documents.emplace_back(Document{plans[number], {std::string{address.id}, std::string{address.routing}}});
+      try {
+        document.wanted = plan.document().matches(row);
+        document.fault = embeds.fault;
+        if (!document.wanted || !embeds.fault.empty() || detail == Detail::addresses) continue;
+        scratch_.clear();
+        plan.document().write_document(row, embeds.members, scratch_);
+        document.body = scratch_.view();
+      } catch (const BadValue& fault) {
+        document.fault = fault.what();
+      }
+    }
+  }
+  return count;
+}
+
+TableReader::Condition TableReader::condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values) {
+  std::vector<Link> links;
+  const Table* outer = &root;
+  for (const Hop& hop : lookup.hops) {
+    Link& link = links.emplace_back(Link{describe(hop.table)});
+    if (!link.table) throw Unreadable{fmt::format("the table {} is gone", hop.table.text()), "restore it"};
+    for (const auto& [outer_name, inner_name] : hop.on) {
+      link.outer.push_back(places_named(*outer, {outer_name}).front());
+      link.inner.push_back(places_named(*link.table, {inner_name}).front());
+    }
+    outer = link.table.get();
+  }
+  return
+      [this, links, places = places_named(*outer, lookup.columns), values = std::move(values)](const Aliased& table) {
+        if (links.empty()) return table.among(places, values);
+        std::vector<Aliased> tables;
+        std::string from;
+        for (const Link& link : links) {
+          tables.emplace_back(database(), *link.table, fmt::format("t{}", tables.size() + 1));
+          from += tables.size() == 1 ? tables.back().from()
+                                     : " " + tables.back().joined_to(tables.end()[-2], link.outer, link.inner);
+        }
+        return fmt::format("({}) IN (SELECT {} FROM {} WHERE {})", table.columns(links.front().outer),
+                           tables.front().columns(links.front().inner), from, tables.back().among(places, values));
+      };
+}
+
+TableReader::Findings TableReader::find(const std::string& target, const std::vector<TableName>& tables,
+                                        const std::set<std::string>& ids, Detail detail,
+                                        const std::function<void(std::vector<Document>&)>& take) {
+  Findings findings{.alien = ids};
+  std::set<std::string> present;
+  const auto with_prefix = [&](const std::string& prefix, auto&& visit) {
+    for (auto id = ids.lower_bound(prefix); id != ids.end() && id->starts_with(prefix); ++id) visit(*id);
+    if (std::string_view{"sha256:"}.starts_with(prefix)) return;
+    for (auto id = ids.lower_bound("sha256:"); id != ids.end() && id->starts_with("sha256:"); ++id) visit(*id);
+  };
+  const auto read_all = [&](const Plans& one, const Condition& condition) {
+    for (Page page; !page.is_last;) {
+      page = read(one, condition, page.next, detail);
+      std::erase_if(page.documents, [&](const Document& document) { return !ids.contains(document.ref.id); });
+      for (const Document& document : page.documents) present.insert(document.ref.id);
+      std::erase_if(page.documents, [](const Document& document) { return !document.wanted; });
+      take(page.documents);
+    }
+  };
+
+  std::set<std::string> kept_without_row;
+  for (const TableName& table : tables) {
+    Plans bound;
+    try {
+      bound = plans(target, table);
+    } catch (const Unreadable& fault) {
+      for (const Route& route : layout_.routes_from(table, target)) {
+        with_prefix(expand_id_prefix(route.rule->id_prefix, table), [&](const std::string& id) {
+          findings.spared.insert(id);
+          findings.unreadable.try_emplace(table, fault.what());
+        });
+      }
+    }
+    for (const auto& plan : bound) {
+      std::vector<Tuple> keys;
+      bool has_digest = false;
+      with_prefix(plan->document().id_prefix(), [&](const std::string& id) {
+        IdKey key = plan->document().key_of(id);
+        if (key.kind == IdKey::Kind::foreign) return;
+        findings.alien.erase(id);
+        (plan->rule().ignore_deletes ? kept_without_row : findings.followed).insert(id);
+        has_digest |= key.kind == IdKey::Kind::opaque;
+        if (key.kind == IdKey::Kind::values) keys.push_back(std::move(key.values));
+      });
+      // A digest does not tell its row, so all rows have to be asked.
+      if (has_digest) read_all({plan}, {});
+      for (size_t from = 0; from < keys.size() && !has_digest; from += kMostTuples) {
+        const auto some = std::span{keys}.subspan(from, std::min(kMostTuples, keys.size() - from));
+        read_all({plan}, [&](const Aliased& root) { return root.among(plan->document().id_columns(), some); });
+      }
+    }
+  }
+  std::ranges::set_difference(kept_without_row, present, std::inserter(findings.spared, findings.spared.end()));
+  return findings;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,204 @@
+#include "lib/engine/routing/route_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_from.hpp>
+
+#include "lib/base/digest.hpp"
+#include "lib/base/errors.hpp"
+#include "lib/engine/routing/exclusions.hpp"
+
+namespace tailrace {
+namespace {
+
+struct Binder {
+  const Route& route;
+  const TableFinder& find;
+  const std::string& timezone;
+  Binding binding;
+
+  std::shared_ptr<const Table> table(const TableName& name, const Origin& origin, std::string_view key) const {
+    if (auto found = find(name)) return found;
+    throw SetupError{fmt::format("{}: there is no table {}", origin.at(key), name.text()),
+                     "correct the name, or grant SELECT on it"};
+  }
+
+  template <typename RuleOrEmbed>
+  RuleOrEmbed guarded(RuleOrEmbed shape, const Table& table) const {
+    if (route.exclusions != nullptr) shape.exclude = route.exclusions->widen(shape, table);
+    return shape;
+  }
+
+  Link link(const Table& outer, const TableName& name, const JoinColumns& on, const Origin& origin,
+            std::string_view key) const {
+    Link link{table(route.resolve(name), origin, key == "on" ? "table" : key)};
+    link.hop.table = link.table->name;
+    for (const auto& [outer_name, inner_name] : on) {
+      const Column& from = outer.columns[link.outer.emplace_back(find_column(outer, outer_name, origin, key))];
+      const Column& to =
+          link.table->columns[link.inner.emplace_back(find_column(*link.table, inner_name, origin, key))];
+      if (from.type != to.type) {
+        throw SetupError{fmt::format("{}: {}.{} is {} and {}.{} is {}", origin.at(key), outer.name.table, from.name,
+                                     from.sql_type, name.table, to.name, to.sql_type),
+                         "join on columns of like types"};
+      }
+      link.hop.on.emplace_back(from.name, to.name);
+    }
+    return link;
+  }
+
+  EmbedPlan embed(const Table& outer, const Embed& embed) const {
+    std::vector<Link> links;
+    if (embed.through) links.push_back(link(outer, embed.through->table, embed.through->on, embed.origin, "through"));
+    links.push_back(link(links.empty() ? outer : *links.back().table, embed.table, embed.on, embed.origin, "on"));
+    const Table& inner = *links.back().table;
+    if (inner.row_key() == nullptr) {
+      throw SetupError{
+          fmt::format("{}: {} has no key to tell its rows apart", embed.origin.at("table"), inner.name.text()),
+          "give it a primary key, or a unique one on NOT NULL columns"};
+    }
+    EmbedPlan plan{
+        &embed, std::move(links), {guarded(embed, inner), inner, timezone, binding}, inner.places(*inner.row_key())};
+    for (const Ordering& ordering : embed.order_by) {
+      plan.order.emplace_back(find_column(inner, ordering.column, embed.origin, "order_by"), ordering.descending);
+    }
+    for (const size_t place : plan.key) plan.order.emplace_back(place, false);
+    plan.embeds = embeds(inner, embed);
+    return plan;
+  }
+
+  std::vector<EmbedPlan> embeds(const Table& outer, const Shape& shape) const {
+    std::vector<EmbedPlan> plans;
+    plans.reserve(shape.embeds.size());
+    for (const Embed& each : shape.embeds) plans.push_back(embed(outer, each));
+    return plans;
+  }
+};
+
+Places with_outer_columns(Places places, const std::vector<EmbedPlan>& embeds) {
+  for (const EmbedPlan& embed : embeds) places = union_of(std::move(places), embed.links.front().outer);
+  return places;
+}
+
+boost::json::object properties_with(const ObjectPlan& object, const std::vector<EmbedPlan>& embeds, SinkFlavour flavour,
+                                    Sizing sizing) {
+  auto all = properties(object, flavour, sizing);
+  for (const EmbedPlan& plan : embeds) {
+    auto& field = all[plan.embed->field].emplace_object();
+    if (plan.embed->many) field["type"] = "nested";
+    field["properties"] = properties_with(plan.object, plan.embeds, flavour, sizing);
+  }
+  return all;
+}
+
+void note_if_unindexed(const Table& table, const Places& places, const Embed& embed,
+                       std::vector<UnindexedJoin>& notes) {
+  const auto names = names_of(table, places);
+  const auto serves = [&](const Key& key) { return std::ranges::count(names, key.parts.front().column) > 0; };
+  if (std::ranges::none_of(table.keys, serves)) notes.push_back({embed.origin.at("on"), table.name, names});
+}
+
+void collect_unindexed(const Table& table, const std::vector<EmbedPlan>& embeds, std::vector<UnindexedJoin>& notes) {
+  for (const EmbedPlan& plan : embeds) {
+    const Table* outer = &table;
+    for (const Link& link : plan.links) {
+      note_if_unindexed(*outer, link.outer, *plan.embed, notes);
+      note_if_unindexed(*link.table, link.inner, *plan.embed, notes);
+      outer = link.table.get();
+    }
+    collect_unindexed(plan.table(), plan.embeds, notes);
+  }
+}
+
+}  // namespace
+
+Places union_of(Places places, const Places& more) {
+  places.insert(places.end(), more.begin(), more.end());
+  std::ranges::sort(places);
+  places.erase(std::unique(places.begin(), places.end()), places.end());
+  return places;
+}
+
+std::vector<std::string> names_of(const Table& table, const Places& places) {
+  std::vector<std::string> names;
+  for (const size_t place : places) names.push_back(table.columns[place].name);
+  return names;
+}
+
+std::optional<Tuple> tuple_of(Row row, const Places& places) {
+  Tuple tuple;
+  for (const size_t place : places) {
+    if (!row[place].has_value()) return std::nullopt;
+    tuple.emplace_back(row[place].text);
+  }
+  return tuple;
+}
+
+std::string UnindexedJoin::text() const {
+  return fmt::format("{}: the join on {} ({}) has no index, so each change scans that table", origin, table.text(),
+                     fmt::join(columns, ", "));
+}
+
+Places EmbedPlan::relevant() const {
+  Places places = union_of(union_of(object.mapped(), object.filter_columns()), links.back().inner);
+  for (const auto& [place, descending] : order) places.push_back(place);
+  return with_outer_columns(union_of(std::move(places), {}), embeds);
+}
+
+RoutePlan::RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding)
+    : route_{std::move(route)},
+      table_{Binder{route_, find, timezone, binding}.table(route_.table, rule().origin, "table")},
+      document_{Binder{route_, find, timezone, binding}.guarded(rule(), *table_), *table_, timezone, binding},
+      embeds_{Binder{route_, find, timezone, binding}.embeds(*table_, rule())},
+      key_{table_->row_key() != nullptr ? table_->places(*table_->row_key()) : document_.id_columns()},
+      address_columns_{union_of(document_.id_columns(), document_.routing_columns())},
+      relevant_{with_outer_columns(union_of(document_.needed_columns(), key_), embeds_)} {
+  // A plain partial update would merge objects, and so keep the keys and fields that the row no longer has.
+  update_opening_ =
+      fmt::format(R"({{"scripted_upsert":true,"upsert":{{}},"script":{{"source":"{}","params":{{"own":{},"doc":)",
+                  "for (f in params.own) { ctx._source.remove(f) } ctx._source.putAll(params.doc)",
+                  boost::json::serialize(boost::json::value_from(document_.field_names())));
+}
+
+boost::json::object RoutePlan::properties(SinkFlavour flavour, Sizing sizing) const {
+  return properties_with(document_.object(), embeds_, flavour, sizing);
+}
+
+std::vector<UnindexedJoin> RoutePlan::unindexed_joins() const {
+  std::vector<UnindexedJoin> notes;
+  collect_unindexed(*table_, embeds_, notes);
+  return notes;
+}
+
+Address RoutePlan::address_of(Row row, Buffer& scratch) const {
+  scratch.clear();
+  size_t id_size = 0;
+  try {
+    document_.write_id(row, scratch);
+    id_size = scratch.size();
+    document_.write_routing(row, scratch);
+  } catch (const BadValue&) {
+    if (id_size == 0) {
+      std::string cells;
+      for (const size_t place : document_.id_columns()) cells.append(row[place].text).push_back(':');
+      scratch.clear();
+      scratch.append("sha256:" + sha256_hex(document_.id_prefix() + cells));
+      id_size = scratch.size();
+    }
+    scratch.truncate(id_size);
+  }
+  return {route_.target, scratch.view().substr(0, id_size), scratch.view(id_size)};
+}
+
+void RoutePlan::put_row(Row row, Buffer& scratch, Actions& actions) const {
+  const Address address = address_of(row, scratch);
+  try {
+    if (document_.matches(row)) put(address, actions, [&](Buffer& out) { document_.write_document(row, {}, out); });
+  } catch (const BadValue& fault) {
+    actions.reject(address, fault.what());
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,180 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lib/engine/routing/router.hpp"
+
+namespace tailrace {
+namespace {
+
+bool known(Row row, const Places& places) {
+  return std::ranges::all_of(places, [&](size_t place) { return row[place].known(); });
+}
+
+// Nothing where the row does not tell.
+std::optional<bool> passes_filter(const RoutePlan& plan, Row row) try {
+  if (!known(row, plan.document().object().filter_columns())) return std::nullopt;
+  return plan.document().matches(row);
+} catch (const BadValue&) {
+  return std::nullopt;
+}
+
+std::string too_thin(const Table& table) {
+  return fmt::format("a row image of {} lacks the columns that tell which document it changes", table.name.text());
+}
+
+void reconcile(const Route& route, bool rows, bool sweep, std::string reason, Batch& batch) {
+  batch.followups.add(
+      reconcile_job(route.target->name, rows ? std::optional{route.table} : std::nullopt, sweep, std::move(reason)));
+}
+
+// Marks the roots from which `hops` lead to the row. False if the row lacks a value in these columns.
+bool look_up(const Route& route, const std::vector<Hop>& hops, const Table& table, const Places& places, Row row,
+             Batch& batch) {
+  auto values = tuple_of(row, places);
+  if (!values || places.empty()) return false;
+  batch.followups.dirty.lookups[{route.target->name, route.table, hops, names_of(table, places)}].insert(
+      std::move(*values));
+  return true;
+}
+
+}  // namespace
+
+bool RowChange::touches(const Places& places) const {
+  return !is_update() || std::ranges::any_of(places, [&](size_t place) {
+    return after[place].known() ? after[place] != before[place] : assigned(place);
+  });
+}
+
+void TableRouter::route(const RowChange& change, Batch& batch) {
+  // Deletes go first, for a row may leave one rule and enter another under the same id.
+  for (Root& root : roots_) {
+    root.affected = change.touches(root.plan->relevant());
+    if (root.affected && !change.before.empty()) retire(root, change, batch);
+  }
+  for (const Root& root : roots_) {
+    if (!change.after.empty() && (root.affected || (!cascading_.empty() && change.touches(cascading_)))) {
+      write(root, change, batch);
+    }
+  }
+  for (const Watch& watch : watches_) mark(watch, change, {}, batch);
+  for (const Route& route : unbound_) {
+    reconcile(route, true, true,
+              fmt::format("rows of {} were logged in a form that the rule does not fit", table_->name.text()), batch);
+  }
+}
+
+// Deletes the document of the row as it was, unless the row still makes it.
+void TableRouter::retire(const Root& root, const RowChange& change, Batch& batch) {
+  const RoutePlan& plan = *root.plan;
+  const bool update = change.is_update();
+  if (update ? !change.touches(plan.address_columns()) && !change.touches(plan.document().object().filter_columns())
+             : plan.rule().ignore_deletes) {
+    return;
+  }
+  const auto passed = passes_filter(plan, change.before);
+  if (passed == false) return;
+  if (!known(change.before, plan.address_columns()))
+    return reconcile(plan.route(), false, true, too_thin(*table_), batch);
+
+  const Address old = plan.address_of(change.before, old_address_);
+  bool certain = !root.shares_ids && !batch.undecided;
+  if (update) {
+    certain = certain && passed.has_value() && known(change.after, plan.address_columns());
+    if (known(change.after, plan.address_columns())) {
+      const Address fresh = plan.address_of(change.after, new_address_);
+      if (fresh.id == old.id && fresh.routing == old.routing) {
+        const auto passes = passes_filter(plan, change.after);
+        if (passes == true) return;
+        certain = certain && passes.has_value();
+      }
+    }
+  }
+  if (certain) return batch.actions.erase(old);
+  recheck(plan, change.before, batch);
+}
+
+void TableRouter::write(const Root& root, const RowChange& change, Batch& batch) {
+  const RoutePlan& plan = *root.plan;
+  const auto passes = passes_filter(plan, change.after);
+  if (passes == false) return;
+  if (passes && !batch.undecided && plan.embeds().empty() && known(change.after, plan.document().needed_columns())) {
+    if (root.affected) plan.put_row(change.after, new_address_, batch.actions);
+    return;
+  }
+  if (!look_up(plan.route(), {}, *table_, plan.key(), change.after, batch) &&
+      !look_up(plan.route(), {}, *table_, plan.document().id_columns(), change.after, batch)) {
+    reconcile(plan.route(), true, false, too_thin(*table_), batch);
+  }
+  // If the new parent is deleted before the row is read, the document still names the old one and no cascade finds it.
+  if (change.is_update() && change.touches(cascading_)) recheck(plan, change.before, batch);
+}
+
+void TableRouter::recheck(const RoutePlan& plan, Row row, Batch& batch) {
+  if (!known(row, plan.address_columns())) return reconcile(plan.route(), false, true, too_thin(*table_), batch);
+  const Address address = plan.address_of(row, old_address_);
+  batch.followups.dirty.rechecks[address.target->name].insert({std::string{address.id}, std::string{address.routing}});
+}
+
+// Marks the roots that held the row, and those that hold it now.
+void TableRouter::mark(const Watch& watch, const RowChange& change, const Places& other_key, Batch& batch) const {
+  if (!change.touches(watch.relevant)) return;
+  const auto by_outer_columns = [&](Row row) {
+    if (!known(row, watch.inner)) return false;
+    if (auto values = tuple_of(row, watch.inner)) {
+      Lookup lookup{watch.route.target->name, watch.route.table, {watch.hops.begin(), watch.hops.end() - 1}};
+      for (const auto& [outer, inner] : watch.hops.back().on) lookup.columns.push_back(outer);
+      batch.followups.dirty.lookups[lookup].insert(std::move(*values));
+    }
+    return true;
+  };
+  const auto by_own_columns = [&](const Places& places) {
+    return look_up(watch.route, watch.hops, *table_, places, change.after, batch);
+  };
+  const Key* key = table_->row_key();
+  const bool left = !change.before.empty() && change.touches(watch.inner);
+  if ((left && !by_outer_columns(change.before)) ||
+      (!change.after.empty() && !by_outer_columns(change.after) &&
+       !(key != nullptr && by_own_columns(table_->places(*key))) && !by_own_columns(other_key))) {
+    reconcile(
+        watch.route, true, false,
+        fmt::format("rows of {} changed, and the log does not tell which documents held them", table_->name.text()),
+        batch);
+  }
+}
+
+// `change` stands for all rows that the foreign key reached, and knows only that key's columns, if any.
+void TableRouter::take_cascade(const RowChange& change, const Dependant& by, const std::string& reason,
+                               Batch& batch) const {
+  for (const Root& root : roots_) {
+    const RoutePlan& plan = *root.plan;
+    if (!change.touches(plan.relevant()) || (change.after.empty() && plan.rule().ignore_deletes)) continue;
+    auto old_values = tuple_of(change.before, by.theirs);
+    if (!old_values) {
+      reconcile(plan.route(), change.is_update(), true, reason, batch);
+      continue;
+    }
+    batch.followups.add({.kind = Job::Kind::cascade,
+                         .target = plan.route().target->name,
+                         .reason = reason,
+                         .tables = change.is_update() ? std::vector{table_->name} : std::vector<TableName>{},
+                         .lookup = {plan.route().target->name, table_->name, {}, names_of(*table_, by.theirs)},
+                         .values = {std::move(*old_values)}});
+    // The job finds only documents that were there. Rows that gain one, or a new id, are found by their new values.
+    const bool may_appear = change.is_update() && (change.touches(plan.address_columns()) ||
+                                                   change.touches(plan.document().object().filter_columns()));
+    if (may_appear && !look_up(plan.route(), {}, *table_, by.theirs, change.after, batch)) {
+      reconcile(plan.route(), true, false, reason, batch);
+    }
+  }
+  for (const Watch& watch : watches_) {
+    const TableName& outer = watch.hops.size() > 1 ? watch.hops.end()[-2].table : watch.route.table;
+    // Along the embed's own join, the change of the outer row has marked the same roots.
+    if (outer != by.key->parent || union_of(watch.inner, {}) != union_of(by.theirs, {})) {
+      mark(watch, change, by.theirs, batch);
+    }
+  }
+  for (const Route& route : unbound_) reconcile(route, true, true, reason, batch);
+}
+
+}  // namespace tailrace

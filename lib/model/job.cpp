@@ -1,0 +1,66 @@
+#include "lib/model/job.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tailrace {
+namespace {
+
+// Keeps a job's query short and its checkpoint small.
+constexpr size_t kMostValuesInJob = 1000;
+
+}  // namespace
+
+size_t Dirty::size() const {
+  size_t count = 0;
+  for (const auto& [lookup, values] : lookups) count += values.size();
+  for (const auto& [target, documents] : rechecks) count += documents.size();
+  return count;
+}
+
+void Dirty::absorb(Dirty&& other) {
+  for (auto& [lookup, values] : other.lookups) lookups[lookup].merge(values);
+  for (auto& [target, documents] : other.rechecks) rechecks[target].merge(documents);
+  other = {};
+}
+
+std::string_view name_of(Job::Kind kind) {
+  constexpr std::array kNames{"backfill", "reconcile", "refresh", "cascade", "reindex", "verify"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+Job reconcile_job(std::string target, std::optional<TableName> table, bool sweep, std::string reason) {
+  Job job{.kind = Job::Kind::reconcile, .target = std::move(target), .reason = std::move(reason), .sweep = sweep};
+  if (table) job.tables.push_back(std::move(*table));
+  return job;
+}
+
+void Followups::add(Job job) {
+  for (auto earlier = jobs.rbegin(); earlier != jobs.rend(); ++earlier) {
+    if (merge_into(*earlier, job)) return;
+  }
+  jobs.push_back(std::move(job));
+}
+
+size_t Followups::size() const {
+  size_t count = dirty.size();
+  for (const Job& job : jobs) count += 1 + job.values.size();
+  return count;
+}
+
+bool merge_into(Job& job, const Job& more) {
+  if (job.kind != more.kind || job.kind == Job::Kind::verify || job.target != more.target || job.cursor != Cursor{} ||
+      more.cursor != Cursor{} || job.lookup != more.lookup ||
+      job.values.size() + more.values.size() > kMostValuesInJob) {
+    return false;
+  }
+  for (const TableName& table : more.tables) {
+    if (std::ranges::find(job.tables, table) == job.tables.end()) job.tables.push_back(table);
+  }
+  job.values.insert(more.values.begin(), more.values.end());
+  job.sweep |= more.sweep;
+  job.forced |= more.forced;
+  return true;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,140 @@
+#include "lib/source/mysql/log.hpp"
+
+#include <fmt/core.h>
+
+#include "protocol/decode_error.hpp"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr uint32_t kFirstEvent = 4;
+
+SetupError no_binlog(const SourceConfig& source) {
+  return {fmt::format("{} keeps no binlog (log_bin is OFF)", source.address()),
+          "restart it with log_bin and a server_id, or set source.mode = \"poll\""};
+}
+
+bool is_replica(Session& session) try {
+  return !session.query(session.mariadb() || session.version() < 80022 ? "SHOW SLAVE STATUS" : "SHOW REPLICA STATUS")
+              .empty();
+} catch (const SetupError&) {
+  // MariaDB wants a further grant for that, but shows anyone what it has replicated.
+  return !session.variable("gtid_slave_pos").empty();
+}
+
+Position position_in(const std::vector<std::optional<std::string>>& row) {
+  return {row.at(0).value_or(""), std::stoull(row.at(1).value_or("0"))};
+}
+
+}  // namespace
+
+EventStream::EventStream(const SourceConfig& source, const DumpStart& start, std::optional<uint32_t> server_id,
+                         binlog::Handler& handler, const std::stop_token& stop)
+    : source_{source}, events_{source, stop}, decoder_{handler} {
+  Connection& connection = events_.connection();
+  try {
+    // A stall on the sink stops our reading, which the server should sit out.
+    connection.query(
+        "SET @master_binlog_checksum = 'NONE', @master_heartbeat_period = 2000000000, "
+        "@mariadb_slave_capability = 4, net_write_timeout = 3600");
+    if (server_id) connection.register_replica(*server_id);
+    const uint32_t id = server_id.value_or(0);
+    if (!start.after) {
+      // The request has 32 bits for the offset. Beyond those the file is read from its start.
+      const uint64_t offset = start.position.offset;
+      connection.dump(id, start.position.file, offset > UINT32_MAX ? kFirstEvent : static_cast<uint32_t>(offset),
+                      id != 0);
+    } else if (connection.mariadb()) {
+      connection.query(fmt::format("SET @slave_connect_state = '{}'", start.after->text()));
+      connection.dump(id, "", kFirstEvent, id != 0);
+    } else {
+      connection.dump_gtid(id, start.after->encode(), id != 0);
+    }
+  } catch (const ServerError& refusal) {
+    explain(refusal);
+  }
+}
+
+bool EventStream::advance() try {
+  const auto event = events_.next_event();
+  if (event) decoder_.feed(*event);
+  return event.has_value();
+} catch (const ServerError& refusal) {
+  explain(refusal);
+} catch (const DecodeError& error) {
+  throw LogMissing{fmt::format("the binlog cannot be decoded after {}: {}", decoder_.position().text(), error.what())};
+}
+
+void EventStream::explain(const ServerError& refusal) const {
+  const std::string_view message = refusal.what();
+  if (refusal.code == error_number::kNeedsPrivilege || refusal.code == error_number::kAccessDenied) {
+    throw SetupError{fmt::format("the user {} may not read the binlog: {}", source_.user, message),
+                     fmt::format("run GRANT REPLICATION SLAVE ON *.* TO '{}'", source_.user)};
+  }
+  if (refusal.code == error_number::kSameServerId || message.find("same server_") != message.npos) {
+    throw Outage{"another replica has connected with our server id; give each its own source.server_id"};
+  }
+  if (refusal.code == error_number::kCannotReadLog) throw LogMissing{refusal.what()};
+  throw Outage{refusal.what()};
+}
+
+std::vector<SetupError> Log::problems() {
+  std::vector<SetupError> problems;
+  if (session_.variable("log_bin") != "1") problems.push_back(no_binlog(session_.source()));
+  if (const auto format = session_.variable("binlog_format"); format != "ROW") {
+    problems.emplace_back(
+        fmt::format("{} has binlog_format={}, so its log holds statements and not rows", session_.source().address(),
+                    format),
+        fmt::format("run SET {} binlog_format = 'ROW'{}, then reconnect the clients that write",
+                    session_.mariadb() || session_.version() < 80000 ? "GLOBAL" : "PERSIST",
+                    session_.mariadb() || session_.version() < 80000 ? " and put it in the server's config" : ""));
+  }
+  return problems;
+}
+
+std::vector<SetupError> Log::blind_spots(const Catalog& tables) {
+  std::vector<SetupError> gaps;
+  const auto status = session_.binlog_status().at(0);
+  const bool lists_logged = !status.at(2).value_or("").empty();
+  const std::string list = status.at(lists_logged ? 2 : 3).value_or("");
+  const char* option = lists_logged ? "binlog-do-db" : "binlog-ignore-db";
+  std::set<std::string> databases;
+  for (const auto& [name, table] : tables) databases.insert(name.database);
+  for (const std::string& database : databases) {
+    if ((("," + list + ",").find("," + database + ",") != std::string::npos) == lists_logged) continue;
+    gaps.emplace_back(
+        fmt::format("the server logs no change to {}, as it has {}={}", database, option, list),
+        fmt::format("restart it {} {}={}", lists_logged ? "with a further" : "without", option, database));
+  }
+  return gaps;
+}
+
+std::optional<SetupError> Log::unlogged_replication() {
+  const char* name = session_.mariadb() || session_.version() < 80026 ? "log_slave_updates" : "log_replica_updates";
+  if (session_.variable(name) != "0" || !is_replica(session_)) return std::nullopt;
+  return SetupError{fmt::format("the server is a replica with {}=OFF, so its binlog lacks what it replicates", name),
+                    fmt::format("restart it with {}=ON, or read from its primary", name)};
+}
+
+std::string Log::identity() {
+  return session_.mariadb() ? "mariadb-" + session_.variable("server_id") : session_.variable("server_uuid");
+}
+
+Position Log::end() {
+  const Rows status = session_.binlog_status();
+  if (status.empty()) throw no_binlog(session_.source());
+  return position_in(status.front());
+}
+
+std::vector<Position> Log::files() {
+  std::vector<Position> files;
+  for (const auto& row : session_.query("SHOW BINARY LOGS")) files.push_back(position_in(row));
+  return files;
+}
+
+std::optional<GtidSet> Log::executed() {
+  if (!session_.mariadb() && session_.variable("gtid_mode") != "ON") return std::nullopt;
+  return GtidSet::parse(session_.variable(session_.mariadb() ? "gtid_binlog_pos" : "gtid_executed"));
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "lib/base/errors.hpp"
+#include "lib/source/mysql/read_ahead.hpp"
+#include "lib/source/mysql/session.hpp"
+#include "lib/state/checkpoint.hpp"
+#include "protocol/binlog/stream.hpp"
+
+namespace tailrace::mysql {
+
+using binlog::GtidSet;
+using binlog::Position;
+
+// Where a dump begins: after these transactions where they are given, else at the position.
+struct DumpStart {
+  Position position;
+  std::optional<GtidSet> after;
+};
+
+// The server does not have, or cannot read, the part of its log that was asked for.
+class LogMissing : public Outage {
+ public:
+  using Outage::Outage;
+};
+
+// A connection that the server sends its binlog on.
+class EventStream {
+ public:
+  // With a `server_id` it registers as a replica and waits for more; with none it ends at the end of the log.
+  EventStream(const SourceConfig& source, const DumpStart& start, std::optional<uint32_t> server_id,
+              binlog::Handler& handler, const std::stop_token& stop);
+
+  // Passes the next event to the handler. False at the end.
+  bool advance();
+  bool would_wait() { return !events_.event_buffered(); }
+  const binlog::Decoder& decoder() const { return decoder_; }
+
+ private:
+  [[noreturn]] void explain(const ServerError& refusal) const;
+
+  const SourceConfig& source_;
+  ReadAhead events_;
+  binlog::Decoder decoder_;
+};
+
+// What a server says of its binlog.
+class Log {
+ public:
+  explicit Log(Session& session) : session_{session} {}
+
+  // A sentence and a remedy for each setting that stands in the way.
+  std::vector<SetupError> problems();
+  // The same for settings that keep changes to these tables out of the log, which would look like a quiet source.
+  std::vector<SetupError> blind_spots(const Catalog& tables);
+  // Not certain to matter: the tables may be written here, or the server promoted long ago.
+  std::optional<SetupError> unlogged_replication();
+  // Differs between servers, and so between their files and offsets.
+  std::string identity();
+  Position end();
+  // Each file with its size, oldest first.
+  std::vector<Position> files();
+  // Nothing where the server's transactions have no GTIDs.
+  std::optional<GtidSet> executed();
+
+ private:
+  Session& session_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "lib/source/mysql/schema_history.hpp"
+#include "protocol/binlog/rows.hpp"
+
+namespace tailrace::mysql {
+
+// Turns the transactions of one dump connection into batches for the intake.
+//
+// The actions of a transaction wait for its commit, up to a budget. A larger one is handed over as it comes, and
+// if it then ends in a rollback, its tables are reconciled.
+class Replica final : public binlog::Handler {
+ public:
+  // `state` is that at the start, and `server` the identity of the one that sends.
+  Replica(Intake& intake, SchemaHistory& schemas, StreamState state, std::string server, const Start& start,
+          const std::stop_token& stop);
+
+  // Where the GTIDs before the start are not known: `executed` holds at least those, and at most all before `at`.
+  void anchor_gtids(GtidSet executed, Position at) { anchor_.emplace(std::move(executed), std::move(at)); }
+  // For telling the age of a change by our clock.
+  void set_clock_offset(std::chrono::microseconds ours_minus_theirs) { clock_offset_ = ours_minus_theirs; }
+  void stop_at(Place place) { until_ = std::move(place); }
+
+  // Gives the end of the server's log, by which a stream that has lost its way is noticed.
+  void watch(std::function<Position()> ask_for_end) { ask_for_end_ = std::move(ask_for_end); }
+
+  // Follows the stream until the place to stop at. `on_published` is told of each mark's position.
+  void follow(EventStream& stream, const std::function<void(const Position&)>& on_published);
+  // Whether part of a transaction was handed over whose commit has not come.
+  bool is_ahead_of_commit() const { return decoder_->in_group() && spills_ != group_start_.spills; }
+
+ private:
+  // A table that the stream has named.
+  struct Mapped {
+    TableName name;
+    uint64_t version = 0;  // Of the schemas that the rest was worked out for.
+    bool matters = false;
+    TableRouter* router = nullptr;
+    std::string definition;
+    binlog::RowDecoder::Made made;
+    RowChange change;
+    uint64_t last_group = 0;
+  };
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  // A point in the open transaction.
+  struct Savepoint {
+    size_t actions = 0;
+    unsigned spills = 0;
+  };
+
+  void file_started(const Position& position, uint32_t created, uint32_t server_id) override;
+  void begin(const binlog::Group& group) override;
+  void* table_map(const binlog::TableMap& map) override;
+  void rows(void* table, const binlog::RowsEvent& event) override;
+  void statement(const binlog::Statement& statement) override;
+  void savepoint(std::string_view name) override;
+  void rollback_to(std::string_view name) override;
+  void xa_outcome(std::string_view xid, bool committed) override;
+  void end(binlog::Outcome outcome) override;
+  void unknown(uint8_t type) override;
+  void idle() override { reach_boundary(); }
+  void heartbeat() override;
+
+  void spill();
+  void undo(const Savepoint& point);
+  void suspect_touched(const std::string& reason);
+  void reach_boundary();
+  void check_idleness();
+  bool has_reached_end() const;
+  void publish();
+
+  Intake& intake_;
+  SchemaHistory& schemas_;
+  const std::stop_token stop_;
+  const binlog::Decoder* decoder_ = nullptr;
+  StreamState state_;
+  const Position start_;
+  const std::string server_;
+  // MariaDB skips what a dump by GTID leaves out in silence, and until it is done, an offset would bring that again.
+  bool offsets_count_;
+  Position position_;  // The last boundary.
+  std::pair<std::string, uint32_t> file_created_;
+  std::optional<GtidSet> gtids_;
+  std::optional<std::pair<GtidSet, Position>> anchor_;
+  std::optional<Place> until_;
+  std::chrono::microseconds clock_offset_{};
+  std::function<Position()> ask_for_end_;
+  Clock::time_point next_check_;
+  std::optional<Position> behind_at_;  // Where the stream idled at the last check, though the log ended elsewhere.
+  bool at_boundary_ = false;
+  bool caught_up_ = false;  // The last event was a heartbeat.
+  bool finished_ = false;
+  std::unordered_map<std::string, Mapped, TextHash, std::equal_to<>> mapped_;
+  Batch batch_;
+  bool change_noted_ = false;
+
+  // Of the open transaction.
+  uint64_t group_ = 0;
+  bool skipping_ = false;
+  Savepoint group_start_;
+  unsigned spills_ = 0;
+  bool keys_overflowed_ = false;
+  std::map<std::string, Savepoint, std::less<>> savepoints_;
+  std::vector<const Mapped*> touched_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,300 @@
+#include "lib/source/mysql/schema_history.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lib/source/survey.hpp"
+#include "protocol/charset.hpp"
+#include "protocol/sql/alteration.hpp"
+
+namespace tailrace::mysql {
+namespace {
+
+template <typename... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <typename... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+// Whether rows before the statement may read differently by the definition after it.
+bool changes_definition(const sql::Effect& effect) {
+  if (const auto* altered = std::get_if<sql::Altered>(&effect)) return !altered->alteration->only_adds_plain_indexes();
+  return !std::holds_alternative<sql::Dml>(effect) && !std::holds_alternative<sql::RowsChanged>(effect);
+}
+
+std::vector<TableName> names_of(const Catalog& tables, auto&& chosen) {
+  std::vector<TableName> names;
+  for (const auto& [name, table] : tables) {
+    if (chosen(*table)) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<TableName> children_of(const Catalog& tables, const TableName& parent) {
+  return names_of(tables, [&](const Table& table) {
+    return std::ranges::count(table.foreign_keys, parent, &ForeignKey::parent) > 0;
+  });
+}
+
+bool alters_documents(const Router::Use& before, const Router::Use& after, const sql::AlterResult& result) {
+  const auto used_before = [&](const std::string& column) { return before.columns.contains(column); };
+  const auto used_after = [&](const std::string& column) { return after.columns.contains(column); };
+  return (before.plan == nullptr) != (after.plan == nullptr) || before.id != after.id ||
+         std::ranges::any_of(result.dropped, used_before) || std::ranges::any_of(result.changed, used_after) ||
+         std::ranges::any_of(result.renamed,
+                             [&](const auto& rename) { return used_before(rename.from) || used_after(rename.to); });
+}
+
+}  // namespace
+
+SchemaHistory::SchemaHistory(Session& session, Intake& intake, const Catalog& stored, const DumpStart& start,
+                             const std::stop_token& stop)
+    : intake_{intake}, source_{session.source()}, stop_{stop} {
+  context_.mariadb = session.mariadb();
+  context_.server_version = session.version();
+  context_.explicit_defaults_for_timestamp = session.variable("explicit_defaults_for_timestamp") != "0";
+  folds_names_ = session.variable("lower_case_table_names") == "1";
+
+  Log log{session};
+  const Position reflected = log.end();
+  today_ = survey(intake.layout(), session, true);
+  const Position end = log.end();
+  Catalog known = stored;
+  known.insert(today_.begin(), today_.end());
+  tables_ = select_tables(intake.layout(), names_of(known, [](const Table&) { return true; }), finder_of(known), true);
+
+  const auto unknown = names_of(tables_, [&](const Table& table) { return !stored.contains(table.name); });
+  if (!unknown.empty() && start.position != end) {
+    const auto changed = look_ahead(start, end);
+    for (const TableName& name : unknown) {
+      if (changed.contains(name)) blind_[name] = {reflected, end};
+    }
+  }
+  rebuild();
+}
+
+std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Position& end) {
+  struct Scout : binlog::Handler {
+    explicit Scout(const SchemaHistory& owner) : schemas{owner} {}
+    void statement(const binlog::Statement& statement) override {
+      for (sql::Effect& effect : schemas.parse(statement)) {
+        if (!changes_definition(effect)) continue;
+        for (const TableName* name : names_in(effect)) {
+          if (schemas.tables_.contains(*name)) changed.insert(*name);
+        }
+      }
+    }
+    const SchemaHistory& schemas;
+    std::set<TableName> changed;
+  } scout{*this};
+  EventStream stream{source_, start, std::nullopt, scout, stop_};
+  while (stream.advance() && stream.decoder().position() < end) {
+  }
+  // A dump by GTID may skip to the end without a word. Any other that falls short was cut.
+  if (!start.after && stream.decoder().position() < end) throw Outage{"the server ended the binlog early"};
+  return std::move(scout.changed);
+}
+
+void SchemaHistory::rebuild() {
+  auto trusted = tables_;
+  named_.clear();
+  next_lift_.reset();
+  for (const auto& [name, blind] : blind_) {
+    trusted.erase(name);
+    next_lift_ = std::min(next_lift_.value_or(blind.until), blind.until);
+  }
+  for (const auto& [name, table] : tables_) {
+    for (const Route& route : intake_.layout().routes_from(name)) named_.merge(route.related());
+    for (const ForeignKey& key : table->foreign_keys) {
+      if (key.passes_changes_on()) named_.insert(key.parent);
+    }
+  }
+  trusted_ = std::make_shared<const Catalog>(std::move(trusted));
+  router_ = std::make_unique<Router>(intake_.layout(), tables_);
+  ++version_;
+  ++intake_.books().schema_epoch;
+}
+
+void SchemaHistory::lift(const Position& position) {
+  std::erase_if(blind_, [&](const auto& entry) { return entry.second.until <= position; });
+  rebuild();
+}
+
+bool SchemaHistory::matters(const TableName& name) const {
+  return tables_.contains(name) || named_.contains(name) || !intake_.layout().routes_from(name).empty();
+}
+
+TableRouter* SchemaHistory::readable(const TableName& name) {
+  return blind_.contains(name) ? nullptr : router_->find(name);
+}
+
+TableName SchemaHistory::as_stored(const TableName& name) const {
+  return folds_names_ ? TableName{lower_case(name.database), lower_case(name.table)} : name;
+}
+
+sql::Effects SchemaHistory::parse(const binlog::Statement& statement) const {
+  Buffer converted;
+  const Charset* charset = Charset::find(statement.charset);
+  const bool is_converted = charset != nullptr && !charset->is_utf8() && charset->to_utf8(statement.sql, converted);
+  sql::Context context = context_;
+  context.database = statement.database;
+  context.sql_mode = statement.sql_mode;
+  sql::Effects effects = sql::parse_statement(is_converted ? converted.view() : statement.sql, context);
+  for (sql::Effect& effect : effects) {
+    // One that failed half-way may have done any part of its work.
+    if (const auto* altered = std::get_if<sql::Altered>(&effect); altered != nullptr && statement.error_code != 0) {
+      effect = sql::NotUnderstood{{altered->name}};
+    }
+    if (auto* dml = std::get_if<sql::Dml>(&effect)) dml->mentioned.push_back({context.database, ""});
+    if (!folds_names_) continue;
+    for (TableName* name : names_in(effect)) *name = as_stored(*name);
+    if (auto* dropped = std::get_if<sql::DatabaseDropped>(&effect)) dropped->database = lower_case(dropped->database);
+  }
+  return effects;
+}
+
+sql::Effects SchemaHistory::effects_of(const binlog::Statement& statement) const {
+  sql::Effects effects = parse(statement);
+  std::erase_if(effects, [&](sql::Effect& effect) {
+    if (std::holds_alternative<sql::DatabaseDropped>(effect) || std::holds_alternative<sql::Dml>(effect)) return false;
+    const auto* created = std::get_if<sql::Created>(&effect);
+    if (created != nullptr && created->if_not_exists && trusted_->contains(created->name)) return true;
+    return std::ranges::none_of(names_in(effect), [&](const TableName* name) { return matters(*name); });
+  });
+  return effects;
+}
+
+void SchemaHistory::follow(const sql::Effect& effect, const Position& position, Followups& followups) {
+  const auto replaced = [&](const std::vector<TableName>& names, const std::string& reason) {
+    replace(names, reason, position, followups);
+  };
+  const Overloaded cases{
+      [&](const sql::Created& it) { replaced({it.name}, it.name.text() + " was created"); },
+      [&](const sql::Dropped& it) { replaced({it.name}, it.name.text() + " was dropped"); },
+      [&](const sql::Renamed& it) {
+        replaced({it.from, it.to}, fmt::format("{} was renamed to {}", it.from.text(), it.to.text()));
+      },
+      [&](const sql::NotUnderstood& it) { replaced(it.mentioned, "a DDL statement was not understood"); },
+      [&](const sql::DatabaseDropped& it) {
+        replaced(names_of(tables_, [&](const Table& table) { return table.name.database == it.database; }),
+                 fmt::format("the database {} was dropped", it.database));
+      },
+      [&](const sql::Altered& it) { alter(it, position, followups); },
+      [&](const sql::RowsChanged& it) {
+        router_->suspect(it.name, fmt::format("{} changed {} with no row events", it.reason, it.name.text()),
+                         followups);
+      },
+      // Through triggers, views and routines, which our grants do not show, it may reach any table near those named.
+      [&](const sql::Dml& it) {
+        const auto is_near = [&](const Table& table) {
+          return std::ranges::count(it.mentioned, table.name.database, &TableName::database) > 0;
+        };
+        for (const TableName& name : names_of(tables_, is_near)) {
+          router_->suspect_with_dependants(name, "a client with binlog_format=STATEMENT changed rows, and logged none",
+                                           followups);
+        }
+      }};
+  std::visit(cases, effect);
+}
+
+void SchemaHistory::alter(const sql::Altered& altered, const Position& position, Followups& followups) {
+  const TableName& name = altered.name;
+  const auto reason = fmt::format("{} was altered", name.text());
+  if (blind_.contains(name) && !changes_definition(altered)) return;
+  auto result = trusted_->contains(name) ? sql::apply(altered, *tables_.at(name)) : std::nullopt;
+  if (!result) return replace({name}, reason, position, followups);
+  for (ForeignKey& key : result->table.foreign_keys) key.parent = as_stored(key.parent);
+
+  const auto before = router_->uses_of(name);
+  const auto old_router = std::move(router_);
+  const bool gains_parent = result->table.foreign_keys != tables_.at(name)->foreign_keys;
+  tables_[name] = std::make_shared<const Table>(result->table);
+  undecodable_.erase(name);
+  rebuild();
+  const auto after = router_->uses_of(name);
+  bool binding_changed = false;
+  for (size_t at = 0; at < after.size(); ++at) {
+    const Router::Use& use = after[at];
+    if (use.plan != nullptr) intake_.prepare({use.plan}, stop_);
+    binding_changed |= (before[at].plan == nullptr) != (use.plan == nullptr);
+    if (alters_documents(before[at], use, *result)) {
+      followups.add(reconcile_job(use.route.target->name, use.route.table, use.is_root,
+                                  reason + " in a way that changes its documents"));
+    }
+  }
+  // The foreign keys of other tables follow a renamed column.
+  const auto children = result->renamed.empty() ? std::vector<TableName>{} : children_of(tables_, name);
+  if (binding_changed || gains_parent || !children.empty()) describe_again({children.begin(), children.end()});
+}
+
+void SchemaHistory::replace(const std::vector<TableName>& names, const std::string& reason, const Position& position,
+                            Followups& followups) {
+  std::set<TableName> stale;
+  std::vector<TableName> concerned;
+  for (const TableName& name : names) {
+    if (!matters(name)) continue;
+    concerned.push_back(name);
+    undecodable_.erase(name);
+    if (const auto blind = blind_.find(name); blind != blind_.end() && position <= blind->second.reflected) continue;
+    stale.insert(name);
+    // Their foreign keys follow a renamed table.
+    std::ranges::copy(children_of(tables_, name), std::inserter(stale, stale.end()));
+  }
+  if (!stale.empty()) describe_again(std::move(stale));
+  for (const TableName& name : concerned) {
+    if (!std::exchange(blind_.at(name).ddl_made_up_for, true)) router_->suspect(name, reason, followups);
+  }
+}
+
+// Takes today's definitions of these tables, and of all that have come to matter.
+void SchemaHistory::describe_again(std::set<TableName> names) {
+  Session session{source_, stop_};
+  Log log{session};
+  const Position reflected = log.end();
+  const auto find = [&](const TableName& name) -> std::shared_ptr<const Table> {
+    if (tables_.contains(name) && !names.contains(name)) return tables_.at(name);
+    names.insert(name);
+    auto table = session.describe(name);
+    return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
+  };
+  auto candidates = session.list_tables();
+  for (const auto& [name, table] : tables_) candidates.push_back(name);
+  tables_ = select_tables(intake_.layout(), candidates, find, true);
+  const Position end = log.end();
+  for (const TableName& name : names) blind_[name] = {reflected, end};
+  rebuild();
+
+  for (const TableName& name : names) {
+    const auto is_new = [&](const Router::Use& use) {
+      return use.is_root && !intake_.books().roster.find(use.route.target->name, name);
+    };
+    // The backfill that it is about to get makes up for all.
+    if (tables_.contains(name) && !named_.contains(name) && std::ranges::all_of(router_->uses_of(name), is_new)) {
+      blind_[name] = {reflected, end, true, true};
+    }
+  }
+  intake_.enlist(tables_, Intake::Newcomers::fill, Binding::lenient, stop_);
+}
+
+void SchemaHistory::skip_rows(const TableName& name, const std::string& misfit, const Position& position,
+                              Batch& batch) {
+  if (!blind_.contains(name) && !undecodable_.contains(name)) {
+    const auto before = finder_of(tables_)(name);
+    describe_again({name});
+    const auto after = finder_of(tables_)(name);
+    if (before && after ? *before == *after : before == after) undecodable_.insert(name);
+  }
+  const auto blind = blind_.find(name);
+  // One reconcile makes up for all that was committed by `until`, but an XA transaction may commit at any time.
+  const bool shares_reconcile = !batch.undecided && blind != blind_.end() && position <= blind->second.until;
+  if (shares_reconcile && std::exchange(blind->second.rows_made_up_for, true)) return;
+  router_->suspect_with_dependants(
+      name,
+      misfit.empty() ? fmt::format("rows of {} were logged while its definition was not known", name.text())
+                     : fmt::format("rows of {} do not fit its definition: {}", name.text(), misfit),
+      batch.followups);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "lib/source/database.hpp"
+#include "lib/source/mysql/connection.hpp"
+
+namespace tailrace::mysql {
+
+// MySQL or MariaDB as a Database. It only ever reads.
+class Session final : public Database {
+ public:
+  Session(const SourceConfig& source, const std::stop_token& stop);
+
+  std::vector<TableName> list_tables() override;
+  std::optional<Table> describe(const TableName& name) override;
+  std::vector<Column> describe_query(const std::string& sql) override;
+  uint64_t estimate_rows(const TableName& name) override;
+
+  void await_commits() override;
+  void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
+  void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
+
+  std::string quote(std::string_view name) const override;
+  std::string relation(const TableName& name) const override;
+  std::string selection(const Column& column, const std::string& reference) const override;
+  std::optional<std::string> literal(const Column& column, std::string_view text) const override;
+
+  const SourceConfig& source() const { return source_; }
+  bool mariadb() const { return connection_.mariadb(); }
+  unsigned version() const { return connection_.version(); }
+  Rows query(std::string_view sql);
+  // A global variable, or an empty string where the server has none of that name.
+  std::string variable(std::string_view name);
+  // File, offset and more: the end of the binlog.
+  Rows binlog_status();
+
+ private:
+  // How to tell that commits which the binlog already has are visible to queries.
+  enum class Barrier { snapshot_position, owned_gtids, committing_threads, locking_reads };
+
+  std::optional<std::string> catalog_entry(const TableName& name, std::string_view column);
+  Barrier choose_barrier();
+  void await_snapshot_position();
+  // Waits until none of what `in_flight` gives at first is still among what it gives.
+  void await_gone(const std::function<std::vector<std::string>()>& in_flight);
+  [[noreturn]] void explain(const ServerError& refusal) const;
+
+  const SourceConfig& source_;
+  const std::stop_token stop_;
+  Connection connection_;
+  std::optional<Barrier> barrier_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,171 @@
+#include "lib/source/poll/poller.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/source/poll/queries.hpp"
+
+namespace tailrace::polling {
+namespace {
+
+// Beyond this many, rows are not worth reading again at each poll.
+constexpr size_t kMostUnchangedRows = 50'000;
+constexpr size_t kMostNullRows = 10'000;
+// At the start nobody knows which numbers were taken within the lookback, so this many of the highest are watched.
+constexpr size_t kRowsWatchedAtFirst = 10'000;
+
+Digests::Entry digest_of(const Document& document, std::string_view tracked) {
+  const std::hash<std::string_view> hash;
+  uint64_t content = document.wanted ? 1 : 0;
+  for (const auto part :
+       std::initializer_list<std::string_view>{document.body, document.fault, document.ref.routing, tracked})
+    content = content * 0x100000001b3 + hash(part);
+  return {hash(document.ref.id), content};
+}
+
+}  // namespace
+
+struct Poller::Pass {
+  TableReader::Plans plans;  // The rule's own alone.
+  bool sends = true;
+  std::optional<Tracking> tracking;
+  Tracking::Sighting sighting;
+  size_t unchanged = 0;
+
+  const Table& table() const { return plans.front()->table(); }
+};
+
+Poller::Pass Poller::begin_pass(bool sends) {
+  Pass pass{tools_.reader.plans(route_.target->name, route_.table), sends};
+  std::erase_if(pass.plans, [&](const auto& plan) { return &plan->rule() != route_.rule; });
+  if (!route_.rule->poll.tracking_column.empty())
+    pass.tracking.emplace(*route_.rule, pass.table(), tools_.intake.layout().timezone());
+  pass.sighting.began = source_time(tools_.reader.database());
+  digests_.begin_poll();
+  return pass;
+}
+
+// The tracking value that has `offset` before it, from the highest down, among those that pass the test.
+std::optional<std::string> Poller::value_from_top(const Pass& pass, const std::string& test, size_t offset) const {
+  Database& database = tools_.reader.database();
+  const Aliased root{database, pass.table(), "t0"};
+  const size_t place = pass.tracking->place();
+  std::optional<std::string> value;
+  database.select(fmt::format("SELECT {0} FROM {1} WHERE {2} {3} ORDER BY {2} DESC LIMIT 1 OFFSET {4}",
+                              root.selection({place}), root.from(), root.column(place), test, offset),
+                  [&](Row row) { value = row[0].text; });
+  return value;
+}
+
+PollCursor Poller::start() {
+  Pass pass = begin_pass(false);
+  PollCursor cursor{.reconciled_at = pass.sighting.began};
+  if (!pass.tracking) return cursor;
+  const Tracking& tracking = *pass.tracking;
+  const std::string test =
+      tracking.is_time() ? "<= " + tracking.literal(tools_.reader.database(), tracking.value_at(pass.sighting.began))
+                         : "IS NOT NULL";
+  if (const auto value = value_from_top(pass, test, tracking.waits() ? kRowsWatchedAtFirst : 0))
+    tracking.note(*value, pass.sighting);
+  if (tracking.waits()) cursor.after = pass.sighting.highest;
+  tracking.advance(cursor, pass.sighting);
+  // The job sends these rows, so the first poll need not.
+  read_all(pass, cursor, [] {});
+  return cursor;
+}
+
+bool Poller::poll(PollCursor& cursor, const std::function<void()>& on_progress) {
+  Pass pass = begin_pass(true);
+  read_all(pass, cursor, on_progress);
+  // Time does not go back, and a query would have to run in full to tell.
+  const bool may_have_fallen = pass.tracking && !pass.tracking->is_time() && route_.rule->query.empty() &&
+                               pass.sighting.highest.empty() && !cursor.after.empty();
+  return !may_have_fallen ||
+         value_from_top(pass, ">= " + pass.tracking->literal(tools_.reader.database(), cursor.after), 0).has_value();
+}
+
+void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()>& on_progress) {
+  if (!pass.tracking) {
+    read_pages(pass, {}, nullptr, on_progress);
+    return digests_.end_poll();
+  }
+  const Tracking& tracking = *pass.tracking;
+  Database& database = tools_.reader.database();
+  const auto tested = [&](const std::string& test) {
+    return [&tracking, test](const Aliased& root) { return root.column(tracking.place()) + " " + test; };
+  };
+
+  if (tracking.column().nullable && !has_many_nulls_) {
+    has_many_nulls_ = value_from_top(pass, "IS NULL", kMostNullRows).has_value();
+    if (has_many_nulls_) {
+      tools_.intake.health().note(
+          route_.target->name,
+          fmt::format("{} is NULL in over {} rows of {}, so only a reconcile sees such rows; make it NOT NULL",
+                      tracking.column().name, kMostNullRows, route_.table.text()));
+    } else {
+      read_pages(pass, tested("IS NULL"), nullptr, on_progress);
+    }
+  }
+
+  TableReader::Lead lead{tracking.place()};
+  std::string test = "IS NOT NULL";
+  if (!cursor.after.empty()) {
+    const std::string after = tracking.literal(database, cursor.after);
+    test = "> " + after;
+    if (!route_.rule->query.empty())
+      lead.relation = query_relation(database, tools_.vendor, *route_.rule, pass.table(), after);
+  }
+  read_pages(pass, tested(test), &lead, [&] {
+    tracking.advance(cursor, pass.sighting);
+    on_progress();
+  });
+  pass.sighting.ended = tracking.is_time() ? pass.sighting.began : source_time(database);
+  pass.sighting.is_complete = true;
+  pass.sighting.is_crowded = digests_.overflowed() || pass.unchanged > kMostUnchangedRows;
+  tracking.advance(cursor, pass.sighting);
+  digests_.end_poll();
+  on_progress();
+}
+
+void Poller::read_pages(Pass& pass, const TableReader::Condition& condition, const TableReader::Lead* lead,
+                        const std::function<void()>& after_page) {
+  Output& output = tools_.intake.output();
+  for (Cursor place;;) {
+    if (pass.sends) output.wait_for_room(tools_.stop);
+    const Output::Window window{output, *route_.target};
+    const auto page = tools_.reader.read(pass.plans, condition, place, TableReader::Detail::documents, SIZE_MAX, lead);
+    if (!deliver(pass, page, window)) continue;
+    for (const std::string& value : page.leads) pass.tracking->note(value, pass.sighting);
+    after_page();
+    if (page.is_last) return;
+    place = page.next;
+  }
+}
+
+// False if the page has to be read again.
+bool Poller::deliver(Pass& pass, const TableReader::Page& page, const Output::Window& window) {
+  std::vector<Digests::Entry> digests;
+  std::vector<const Document*> changed;
+  Actions actions;
+  for (const Document& document : page.documents) {
+    const size_t row = digests.size();
+    digests.push_back(digest_of(document, page.leads.empty() ? std::string_view{} : page.leads[row]));
+    if (!pass.sends || digests_.knows(digests.back())) continue;
+    changed.push_back(&document);
+    document.put(actions);
+  }
+  if (!changed.empty()) tools_.intake.books().ledger.note_change(std::chrono::system_clock::now());
+  if (!tools_.intake.output().submit(actions, window)) return false;
+
+  // What a job wrote meanwhile may be older or newer, and another rule may want a row that this one does not.
+  Batch batch;
+  for (const Document* document : changed) {
+    if (!document->wanted || window.saw(document->ref.id))
+      batch.followups.dirty.rechecks[route_.target->name].insert(document->ref);
+  }
+  tools_.intake.hand_over(batch, tools_.stop);
+  for (const Digests::Entry& digest : digests) digests_.remember(digest);
+  if (pass.sends) pass.unchanged += digests.size() - changed.size();
+  return true;
+}
+
+}  // namespace tailrace::polling

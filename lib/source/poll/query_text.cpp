@@ -1,0 +1,99 @@
+#include "lib/source/poll/query_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tailrace::polling {
+namespace {
+
+constexpr std::string_view kParameter = ":sql_last_value";
+
+bool is_word_character(char character) {
+  const auto byte = static_cast<unsigned char>(character);
+  return std::isalnum(byte) != 0 || byte == '_' || byte == '$' || byte >= 0x80;
+}
+
+// Each of these gives the size of what `text` starts with. What is never closed takes the rest.
+
+size_t size_through(std::string_view text, std::string_view closing, size_t from) {
+  const size_t found = text.find(closing, from);
+  return found == text.npos ? text.size() : found + closing.size();
+}
+
+size_t quoted_size(std::string_view text, bool backslash_escapes) {
+  for (size_t at = 1; at < text.size(); ++at) {
+    const bool is_doubled = text[at] == text[0] && text.substr(at + 1).starts_with(text[0]);
+    if (is_doubled || (backslash_escapes && text[at] == '\\')) {
+      ++at;
+    } else if (text[at] == text[0]) {
+      return at + 1;
+    }
+  }
+  return text.size();
+}
+
+size_t nested_comment_size(std::string_view text) {
+  size_t at = 2;
+  for (size_t depth = 1; depth > 0 && at < text.size();) {
+    const auto pair = text.substr(at, 2);
+    if (pair == "/*") ++depth;
+    if (pair == "*/") --depth;
+    at += pair == "/*" || pair == "*/" ? 2 : 1;
+  }
+  return at;
+}
+
+size_t word_size(std::string_view text) {
+  return static_cast<size_t>(std::ranges::find_if_not(text, is_word_character) - text.begin());
+}
+
+size_t mysql_token_size(std::string_view text) {
+  if (text[0] == '\'' || text[0] == '"' || text[0] == '`') return quoted_size(text, text[0] != '`');
+  const bool has_dashes = text.starts_with("--") && (text.size() == 2 || static_cast<unsigned char>(text[2]) <= ' ');
+  if (has_dashes || text[0] == '#') return size_through(text, "\n", 1);
+  return text.starts_with("/*") ? size_through(text, "*/", 2) : word_size(text);
+}
+
+size_t postgresql_token_size(std::string_view text) {
+  if (text[0] == '\'' || text[0] == '"') return quoted_size(text, false);
+  if (text.starts_with("E'") || text.starts_with("e'")) return 1 + quoted_size(text.substr(1), true);
+  if (text.starts_with("--")) return size_through(text, "\n", 2);
+  if (text.starts_with("/*")) return nested_comment_size(text);
+  const auto word = text.substr(0, word_size(text));
+  if (const size_t tag_end = word.find('$', 1); text[0] == '$' && tag_end != word.npos)
+    return size_through(text, word.substr(0, tag_end + 1), tag_end + 1);
+  return word.size();
+}
+
+size_t token_size(std::string_view text, SourceConfig::Vendor vendor) {
+  if (text.starts_with("::")) return 2;
+  if (text[0] == ':') return 1 + word_size(text.substr(1));
+  return std::max<size_t>(vendor == SourceConfig::Vendor::mysql ? mysql_token_size(text) : postgresql_token_size(text),
+                          1);
+}
+
+}  // namespace
+
+QueryText::QueryText(std::string_view sql, SourceConfig::Vendor vendor) : pieces_(1) {
+  int depth = 0;
+  for (std::string_view token, previous; !sql.empty(); sql.remove_prefix(token.size()), previous = token) {
+    token = sql.substr(0, token_size(sql, vendor));
+    if (token == "(") ++depth;
+    if (token == ")") --depth;
+    if (depth == 0 && previous != ".")
+      is_limited_ |= equal_ignoring_case(token, "limit") || equal_ignoring_case(token, "fetch");
+    if (token == kParameter) {
+      pieces_.emplace_back();
+    } else if (token != ";" || depth != 0) {  // Before a last comment, the config has not trimmed it.
+      pieces_.back() += token;
+    }
+  }
+}
+
+// In brackets, so that its sign cannot join a minus into a comment.
+std::string QueryText::with(std::string_view literal) const {
+  return fmt::format("{}", fmt::join(pieces_, fmt::format("({})", literal)));
+}
+
+}  // namespace tailrace::polling

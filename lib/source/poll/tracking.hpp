@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cctz/time_zone.h>
+
+#include "lib/engine/routing/layout.hpp"
+#include "lib/source/database.hpp"
+#include "lib/state/checkpoint.hpp"
+
+namespace tailrace::polling {
+
+// Seconds since 1970 by the source's clock.
+int64_t source_time(Database& database);
+
+// A rule's tracking column, and how far a cursor may follow it without passing a row that is yet to commit.
+class Tracking {
+ public:
+  // What a poll has found.
+  struct Sighting {
+    int64_t began = 0;  // By the source's clock, as is `ended`.
+    int64_t ended = 0;
+    std::string highest;
+    // It has read to the end. If not, more rows may have the highest value.
+    bool is_complete = false;
+    // There are too many rows near the highest value to go on reading them once the lookback has passed.
+    bool is_crowded = false;
+  };
+
+  // Throws SetupError unless the table has the column, as a number or a time. `timezone` is that of DATETIME values.
+  Tracking(const Rule& rule, const Table& table, const std::string& timezone);
+
+  size_t place() const { return place_; }
+  const Column& column() const { return column_; }
+  bool is_time() const;
+  // Whether a late row cannot be told by its value, but only by when higher ones were seen.
+  bool waits() const { return !is_time() && lookback_ > 0; }
+  std::string first_value() const;
+  // What a time column would hold at that time.
+  std::string value_at(int64_t time) const;
+  std::string literal(const Database& database, const std::string& value) const;
+
+  // Takes the value as the highest, unless it lies in the future or is no finite number.
+  void note(std::string_view value, Sighting& sighting) const;
+  void advance(PollCursor& cursor, const Sighting& sighting) const;
+
+ private:
+  std::string spell(cctz::civil_second time) const;
+  void advance_time(PollCursor& cursor, const Sighting& sighting) const;
+  void advance_number(PollCursor& cursor, const Sighting& sighting) const;
+
+  size_t place_;
+  Column column_;
+  bool is_unique_;
+  int64_t lookback_;  // In seconds.
+  cctz::time_zone zone_;
+};
+
+// Throws SetupError for a rule whose tracking column does not suit one of these tables.
+void require_tracking_columns(const Layout& layout, const Catalog& tables);
+
+}  // namespace tailrace::polling

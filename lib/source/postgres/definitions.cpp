@@ -1,0 +1,127 @@
+#include "lib/source/postgres/definitions.hpp"
+
+#include <fmt/format.h>
+
+#include "lib/source/postgres/triggers.hpp"
+#include "lib/source/survey.hpp"
+
+namespace tailrace::postgres {
+namespace {
+
+using Signature = Signatures::mapped_type;
+
+// The part of a signature that stands for the table as a whole; no column has this name.
+const std::string kWholeTable;
+
+// A catalog row's xmin changes with each ALTER of it, also with one that a later one undoes. A partition has no
+// TRUNCATE trigger, but gets a new file. The query locks none of the tables.
+constexpr std::string_view kSignatures = R"(
+  WITH RECURSIVE named AS (
+    SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN (VALUES {}) wanted (nspname, relname) ON n.nspname = wanted.nspname::name AND c.relname = wanted.relname::name
+  ), family (root, member) AS (
+    SELECT oid, oid FROM named UNION SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = member
+  )
+  SELECT nspname, named.relname, '', left(encode(sha256(string_agg(concat_ws(' ', $1::text, member,
+      CASE WHEN member <> root THEN c.relfilenode END,
+      ARRAY(SELECT t.xmin::text FROM pg_trigger t WHERE tgrelid = member AND tgname ~ '^tailrace_' ORDER BY tgname),
+      ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = member AND indisunique AND indisvalid AND (indisprimary
+            OR NOT EXISTS (SELECT FROM pg_index WHERE indrelid = member AND indisprimary)) ORDER BY 1)),
+    ',' ORDER BY member)::bytea), 'hex'), 16)
+  FROM named JOIN family ON root = named.oid JOIN pg_class c ON c.oid = member GROUP BY 1, 2
+  UNION ALL
+  SELECT nspname, relname, attname, concat_ws(' ', a.xmin,
+    (SELECT sum(e.xmin::text::int8) FROM pg_enum e WHERE enumtypid IN (t.oid, t.typelem, t.typbasetype)))
+  FROM named JOIN pg_attribute a ON attrelid = named.oid AND attnum > 0 AND NOT attisdropped
+  JOIN pg_type t ON t.oid = atttypid)";
+
+// Whether the difference can show in documents. Nothing tells what a column that is gone was used for.
+bool differs_in_use(const Signature& then, const Signature& now, const std::vector<Router::Use>& uses) {
+  const auto is_gone = [&](const auto& entry) { return !now.contains(entry.first); };
+  const auto differs = [&](const std::string& name) {
+    return !then.contains(name) || !now.contains(name) || then.at(name) != now.at(name);
+  };
+  return std::ranges::any_of(then, is_gone) || std::ranges::any_of(uses, [&](const Router::Use& use) {
+           return use.plan == nullptr ? then != now : std::ranges::any_of(use.columns, differs);
+         });
+}
+
+}  // namespace
+
+Definitions::Definitions(Session& session, Intake& intake, std::string tenure, bool was_open,
+                         const std::stop_token& stop)
+    : session_{session},
+      intake_{intake},
+      tenure_{std::move(tenure)},
+      stop_{stop},
+      state_{intake.books().ledger.latest()} {
+  adopt(read_signatures(), was_open ? Binding::lenient : Binding::strict);
+}
+
+void Definitions::refresh() {
+  if (auto signatures = read_signatures(); signatures != *state_.signatures)
+    adopt(std::move(signatures), Binding::lenient);
+  blind_spot_.empty() ? intake_.health().clear("triggers") : intake_.health().fail("triggers", blind_spot_);
+}
+
+Signatures Definitions::read_signatures() {
+  const auto any_table = [](const TableName&) { return std::make_shared<const Table>(); };
+  std::vector<std::string> names;
+  for (const auto& [name, table] : select_tables(intake_.layout(), session_.list_tables(), any_table, false))
+    names.push_back(fmt::format("({}, {})", quote_text(name.database), quote_text(name.table)));
+  Signatures signatures;
+  if (names.empty()) return signatures;
+  for (const auto& row : session_.connection().query(fmt::format(kSignatures, fmt::join(names, ", ")), {tenure_}))
+    signatures[{row.at(0), row.at(1)}][row.at(2)] = row.at(3);
+  return signatures;
+}
+
+// The signatures are older than what is read here, so DDL in between is noticed next time.
+void Definitions::adopt(Signatures signatures, Binding binding) {
+  using enum Watched::State;
+  const Catalog tables = survey(intake_.layout(), session_, false);
+  std::erase_if(signatures, [&](const auto& entry) { return !tables.contains(entry.first); });
+  router_.emplace(intake_.layout(), tables);
+  const auto watched = inspect_triggers(session_.connection(), tables, *router_);
+  const auto blind_spots = trigger_problems(watched, {inherited, missing});
+  if (binding == Binding::strict) {
+    require_named_tables(intake_.layout(), tables, intake_.books().roster.all(), session_);
+    if (!blind_spots.empty()) throw SetupError{blind_spots.front()};
+  }
+  blind_spot_ = blind_spots.empty() ? "" : blind_spots.front().what();
+  for (const SetupError& problem : trigger_problems(watched, {outdated}))
+    intake_.health().note("triggers", problem.what());
+
+  ++intake_.books().schema_epoch;
+  Batch batch;
+  suspect_changed(signatures, batch.followups);
+  intake_.enlist(tables, Intake::Newcomers::fill, binding, stop_);
+  intake_.hand_over(batch, stop_);
+  state_.signatures = std::make_shared<const Signatures>(std::move(signatures));
+  intake_.publish(state_);
+}
+
+// Tables that are new to an index are left to their backfill, and those that are gone to the intake.
+void Definitions::suspect_changed(const Signatures& signatures, Followups& followups) {
+  for (const auto& [name, now] : signatures) {
+    auto uses = router_->uses_of(name);
+    std::erase_if(uses, [&](const Router::Use& use) {
+      return !intake_.books().roster.find(use.route.target->name, use.route.table);
+    });
+    const auto then = state_.signatures->find(name);
+    const bool is_same_table = then != state_.signatures->end() && then->second.contains(kWholeTable) &&
+                               then->second.at(kWholeTable) == now.at(kWholeTable);
+    if (is_same_table && !differs_in_use(then->second, now, uses)) continue;
+    const auto reason = is_same_table
+                            ? fmt::format("the columns of {} have changed", name.text())
+                            : fmt::format("{} has had other triggers, keys, partitions or readers", name.text());
+    for (const Router::Use& use : uses) {
+      const std::string& target = use.route.target->name;
+      // An index on its way out may have been made by other rules, and keeps what it has.
+      if (then == state_.signatures->end() && intake_.layout().is_being_replaced(target)) continue;
+      followups.add(reconcile_job(target, use.route.table, use.is_root, reason));
+    }
+  }
+}
+
+}  // namespace tailrace::postgres

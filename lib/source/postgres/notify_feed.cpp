@@ -1,0 +1,147 @@
+#include "lib/source/postgres/notify_feed.hpp"
+
+#include <boost/json/parse.hpp>
+
+#include "lib/base/log.hpp"
+#include "lib/source/postgres/definitions.hpp"
+#include "lib/source/postgres/queue.hpp"
+
+namespace tailrace::postgres {
+namespace {
+
+// How often it reads the queue and the definitions with no notification, which also tests the connection.
+constexpr auto kLookEvery = 1s;
+constexpr auto kTick = 20ms;
+constexpr size_t kMostBatchBytes = 1 << 20;
+
+// A row of which only the recorded columns are known.
+class ThinRow {
+ public:
+  ThinRow(const Table& table, std::string_view keys) {
+    if (keys.empty()) return;
+    keys_ = boost::json::parse(keys).as_object();
+    cells_.resize(table.columns.size());
+    for (const auto& [name, value] : keys_) {
+      const auto column = std::ranges::find(table.columns, std::string_view{name}, &Column::name);
+      if (column == table.columns.end()) continue;
+      cells_[column - table.columns.begin()] =
+          value.is_string() ? Cell::of(spell_as_cell(*column, value.get_string(), scratch_.emplace_back()))
+                            : Cell::null();
+    }
+  }
+
+  Row cells() const { return cells_; }
+
+ private:
+  boost::json::object keys_;
+  std::vector<Buffer> scratch_;
+  std::vector<Cell> cells_;
+};
+
+void route(const Queue::Entry& entry, Router& router, Batch& batch) {
+  TableRouter* const table = router.find(entry.table);
+  if (table == nullptr) return;
+  if (entry.old_keys.empty() && entry.new_keys.empty()) {
+    return router.suspect(
+        entry.table, fmt::format("{} was truncated, or lacks a column that its triggers record", entry.table.text()),
+        batch.followups);
+  }
+  const ThinRow before{table->table(), entry.old_keys};
+  const ThinRow after{table->table(), entry.new_keys};
+  table->route({before.cells(), after.cells(), [](size_t) { return true; }}, batch);
+}
+
+void take_page(Queue& queue, Definitions& definitions, Intake& intake, const std::stop_token& stop) {
+  // Entries come in no certain order, so they only say which rows to read.
+  Batch batch{.undecided = true};
+  size_t bytes = 0;
+  queue.read_page(
+      [&](const Queue::Entry& entry) {
+        intake.books().ledger.note_change(std::chrono::system_clock::now() - entry.age);
+        route(entry, definitions.router(), batch);
+        bytes += entry.old_keys.size() + entry.new_keys.size();
+        if (bytes < kMostBatchBytes) return;
+        intake.hand_over(batch, stop);
+        bytes = 0;
+      },
+      [&] {
+        intake.hand_over(batch, stop);
+        return intake.publish(definitions.state());
+      });
+}
+
+class NotifyFeed final : public Feed {
+ public:
+  NotifyFeed(const Config& config, const Span& span)
+      : source_{config.source}, dry_run_{span.dry_run}, ends_{!span.until.empty()} {
+    if (!span.from.empty())
+      throw SetupError{"--from needs a binlog", "leave it out: PostgreSQL's queue holds what is not yet delivered"};
+    if (ends_ && span.until != "end") throw SetupError{"PostgreSQL's queue has no positions", "give --until end"};
+  }
+
+  void run(Intake& intake, const std::stop_token& stop) override {
+    Session session{source_, stop};
+    if (!dry_run_) session.allow_writes();
+    Queue queue{session.connection(), dry_run_ ? std::nullopt : std::optional{intake.books().server_id}, stop};
+    Definitions definitions{session, intake, queue.tenure(), opened_, stop};
+    if (!std::exchange(opened_, true)) log::info("following the queue of changes at {}", source_.address());
+
+    for (Clock::time_point next_look;;) {
+      const uint64_t fences = fences_set_;
+      if (Clock::now() >= next_look || fences != fences_passed_) {
+        definitions.refresh();
+        next_look = Clock::now() + kLookEvery;
+      }
+      take_pass(queue, definitions, intake, stop);
+      fences_passed_ = fences;
+      // Only now, so that a server which is slow rather than silent gets its time on the next connection.
+      session.set_timeout(kShortTimeout);
+      if (ends_) break;
+      do {
+        queue.release(intake.books().saved_mark);
+      } while (!session.connection().await_notification(kTick) && Clock::now() < next_look && fences == fences_set_);
+    }
+    fences_passed_ = UINT64_MAX;
+    if (!dry_run_) release_until([&] { return !queue.holds_any(); }, queue, intake, stop);
+  }
+
+  std::function<bool()> fence(const std::stop_token& /*stop*/) override {
+    return [this, number = ++fences_set_] { return fences_passed_ >= number; };
+  }
+
+ private:
+  // An entry goes only when a checkpoint is saved after its mark, which holds any job or dead letter that came of it.
+  static void release_until(auto&& is_enough, Queue& queue, Intake& intake, const std::stop_token& stop) {
+    poll_until(
+        [&] {
+          queue.release(intake.books().saved_mark);
+          return is_enough();
+        },
+        stop);
+  }
+
+  static void take_pass(Queue& queue, Definitions& definitions, Intake& intake, const std::stop_token& stop) {
+    queue.begin_pass();
+    intake.source_is_well();
+    while (queue.is_in_pass()) {
+      release_until([&] { return !queue.is_full(); }, queue, intake, stop);
+      take_page(queue, definitions, intake, stop);
+    }
+  }
+
+  const SourceConfig& source_;
+  const bool dry_run_;
+  const bool ends_;
+  bool opened_ = false;
+  // A fence is passed by a whole pass that began after it was set.
+  std::atomic<uint64_t> fences_set_ = 0;
+  std::atomic<uint64_t> fences_passed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> open_notify_feed(const Config& config, const Feed::Span& span) {
+  return std::make_unique<NotifyFeed>(config, span);
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,133 @@
+#include "lib/source/postgres/session.hpp"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+namespace tailrace::postgres {
+namespace {
+
+// The table that $1 and $2 name.
+constexpr std::string_view kNamedTable =
+    "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+    "WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p')";
+
+// Their actions are left out: triggers see the rows that a cascade reaches.
+std::vector<ForeignKey> foreign_keys_of(Connection& connection, const std::string& table_oid) {
+  std::vector<ForeignKey> keys;
+  for (const auto& row :
+       connection.query("SELECT k.conname, n.nspname, c.relname, a.attname, p.attname FROM pg_constraint k "
+                        "JOIN pg_class c ON c.oid = k.confrelid JOIN pg_namespace n ON n.oid = c.relnamespace "
+                        "CROSS JOIN generate_subscripts(k.conkey, 1) part "
+                        "JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = k.conkey[part] "
+                        "JOIN pg_attribute p ON p.attrelid = k.confrelid AND p.attnum = k.confkey[part] "
+                        "WHERE k.conrelid = $1 AND k.contype = 'f' AND NOT c.relispartition ORDER BY k.conname, part",
+                        {table_oid})) {
+    if (keys.empty() || keys.back().name != row.at(0))
+      keys.push_back({.name = row.at(0), .parent = {row.at(1), row.at(2)}});
+    keys.back().columns.push_back(row.at(3));
+    keys.back().parent_columns.push_back(row.at(4));
+  }
+  return keys;
+}
+
+}  // namespace
+
+Session::Session(const SourceConfig& source, const std::stop_token& stop) : connection_{source, stop} {
+  connection_.execute("SET default_transaction_read_only = on");
+}
+
+// A partition is left out, as its rows are those of its parent.
+std::vector<TableName> Session::list_tables() {
+  std::vector<TableName> names;
+  for (auto& row : connection_.query(
+           "SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+           "WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_' "
+           "AND n.nspname <> 'information_schema' "
+           "AND (n.nspname, c.relname) NOT IN (('tailrace', 'queue'), ('tailrace', 'reader')) "
+           "AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') ORDER BY 1, 2")) {
+    names.push_back({std::move(row.at(0)), std::move(row.at(1))});
+  }
+  return names;
+}
+
+std::optional<Table> Session::describe(const TableName& name) {
+  const Rows rows = connection_.query(
+      fmt::format("SELECT attrelid, attname, atttypid, atttypmod, attnotnull, attgenerated <> '' FROM pg_attribute "
+                  "WHERE attrelid = ({}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+                  kNamedTable),
+      {name.database, name.table});
+  if (rows.empty()) return std::nullopt;
+  Table table{
+      .name = name, .keys = keys_of(rows[0].at(0)), .foreign_keys = foreign_keys_of(connection_, rows[0].at(0))};
+  for (const auto& row : rows) {
+    Column& column =
+        table.columns.emplace_back(column_of_type(connection_, std::stoul(row.at(2)), std::stoi(row.at(3))));
+    column.name = row.at(1);
+    column.nullable = row.at(4) == "f";
+    column.generated = row.at(5) == "t";
+  }
+  return table;
+}
+
+// An index on some of the rows neither names every row nor serves every join.
+std::vector<Key> Session::keys_of(const std::string& table_oid) {
+  std::vector<Key> keys;
+  for (const auto& row : connection_.query(
+           "SELECT c.relname, i.indisprimary, i.indisunique, a.attname FROM pg_index i "
+           "JOIN pg_class c ON c.oid = i.indexrelid CROSS JOIN generate_series(0, i.indnkeyatts - 1) part "
+           "LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[part] "
+           "WHERE i.indrelid = $1 AND i.indisvalid AND i.indpred IS NULL ORDER BY c.relname, part",
+           {table_oid})) {
+    using enum Key::Kind;
+    if (keys.empty() || keys.back().name != row.at(0))
+      keys.push_back({row.at(0), row.at(1) == "t" ? primary : row.at(2) == "t" ? unique : plain});
+    keys.back().parts.push_back({row.at(3)});
+  }
+  return keys;
+}
+
+std::vector<Column> Session::describe_query(const std::string& sql) {
+  std::vector<std::tuple<std::string, Oid, int>> fields;
+  connection_.describe(sql, [&](const PGresult* result) {
+    for (int place = 0; place < PQnfields(result); ++place)
+      fields.emplace_back(PQfname(result, place), PQftype(result, place), PQfmod(result, place));
+  });
+  std::vector<Column> columns;
+  for (const auto& [name, type, modifier] : fields)
+    columns.emplace_back(column_of_type(connection_, type, modifier)).name = name;
+  return columns;
+}
+
+uint64_t Session::estimate_rows(const TableName& name) {
+  const Rows rows = connection_.query(
+      fmt::format("SELECT coalesce(sum(greatest(reltuples, 0)), 0)::int8 FROM pg_class WHERE relkind = 'r' AND "
+                  "(oid = ({0}) OR oid IN (SELECT relid FROM pg_partition_tree(({0}))))",
+                  kNamedTable),
+      {name.database, name.table});
+  return std::stoull(rows.at(0).at(0));
+}
+
+void Session::select(const std::string& sql, const std::function<void(Row)>& on_row) try {
+  std::vector<std::pair<Column, Buffer>> fields;
+  std::vector<Cell> cells;
+  connection_.stream(sql, {}, [&](const PGresult* result) {
+    cells.clear();
+    // The server names the type beneath a domain here.
+    for (auto place = static_cast<int>(fields.size()); place < PQnfields(result); ++place)
+      fields.emplace_back(built_in_column(PQftype(result, place), PQfmod(result, place)).value_or(Column{}), Buffer{});
+    for (int place = 0; auto& [column, scratch] : fields) {
+      const std::string_view printed{PQgetvalue(result, 0, place), static_cast<size_t>(PQgetlength(result, 0, place))};
+      const bool is_null = PQgetisnull(result, 0, place++) != 0;
+      cells.push_back(is_null ? Cell::null() : Cell::of(spell_as_cell(column, printed, scratch)));
+    }
+    on_row(cells);
+  });
+} catch (const Refusal& refusal) {
+  // A query may lose a race with DDL, and does better once its table is described again: a table, a column, a type
+  // or an operator is not there.
+  if (refusal.is("42P01") || refusal.is("42703") || refusal.is("42704") || refusal.is("42883"))
+    throw Outage{refusal.cause()};
+  throw;
+}
+
+}  // namespace tailrace::postgres

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "lib/source/database.hpp"
+#include "lib/source/postgres/types.hpp"
+
+namespace tailrace::postgres {
+
+// The server lets it only read, so that no user's query can write.
+class Session final : public Database {
+ public:
+  Session(const SourceConfig& source, const std::stop_token& stop);
+
+  Connection& connection() { return connection_; }
+  void allow_writes() { connection_.execute("SET default_transaction_read_only = off"); }
+
+  std::vector<TableName> list_tables() override;
+  std::optional<Table> describe(const TableName& name) override;
+  std::vector<Column> describe_query(const std::string& sql) override;
+  uint64_t estimate_rows(const TableName& name) override;
+
+  // A feed hears of a commit by a query, so every later query sees it, if only the connection still works.
+  void await_commits() override { connection_.test_if_idle(); }
+  void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
+  void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
+
+  bool compares_rows() const override { return true; }
+  std::string quote(std::string_view name) const override { return quote_name(name); }
+  std::string relation(const TableName& name) const override { return quote_name(name); }
+  std::string selection(const Column& /*column*/, const std::string& reference) const override { return reference; }
+  std::optional<std::string> literal(const Column& column, std::string_view text) const override {
+    return typed_literal(connection_, column, text);
+  }
+
+ private:
+  std::vector<Key> keys_of(const std::string& table_oid);
+
+  mutable Connection connection_;
+};
+
+}  // namespace tailrace::postgres

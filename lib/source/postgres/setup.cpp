@@ -1,0 +1,99 @@
+#include "lib/source/postgres/setup.hpp"
+
+#include "lib/base/health.hpp"
+#include "lib/base/log.hpp"
+#include "lib/source/postgres/queue.hpp"
+#include "lib/source/postgres/session.hpp"
+#include "lib/source/postgres/triggers.hpp"
+#include "lib/source/survey.hpp"
+
+namespace tailrace::postgres {
+namespace {
+
+// Writers queue up behind a lock that is waited for, so it is better to let go and try again.
+constexpr std::string_view kShortLocks = "SET LOCAL lock_timeout = '2s';";
+
+std::vector<Watched> inspect(const Config& config, Session& session, Binding binding) {
+  Targets targets;
+  const Layout layout{config, targets};
+  const Catalog tables = survey(layout, session, false);
+  if (binding == Binding::strict) {
+    require_named_tables(layout, tables, {}, session);
+    for (const auto& [name, table] : tables) {
+      for (const Route& route : layout.routes_from(name)) {
+        if (route.rule->skips(*table)) continue;
+        const RoutePlan fits{route, finder_of(tables), layout.timezone(), binding};
+      }
+    }
+  }
+  Router router{layout, tables};
+  return inspect_triggers(session.connection(), tables, router);
+}
+
+std::vector<Watched> tables_to_watch(const Config& config, Session& session) {
+  if (config.source.mode != SourceConfig::Mode::notify)
+    throw SetupError{"polling uses no triggers", "set source.mode = \"notify\" first"};
+  auto tables = inspect(config, session, Binding::strict);
+  if (const auto found = trigger_problems(tables, {Watched::State::inherited}); !found.empty())
+    throw SetupError{found.front()};
+  return tables;
+}
+
+std::string role_of(Session& session) { return session.connection().query("SELECT current_user").at(0).at(0); }
+
+// Calls `work(Session&)` until no outage cuts it short.
+auto with_session(const Config& config, const std::stop_token& stop, auto&& work) {
+  if (config.source.vendor != SourceConfig::Vendor::postgresql)
+    throw SetupError{"triggers are only for PostgreSQL", "give a source whose URL starts with postgresql://"};
+  return Health{config.give_up_after}.persist("source", stop, [&] {
+    Session session{config.source, stop};
+    return work(session);
+  });
+}
+
+void run_script(Session& session, const std::string& script) try {
+  session.allow_writes();
+  session.connection().execute(std::string{kShortLocks} + script);
+} catch (const Refusal& refusal) {
+  if (!refusal.is("42501")) throw;
+  throw SetupError{
+      refusal.cause(),
+      "give --source a role that owns the tables and may create a schema; to install, their owner can also run "
+      "the output of `tailrace triggers print`"};
+}
+
+}  // namespace
+
+std::string triggers_sql(const Config& config, const std::stop_token& stop) {
+  return with_session(config, stop, [&](Session& session) {
+    auto tables = tables_to_watch(config, session);
+    for (Watched& watched : tables) watched.state = Watched::State::missing;
+    return fmt::format("BEGIN;\n{}\n\n{}\nCOMMIT;\n", kShortLocks, install_script(tables, role_of(session)));
+  });
+}
+
+void install_triggers(const Config& config, const std::stop_token& stop) {
+  with_session(config, stop, [&](Session& session) {
+    const auto tables = tables_to_watch(config, session);
+    run_script(session, install_script(tables, role_of(session)));
+    for (const Watched& watched : tables) {
+      log::info("{}: {}", watched.table.text(),
+                watched.state == Watched::State::current ? "the triggers are up to date" : "installed the triggers");
+    }
+  });
+}
+
+void remove_triggers(const Config& config, const std::stop_token& stop) {
+  with_session(config, stop, [](Session& session) { run_script(session, removal_script()); });
+  log::info("removed the triggers and their queue");
+}
+
+std::vector<SetupError> problems(const Config& config, const std::stop_token& stop) {
+  using enum Watched::State;
+  Session session{config.source, stop};
+  auto found = trigger_problems(inspect(config, session, Binding::lenient), {inherited, missing, outdated});
+  if (auto problem = queue_problem(session.connection())) found.push_back(std::move(*problem));
+  return found;
+}
+
+}  // namespace tailrace::postgres

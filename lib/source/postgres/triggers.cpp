@@ -1,0 +1,213 @@
+#include "lib/source/postgres/triggers.hpp"
+
+#include <fmt/format.h>
+
+#include "lib/base/digest.hpp"
+#include "lib/source/postgres/types.hpp"
+
+namespace tailrace::postgres {
+namespace {
+
+constexpr std::string_view kQueueScript = R"(CREATE SCHEMA IF NOT EXISTS tailrace;
+
+-- An insert has no old_keys and a delete no new_keys. With neither, any row may have changed.
+CREATE TABLE IF NOT EXISTS tailrace.queue (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  changed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+  schema_name text NOT NULL,
+  table_name text NOT NULL,
+  old_keys jsonb,
+  new_keys jsonb
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
+
+-- The one state that takes entries from the queue. Its turn rises when another takes over.
+CREATE TABLE IF NOT EXISTS tailrace.reader (state bigint, pid integer, turn bigint NOT NULL DEFAULT 0);
+INSERT INTO tailrace.reader (state) SELECT NULL WHERE NOT EXISTS (SELECT FROM tailrace.reader);
+
+GRANT USAGE ON SCHEMA tailrace TO {0};
+GRANT SELECT, DELETE ON tailrace.queue TO {0};
+GRANT SELECT, UPDATE ON tailrace.reader TO {0};
+)";
+
+constexpr std::string_view kFunctionBody = R"(
+DECLARE
+  names CONSTANT text[] := ARRAY[{names}]::text[];
+  old_values text[];
+  new_values text[];
+BEGIN
+  IF TG_LEVEL = 'ROW' THEN
+    BEGIN
+      old_values := {old};
+      new_values := {new};
+    EXCEPTION WHEN OTHERS THEN
+      -- A session keeps its plans when a column is retyped, so make a new one. Where a column is gone, record none.
+      BEGIN
+        EXECUTE {replanned} INTO old_values, new_values USING OLD, NEW;
+      EXCEPTION WHEN OTHERS THEN
+        old_values := NULL;
+      END;
+    END;
+  END IF;
+  INSERT INTO tailrace.queue (schema_name, table_name, old_keys, new_keys) VALUES ({schema}, {table},
+    CASE WHEN TG_OP <> 'INSERT' THEN jsonb_object(names, old_values) END,
+    CASE WHEN TG_OP <> 'DELETE' THEN jsonb_object(names, new_values) END);
+  -- A transaction that has notified cannot be prepared.
+  IF current_setting('max_prepared_transactions') = '0' THEN
+    PERFORM pg_notify('tailrace', '');
+  END IF;
+  RETURN NULL;
+END
+)";
+
+constexpr std::string_view kFunctionScript = R"(
+CREATE OR REPLACE FUNCTION {function}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET {settings}
+AS {tag}{body}{tag};
+)";
+
+// ALWAYS, so that rows which come by logical replication count too.
+constexpr std::string_view kTriggersScript = R"(DROP TRIGGER IF EXISTS tailrace_rows ON {table};
+DROP TRIGGER IF EXISTS tailrace_truncate ON {table};
+CREATE TRIGGER tailrace_rows AFTER INSERT OR UPDATE OR DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {function}();
+CREATE TRIGGER tailrace_truncate AFTER TRUNCATE ON {table} EXECUTE FUNCTION {function}();
+ALTER TABLE {table} ENABLE ALWAYS TRIGGER tailrace_rows, ENABLE ALWAYS TRIGGER tailrace_truncate;
+)";
+
+// Gives whether the table $1.$2 has heirs, whether it and its partitions run the function $3, and that one's text.
+constexpr std::string_view kInspection = R"(
+  SELECT c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
+    (SELECT count(*) FILTER (WHERE tgrelid = c.oid) = 2 AND bool_and(tgenabled IN ('A', 'O')) FROM pg_trigger
+     WHERE tgfoid = p.oid AND (tgrelid = c.oid OR pg_partition_root(tgrelid) = c.oid)),
+    p.prosrc
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  LEFT JOIN pg_proc p ON p.proname = $3 AND p.pronamespace = to_regnamespace('tailrace')
+  WHERE n.nspname = $1 AND c.relname = $2)";
+
+// A digest, since two names do not fit into one.
+std::string function_name(const TableName& table) { return "record_" + sha256_hex(quote_name(table)).substr(0, 16); }
+
+// format() prints as a SELECT does, where a cast could run another role's code with the installer's rights.
+std::string values_of(const Watched& watched, std::string_view row) {
+  std::vector<std::string> values;
+  for (const std::string& column : watched.columns) {
+    values.push_back(
+        fmt::format("CASE WHEN num_nulls({0}.{1}) = 0 THEN format('%s', {0}.{1}) END", row, quote_name(column)));
+  }
+  return fmt::format("ARRAY[{}]::text[]", fmt::join(values, ", "));
+}
+
+std::string function_body(const Watched& watched) {
+  std::vector<std::string> names;
+  std::ranges::transform(watched.columns, std::back_inserter(names), quote_text);
+  return fmt::format(
+      kFunctionBody, fmt::arg("names", fmt::to_string(fmt::join(names, ", "))),
+      fmt::arg("old", values_of(watched, "OLD")), fmt::arg("new", values_of(watched, "NEW")),
+      fmt::arg("replanned", quote_text("SELECT " + values_of(watched, "($1)") + ", " + values_of(watched, "($2)"))),
+      fmt::arg("schema", quote_text(watched.table.database)), fmt::arg("table", quote_text(watched.table.table)));
+}
+
+std::string table_script(const Watched& watched) {
+  const std::string function = "tailrace." + function_name(watched.table);
+  const std::string body = function_body(watched);
+  std::string tag = "$body$";
+  while (body.find(tag) != body.npos) tag.insert(1, "_");
+  std::string script =
+      fmt::format(kFunctionScript, fmt::arg("function", function), fmt::arg("tag", tag),
+                  fmt::arg("settings", fmt::to_string(fmt::join(kSpellingSettings, " SET "))), fmt::arg("body", body));
+  if (watched.state == Watched::State::missing) {
+    script +=
+        fmt::format(kTriggersScript, fmt::arg("table", quote_name(watched.table)), fmt::arg("function", function));
+  }
+  return script;
+}
+
+void add_join_columns(const std::vector<EmbedPlan>& embeds, const Table& table, Places& places) {
+  for (const EmbedPlan& embed : embeds) {
+    for (const Link& link : embed.links) {
+      if (link.table->name == table.name) places = union_of(places, link.inner);
+    }
+    add_join_columns(embed.embeds, table, places);
+  }
+}
+
+std::set<std::string> columns_to_record(const Table& table, Router& router) {
+  Places places = table.row_key() != nullptr ? table.places(*table.row_key()) : Places{};
+  for (const Router::Use& use : router.uses_of(table.name)) {
+    if (use.plan == nullptr) continue;
+    if (use.is_root) places = union_of(union_of(places, use.plan->key()), use.plan->address_columns());
+    add_join_columns(use.plan->embeds(), table, places);
+  }
+  const auto names = names_of(table, places);
+  return {names.begin(), names.end()};
+}
+
+Watched::State state_of(Connection& connection, const Watched& watched) {
+  using enum Watched::State;
+  const Rows rows = connection.query(std::string{kInspection},
+                                     {watched.table.database, watched.table.table, function_name(watched.table)});
+  if (rows.empty()) throw Outage{fmt::format("{} was dropped while it was read", watched.table.text())};
+  if (rows[0].at(0) == "t") return inherited;
+  if (rows[0].at(1) != "t") return missing;
+  return rows[0].at(2) == function_body(watched) ? current : outdated;
+}
+
+SetupError problem_of(Watched::State state, const std::string& tables) {
+  const std::string install = "run `tailrace triggers install`";
+  if (state == Watched::State::missing) return {"the triggers are missing or disabled on " + tables, install};
+  if (state == Watched::State::outdated)
+    return {"the triggers on " + tables + " record other columns than the rules need", install};
+  return {"other tables inherit from " + tables + ", and its triggers would miss their rows",
+          "use partitions, or set source.mode = \"poll\""};
+}
+
+}  // namespace
+
+std::vector<Watched> inspect_triggers(Connection& connection, const Catalog& tables, Router& router) {
+  std::vector<Watched> all;
+  for (const auto& [name, table] : tables) {
+    if (router.find(name) == nullptr) continue;
+    Watched& watched = all.emplace_back(Watched{name, columns_to_record(*table, router)});
+    watched.state = state_of(connection, watched);
+  }
+  return all;
+}
+
+std::vector<SetupError> trigger_problems(const std::vector<Watched>& tables,
+                                         std::initializer_list<Watched::State> states) {
+  std::vector<SetupError> problems;
+  for (const Watched::State state : states) {
+    std::string names;
+    for (const Watched& watched : tables) {
+      if (watched.state == state) names += (names.empty() ? "" : ", ") + watched.table.text();
+    }
+    if (!names.empty()) problems.push_back(problem_of(state, names));
+  }
+  return problems;
+}
+
+std::string install_script(const std::vector<Watched>& tables, const std::string& reading_role) {
+  std::string script = fmt::format(kQueueScript, quote_name(reading_role));
+  for (const Watched& watched : tables) script += table_script(watched);
+  return script;
+}
+
+// By name, so that nothing goes which someone else has put into the schema. The triggers go with their functions.
+std::string removal_script() {
+  return R"(DO $$
+    DECLARE
+      recorder regprocedure;
+    BEGIN
+      FOR recorder IN SELECT oid FROM pg_proc
+                      WHERE pronamespace = to_regnamespace('tailrace') AND proname ~ '^record_[0-9a-f]{16}$' LOOP
+        EXECUTE format('DROP FUNCTION %s CASCADE', recorder);
+      END LOOP;
+      DROP TABLE IF EXISTS tailrace.queue, tailrace.reader;
+      BEGIN
+        DROP SCHEMA IF EXISTS tailrace;
+      EXCEPTION WHEN dependent_objects_still_exist THEN
+        NULL;
+      END;
+    END $$)";
+}
+
+}  // namespace tailrace::postgres

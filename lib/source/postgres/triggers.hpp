@@ -1,0 +1,33 @@
+// What tailrace installs in a database: the schema `tailrace` with its queue, and two triggers on each table.
+#pragma once
+
+#include "lib/engine/routing/router.hpp"
+#include "lib/source/postgres/connection.hpp"
+
+namespace tailrace::postgres {
+
+// The triggers that one table needs, and how those that it has compare.
+struct Watched {
+  enum class State {
+    current,
+    outdated,   // They record other columns, which can cost reconciles but loses nothing.
+    missing,    // Or disabled.
+    inherited,  // Other tables inherit from it, and their rows change unseen.
+  };
+
+  TableName table;
+  std::set<std::string> columns;  // Those that tell which documents a row is in.
+  State state = State::missing;
+};
+
+// One for each of `tables` whose changes matter to the router.
+std::vector<Watched> inspect_triggers(Connection& connection, const Catalog& tables, Router& router);
+// What is wrong with those tables that are in one of these states, if any are.
+std::vector<SetupError> trigger_problems(const std::vector<Watched>& tables,
+                                         std::initializer_list<Watched::State> states);
+
+// These can be run again and again. Installing locks only the tables whose triggers are missing.
+std::string install_script(const std::vector<Watched>& tables, const std::string& reading_role);
+std::string removal_script();
+
+}  // namespace tailrace::postgres
