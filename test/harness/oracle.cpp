@@ -89,14 +89,6 @@ Reading reading_of(const std::string& type) {
   return kText;
 }
 
-std::string unhex(const std::string& hex) {
-  const auto digit = [](char c) { return c <= '9' ? c - '0' : (c | ' ') - 'a' + 10; };
-  std::string bytes(hex.size() / 2, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i)
-    bytes[i] = static_cast<char>(digit(hex[2 * i]) * 16 + digit(hex[2 * i + 1]));
-  return bytes;
-}
-
 std::string id_expression(const std::vector<OracleColumn>& key) {
   std::vector<std::string> parts;
   for (const auto& column : key) {
@@ -108,20 +100,80 @@ std::string id_expression(const std::vector<OracleColumn>& key) {
                      fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", ")));
 }
 
-}  // namespace
-
-Documents Mysql::documents(const std::string& database, const std::string& table, const std::string& where) const {
-  // The last cell is the column's place in the primary key, or in the unique key that stands in for one.
-  const auto described = sql(fmt::format(R"(
+// A row for each column: its name, its type, its place in the primary key or in the unique key that stands in for
+// one, and how to put a value under its collation.
+Table describe(const Mysql& server, const std::string& database, const std::string& table) {
+  return server.sql(fmt::format(R"(
       SELECT HEX(column_name), data_type, IF(column_key = 'PRI', COALESCE(
         (SELECT seq_in_index FROM information_schema.statistics s
-         WHERE {0} AND index_name = 'PRIMARY' AND s.column_name = c.column_name), ordinal_position), 0)
+         WHERE {0} AND index_name = 'PRIMARY' AND s.column_name = c.column_name), ordinal_position), 0),
+        COALESCE(CONCAT('CONVERT({{0}} USING ', character_set_name, ') COLLATE ', collation_name), '{{0}}')
       FROM information_schema.columns c WHERE {0} ORDER BY ordinal_position)",
-                                         fmt::format("table_schema = '{}' AND table_name = '{}'", database, table)));
+                                fmt::format("table_schema = '{}' AND table_name = '{}'", database, table)));
+}
+
+// Each expression gives JSON as text. Times are taken to have six fraction digits.
+std::string_view postgres_expression(const std::string& type) {
+  static const std::map<std::string_view, std::string_view> expressions{
+      {"bpchar", "to_json({0}::text)"},
+      {"bit", "to_json({0}::bigint)"},
+      {"bytea", "to_json(replace(encode({0}, 'base64'), chr(10), ''))"},
+      {"time", "to_json(to_char({0}, 'HH24:MI:SS.US'))"},
+      {"timestamp", R"(to_json(to_char({0}, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')))"},
+      {"timestamptz", R"(to_json(to_char({0} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')))"}};
+  const auto found = expressions.find(type);
+  return found == expressions.end() ? "to_json({0})" : found->second;
+}
+
+}  // namespace
+
+std::string unhex(const std::string& hex) {
+  const auto digit = [](char c) { return c <= '9' ? c - '0' : (c | ' ') - 'a' + 10; };
+  std::string bytes(hex.size() / 2, '\0');
+  for (size_t i = 0; i < bytes.size(); ++i)
+    bytes[i] = static_cast<char>(digit(hex[2 * i]) * 16 + digit(hex[2 * i + 1]));
+  return bytes;
+}
+
+std::vector<ColumnReading> Mysql::columns(const std::string& database, const std::string& table) const {
+  std::vector<ColumnReading> columns;
+  for (const auto& row : describe(*this, database, table)) {
+    const auto reading = reading_of(row.at(1));
+    auto id = reading.expression;
+    if (id == kBytes.expression) id = "LOWER(HEX({0}))";
+    // This is the shortest spelling of a FLOAT of up to six digits.
+    if (row.at(1) == "float") id = "CONCAT({0})";
+    columns.push_back({unhex(row.at(0)), std::stoi(row.at(2)), fmt::format("HEX({})", reading.expression),
+                       fmt::format("HEX({})", id), row.at(3), reading.convert});
+  }
+  return columns;
+}
+
+std::vector<ColumnReading> Postgres::columns(const std::string& database, const std::string& table) const {
+  const auto query = fmt::format(R"(
+      SELECT attname, typname, COALESCE(array_position(indkey::int2[], attnum) + 1, 0),
+        CASE attcollation WHEN 0 THEN '{{0}}' ELSE '{{0}} COLLATE ' || attcollation::regcollation END
+      FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+        LEFT JOIN pg_index ON indrelid = attrelid AND indisprimary
+      WHERE attrelid = to_regclass('{}') AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
+                                 table);
+  const auto in_hex = [](std::string_view text) {
+    return fmt::format("COALESCE(encode(convert_to(({})::text, 'UTF8'), 'hex'), 'NULL')", text);
+  };
+  std::vector<ColumnReading> columns;
+  for (const auto& row : sql(query, database)) {
+    const auto json = postgres_expression(row.at(1));
+    const auto id = row.at(1) == "bytea" ? "encode({0}, 'hex')" : fmt::format("{} #>> ARRAY[]::text[]", json);
+    columns.push_back({row.at(0), std::stoi(row.at(2)), in_hex(json), in_hex(id), row.at(3), as_json});
+  }
+  return columns;
+}
+
+Documents Mysql::documents(const std::string& database, const std::string& table, const std::string& where) const {
   std::vector<OracleColumn> columns;
   std::map<int, OracleColumn> key_by_place;
   std::string cells;
-  for (const auto& row : described) {
+  for (const auto& row : describe(*this, database, table)) {
     const auto& column = columns.emplace_back(OracleColumn{unhex(row.at(0)), reading_of(row.at(1))});
     if (const int place = std::stoi(row.at(2)); place > 0) key_by_place.emplace(place, column);
     cells += fmt::format(", HEX({})", column.select());

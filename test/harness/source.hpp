@@ -15,6 +15,18 @@ constexpr std::string_view kPassword = "pw-7Hq-never-shown";
 // Rows of cells, as the server's command-line client prints them.
 using Table = std::vector<std::vector<std::string>>;
 
+// How to ask the server what a column gives in a document. In each expression, `{0}` stands for the column.
+struct ColumnReading {
+  std::string name;
+  int key_place = 0;      // From 1, for a column of the key.
+  std::string value;      // In hex, or the word NULL.
+  std::string id;         // The same, as an id or a routing spells it.
+  std::string collation;  // Puts another column under this one's collation.
+  Json (*convert)(const std::string& unhexed) = nullptr;
+};
+
+std::string unhex(const std::string& hex);
+
 // A database server, reached only through its maker's own client.
 class Source : public Server {
  public:
@@ -29,6 +41,8 @@ class Source : public Server {
   // The oracle: the documents that docs/types.md promises for a table, in key order.
   virtual Documents documents(const std::string& database, const std::string& table,
                               const std::string& where) const = 0;
+  // The parts of the oracle, for a caller that writes its own queries. A missing table has none.
+  virtual std::vector<ColumnReading> columns(const std::string& database, const std::string& table) const = 0;
 
   // Throws where a statement fails.
   Table sql(const std::string& statements, const std::string& database = {}) const;
@@ -44,6 +58,7 @@ class Mysql final : public Source {
   void drop(const std::string& database) const override;
   std::string scheme() const override { return "mysql"; }
   Documents documents(const std::string& database, const std::string& table, const std::string& where) const override;
+  std::vector<ColumnReading> columns(const std::string& database, const std::string& table) const override;
 
   bool is_mariadb() const { return kind() == "mariadb"; }
   // One of the server's programs, logged in as the administrator.
@@ -69,6 +84,7 @@ class Postgres final : public Source {
   void drop(const std::string& database) const override;
   std::string scheme() const override { return "postgresql"; }
   Documents documents(const std::string& database, const std::string& table, const std::string& where) const override;
+  std::vector<ColumnReading> columns(const std::string& database, const std::string& table) const override;
 };
 
 std::shared_ptr<Source> shared_source(const std::string& kind = source_under_test());

@@ -1,0 +1,138 @@
+#include "test/hunt/oracle.hpp"
+
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <array>
+
+namespace tailrace::test::hunt {
+namespace {
+
+std::string applied(const std::string& expression, const std::string& column) {
+  return fmt::format(fmt::runtime(expression), column);
+}
+
+std::string filtered(const Selection& selection) {
+  if (selection.where.empty()) return selection.join.table;
+  return fmt::format("(SELECT * FROM {} WHERE {})", selection.join.table, selection.server_where);
+}
+
+bool keeps(const Selection& selection, const std::string& column) {
+  return selection.columns.empty() ? std::ranges::count(selection.exclude, column) == 0
+                                   : std::ranges::count(selection.columns, column) > 0;
+}
+
+// As docs/types.md spells it.
+std::string spell_id(const std::string& prefix, Names parts) {
+  if (parts.size() > 1) {
+    for (auto& part : parts) part = replace_all(replace_all(part, "%", "%25"), ":", "%3A");
+  }
+  auto id = fmt::format("{}{}", prefix, fmt::join(parts, ":"));
+  if (!id.empty() && id.size() <= 512) return id;
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(id.data()), id.size(), digest.data());
+  return fmt::format("sha256:{:02x}", fmt::join(digest, ""));
+}
+
+}  // namespace
+
+const Oracle::Columns& Oracle::columns(const std::string& table) {
+  auto& known = columns_[table];
+  if (known.empty()) known = box_.source->columns(box_.database, table);
+  return known;
+}
+
+const ColumnReading& Oracle::column(const std::string& table, const std::string& name) {
+  const auto& all = columns(table);
+  const auto found = std::ranges::find(all, name, &ColumnReading::name);
+  if (found == all.end()) throw std::runtime_error(fmt::format("the oracle finds no column {}.{}", table, name));
+  return *found;
+}
+
+Names Oracle::key(const std::string& table) {
+  auto by_place = columns(table);
+  std::ranges::sort(by_place, {}, &ColumnReading::key_place);
+  Names names;
+  for (const auto& part : by_place) {
+    if (part.key_place > 0) names.push_back(part.name);
+  }
+  if (names.empty()) throw std::runtime_error("the oracle finds no table with a key named " + table);
+  return names;
+}
+
+std::string Oracle::key_cell(const std::string& table, const std::string& alias) {
+  Names parts;
+  for (const auto& name : key(table)) parts.push_back(applied(column(table, name).value, alias + '.' + name));
+  return fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", "));
+}
+
+// Where two collations meet, that of the joined column decides, as it does for a value that is looked up there.
+std::string Oracle::join_clause(const Join& join, const std::string& rows, const std::string& outer,
+                                const std::string& alias) {
+  Names equations;
+  for (size_t i = 0; i < join.inner.size(); ++i) {
+    const auto value = applied(column(join.table, join.inner[i]).collation, outer + '.' + join.outer[i]);
+    equations.push_back(fmt::format("{}.{} = {}", alias, join.inner[i], value));
+  }
+  return fmt::format(" JOIN {} {} ON {}", rows, alias, fmt::join(equations, " AND "));
+}
+
+Table Oracle::ask(const std::string& query) const {
+  const auto* in_utc = box_.source->scheme() == "mysql" ? "SET time_zone = '+00:00';" : "SET TimeZone = 'UTC';";
+  return box_.sql(in_utc + query);
+}
+
+Oracle::RowsByKey Oracle::rows(const Selection& selection) {
+  const auto& table = selection.join.table;
+  const auto id = selection.id.empty() ? key(table) : selection.id;
+  Names cells{key_cell(table, "r")};
+  for (const auto& field : columns(table)) cells.push_back(applied(field.value, field.name));
+  for (const auto& part : id) cells.push_back(applied(column(table, part).id, part));
+  if (!selection.routing.empty()) cells.push_back(applied(column(table, selection.routing).id, selection.routing));
+
+  RowsByKey found;
+  for (const auto& row : ask(fmt::format("SELECT {} FROM {} r", fmt::join(cells, ", "), filtered(selection)))) {
+    auto cell = row.begin();
+    auto& document = found[*cell++];
+    document.source = {Json::Kind::object};
+    for (const auto& field : columns(table)) {
+      if (*cell != "NULL" && keeps(selection, field.name)) document.source.set(field.name, field.convert(unhex(*cell)));
+      ++cell;
+    }
+    Names parts;
+    while (parts.size() < id.size()) parts.push_back(unhex(*cell++));
+    document.id = spell_id(selection.id_prefix, parts);
+    if (cell != row.end() && *cell != "NULL") document.routing = unhex(*cell);
+  }
+  for (const auto& embed : selection.embeds) add_embed(found, table, embed);
+  return found;
+}
+
+void Oracle::add_embed(RowsByKey& outer, const std::string& table, const Selection& embed) {
+  const bool is_linked = !embed.through.table.empty();
+  auto joins = is_linked ? join_clause(embed.through, embed.through.table, "o", "l") : "";
+  joins += join_clause(embed.join, filtered(embed), is_linked ? "l" : "o", "i");
+  const auto query =
+      fmt::format("SELECT {}, {} FROM {} o{} ORDER BY i.{}", key_cell(table, "o"), key_cell(embed.join.table, "i"),
+                  table, joins, fmt::join(key(embed.join.table), ", i."));
+
+  const auto inner = rows(embed);
+  std::map<std::string, std::vector<Json>> related;
+  for (const auto& pair : ask(query)) related[pair.at(0)].push_back(inner.at(pair.at(1)).source);
+  for (auto& [row, document] : outer) {
+    const auto& items = related[row];
+    if (embed.many) {
+      document.source.set(embed.name, {.kind = Json::Kind::array, .items = items});
+    } else if (!items.empty()) {
+      document.source.set(embed.name, items.front());
+    }
+  }
+}
+
+Documents Oracle::documents(const Selection& rule) {
+  Documents documents;
+  for (auto& [row, document] : rows(rule)) documents.push_back(std::move(document));
+  return documents;
+}
+
+}  // namespace tailrace::test::hunt
