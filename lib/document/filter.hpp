@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/errors.hpp"
 #include "lib/config/rule.hpp"
 #include "protocol/row.hpp"
 
@@ -46,8 +47,8 @@ class Filter {
 
   // The places of the columns that it reads, in rising order.
   const std::vector<size_t>& columns() const { return columns_; }
-  // Whether it has `= NULL` or the like, which is never true and seldom meant.
-  bool compares_with_null() const { return compares_with_null_; }
+  // Comparisons that no row can meet, such as `= NULL`. They are valid, but seldom meant.
+  const std::vector<SetupError>& doubts() const { return doubts_; }
   // True only where SQL's answer is TRUE. Throws BadValue for a cell that is not spelled as its type is.
   bool matches(Row row) const;
 
@@ -59,7 +60,7 @@ class Filter {
 
   std::vector<size_t> columns_;
   Condition condition_;
-  bool compares_with_null_ = false;
+  std::vector<SetupError> doubts_;
 };
 
 }  // namespace tailrace

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <set>
@@ -66,6 +66,26 @@ const char* example_of(Domain domain) {
   }
 }
 
+// MySQL's catalog shows a question mark for each character that takes four bytes of UTF-8.
+std::string as_in_catalog(std::string_view label) {
+  std::string shown;
+  for (size_t at = 0; at < label.size();) {
+    const bool is_wide = static_cast<uint8_t>(label[at]) >= 0xf0;
+    shown += is_wide ? '?' : label[at];
+    at += is_wide ? 4 : 1;
+  }
+  return shown;
+}
+
+// Whether an ENUM or SET can have this value. The empty string is an invalid ENUM, and the empty SET.
+bool spells_labels(const Column& column, std::string_view text) {
+  for (const std::string& label : column.labels) {
+    const auto first = column.type == Type::set ? text.substr(0, text.find(',')) : text;
+    if (label == first || label == as_in_catalog(first)) text.remove_prefix(std::min(first.size() + 1, text.size()));
+  }
+  return text.empty();
+}
+
 Operand number(std::string text) {
   const Type type = Decimal::parse(text) ? Type::decimal : Type::float64;
   return {.type = type, .text = std::move(text)};
@@ -97,7 +117,7 @@ class Filter::Parser {
   }
 
   std::vector<size_t> columns() const { return {places_.begin(), places_.end()}; }
-  bool compares_with_null() const { return compares_with_null_; }
+  const std::vector<SetupError>& doubts() const { return doubts_; }
 
  private:
   using Kind = FilterTokens::Kind;
@@ -218,8 +238,26 @@ class Filter::Parser {
     return is_string(operand) ? "'" + operand.text + "'" : operand.text;
   }
 
+  void doubt(const std::string& what, const std::string& remedy) {
+    doubts_.emplace_back(fmt::format("{}: `where` {}", origin_.at("where"), what), remedy);
+  }
+
+  void check_label(const Operand& named, const Operand& literal) {
+    if (!named.place || !is_string(literal) || literal.null) return;
+    const Column& column = table_.columns[*named.place];
+    if (column.labels.empty() || spells_labels(column, literal.text)) return;
+    const bool is_set = column.type == Type::set;
+    doubt(fmt::format("compares {} with {}, which is no {}", column.name, shown(literal),
+                      is_set ? "label of that SET, nor a list of them in its order" : "label of that ENUM"),
+          fmt::format("its labels are '{}', and letter case counts", fmt::join(column.labels, "', '")));
+  }
+
   Condition comparison(const Operand& left, const Operator& test, const Operand& right) {
-    compares_with_null_ |= left.null || right.null;
+    if (left.null || right.null) doubt("compares with NULL, which is never true", "write IS NULL or IS NOT NULL");
+    if (test.if_less == test.if_greater) {
+      check_label(left, right);
+      check_label(right, left);
+    }
     const Domain domain = left.null || right.null ? Domain::bytes : common_domain(left, right);
     return {Condition::Kind::comparison, {}, left, right, domain, test.if_less, test.if_equal, test.if_greater};
   }
@@ -228,14 +266,14 @@ class Filter::Parser {
   const Table& table_;
   const Origin& origin_;
   std::set<size_t> places_;
-  bool compares_with_null_ = false;
+  std::vector<SetupError> doubts_;
 };
 
 Filter::Filter(std::string_view where, const Table& table, const Origin& origin) {
   Parser parser{where, table, origin};
   condition_ = parser.run();
   columns_ = parser.columns();
-  compares_with_null_ = parser.compares_with_null();
+  doubts_ = parser.doubts();
 }
 
 }  // namespace tailrace

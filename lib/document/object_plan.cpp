@@ -113,10 +113,7 @@ ObjectPlan::ObjectPlan(const Shape& shape, const Table& table, const std::string
   if (!shape.where.empty()) {
     filter_ = std::make_shared<const Filter>(shape.where, table, shape.origin);
     filter_columns_ = filter_->columns();
-    if (filter_->compares_with_null()) {
-      doubt_.emplace(shape.origin.at("where") + ": `where` compares with NULL, which is never true",
-                     "write IS NULL or IS NOT NULL");
-    }
+    doubts_ = filter_->doubts();
   }
 }
 

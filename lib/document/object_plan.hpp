@@ -49,7 +49,7 @@ class ObjectPlan {
   std::optional<std::string> field_of(size_t place) const;
 
   // What is valid in the shape, but probably not meant.
-  const std::optional<SetupError>& doubt() const { return doubt_; }
+  const std::vector<SetupError>& doubts() const { return doubts_; }
 
   // Whether `where` is true of the row.
   bool matches(Row row) const;
@@ -62,7 +62,7 @@ class ObjectPlan {
   std::vector<size_t> filter_columns_;
   std::vector<std::string> field_names_;
   std::shared_ptr<const Filter> filter_;
-  std::optional<SetupError> doubt_;
+  std::vector<SetupError> doubts_;
 };
 
 }  // namespace tailrace

@@ -54,7 +54,7 @@ void Intake::enlist(const Catalog& tables, Newcomers newcomers, Binding binding,
     admit(target, arrival, newcomers, stop);
     for (const RoutePlan& plan : arrival.plans) {
       for (const UnindexedJoin& join : plan.unindexed_joins()) warnings.insert(join.text() + "; add one");
-      if (const auto& doubt = plan.document().object().doubt()) warnings.insert(doubt->what());
+      for (const SetupError& doubt : plan.doubts()) warnings.insert(doubt.what());
     }
   }
   if (binding == Binding::strict) {

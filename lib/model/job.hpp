@@ -23,7 +23,8 @@ struct Hop {
   auto operator<=>(const Hop&) const = default;
 };
 
-// Picks the rows of `root` from which the hops lead to a row with given values in `columns`.
+// Picks the rows of `root` from which the hops lead to a row with given values in `columns`. With no columns,
+// the values are those that the last hop joins on, and their row need not exist any more.
 struct Lookup {
   std::string target;
   TableName root;

@@ -13,6 +13,20 @@
 
 namespace tailrace {
 
+// What pages go by in place of a column whose cells do not tell a row's place in the order.
+struct SortKey {
+  std::string order;      // For ORDER BY.
+  std::string selection;  // What a cursor keeps of a row.
+  // True of the rows that are '<', '=' or '>' a selected value. Nothing if no row can give that value.
+  std::function<std::optional<std::string>(char relation, std::string_view selected)> compare;
+};
+
+// The two sides of an equality in SQL.
+struct Equality {
+  std::string operand;
+  std::string constant;
+};
+
 // One session with the source, and its dialect of SQL: all that the table reader needs. One thread at a time.
 // A call throws Outage where the server is away, and SetupError where it refuses; then open a new session.
 class Database {
@@ -44,9 +58,24 @@ class Database {
   virtual std::string relation(const TableName& name) const = 0;
   // What to select so that the column `reference` comes spelled as a Cell.
   virtual std::string selection(const Column& column, const std::string& reference) const = 0;
-  // A constant that compares with the column as its own values do, and that no text can break out of. Nothing if no
-  // value of the column is spelled so.
+  // A constant that equals the column's value of this spelling, and that no text can break out of. Nothing if no value
+  // of the column is spelled so.
   virtual std::optional<std::string> literal(const Column& column, std::string_view text) const = 0;
+  // Where several values share the spelling and literal() is only one of them: what finds them all, with no index.
+  virtual std::optional<Equality> same_spelling(const Column& /*column*/, const std::string& /*reference*/,
+                                                std::string_view /*text*/) const {
+    return std::nullopt;
+  }
+  // Nothing where ORDER BY on the column agrees with how it compares to literal().
+  virtual std::optional<SortKey> sort_key(const Column& /*column*/, const std::string& /*reference*/,
+                                          bool /*is_prefix*/) const {
+    return std::nullopt;
+  }
+  // The collation under which the server compares two text columns of the tables in `from`.
+  virtual std::string common_collation(const std::string& /*from*/, const std::string& /*one*/,
+                                       const std::string& /*other*/) {
+    return {};
+  }
 };
 
 }  // namespace tailrace

@@ -40,6 +40,11 @@ RowDecoder::Made RowDecoder::make(const TableMap& map, const Table& table, std::
     decoder->readers_.emplace_back(column, place < table.columns.size() ? table.columns[place] : column_from(column));
     if (column.field == FieldType::json) decoder->json_places_.push_back(place);
   }
+  // A thin image may lack a generated column whose inputs changed. A replica needs the row's key, so that is logged.
+  const auto key = table.row_key() != nullptr ? table.places(*table.row_key()) : std::vector<size_t>{};
+  decoder->changes_unlogged_.resize(logged.columns.size());
+  for (size_t place = 0; place < table.columns.size(); ++place)
+    decoder->changes_unlogged_[place] = table.columns[place].generated && std::ranges::count(key, place) == 0;
   const size_t numbers =
       std::ranges::count_if(wanted, [&](size_t place) { return decoder->readers_[place].is_number(); });
   for (Image* image : {&decoder->before_, &decoder->after_}) {

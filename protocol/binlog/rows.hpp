@@ -41,10 +41,13 @@ class RowDecoder {
 
   void open(const RowsEvent& event);
   // The cells last until the next call, and no longer than the event. Throws DecodeError.
-  // A column that an update's after image lacks has the cell from before, which may be unknown.
+  // A column that an update did not assign has the cell from before, which may be unknown.
   std::optional<Change> next();
-  // Whether the last change's after image held the column. A partial JSON update does, and leaves its cell unknown.
-  bool assigned(size_t place) const { return after_.stored[place].state != Stored::State::absent; }
+  // Whether the last change may have given the column a value. Its cell may still be unknown, as after a partial JSON
+  // update.
+  bool assigned(size_t place) const {
+    return after_.stored[place].state != Stored::State::absent || changes_unlogged_[place];
+  }
 
  private:
   // A value as the event holds it.
@@ -84,6 +87,7 @@ class RowDecoder {
   std::string definition_;
   std::vector<ValueReader> readers_;  // For each logged column, hidden ones too.
   std::vector<size_t> wanted_;
+  std::vector<bool> changes_unlogged_;  // For each logged column: whether an update may change it and leave it out.
   std::vector<size_t> json_places_;
   std::vector<size_t> period_;  // The start and end of a system-versioned row.
 

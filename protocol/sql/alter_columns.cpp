@@ -99,8 +99,9 @@ class Columns {
     for (size_t i = 0; i < slots_.size(); ++i) {
       const Column* old = slots_[i].old;
       if (old == nullptr && !before_.find(columns[i].name)) continue;
-      inputs_changed |= old == nullptr || changes(slots_[i], columns[i]) || old->charset != columns[i].charset ||
-                        old->collation != columns[i].collation;
+      // An expression can tell types apart that hold the same values, as CONCAT does with ZEROFILL.
+      inputs_changed |= old == nullptr || slots_[i].clause != nullptr || changes(slots_[i], columns[i]) ||
+                        old->charset != columns[i].charset || old->collation != columns[i].collation;
     }
     for (size_t i = 0; i < slots_.size(); ++i) {
       if (changes(slots_[i], columns[i]) || (columns[i].generated && inputs_changed)) {

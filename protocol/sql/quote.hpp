@@ -12,4 +12,8 @@ std::string quote_name(std::string_view name);
 // `database`.`table`, or `table` alone where the database is empty.
 std::string quote(const TableName& name);
 
+// Constants in hex, which no content can break out of. The text must be UTF-8.
+std::string bytes_literal(std::string_view bytes);
+std::string text_literal(std::string_view text);
+
 }  // namespace tailrace::sql

@@ -95,7 +95,7 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
     report.attempt([&] {
       RoutePlan plan{route, finder_of(inspection.tables), inspection.layout.timezone(), Binding::strict};
       check_joins(*inspection.database, plan, report);
-      if (const auto& doubt = plan.document().object().doubt()) report.warning(*doubt);
+      for (const SetupError& doubt : plan.doubts()) report.warning(doubt);
       for (const TableName& related : route.related()) check_readable(inspection, related, report);
       check_readable(inspection, table.name, report);
       inspection.plans[route.target->name].push_back(std::move(plan));

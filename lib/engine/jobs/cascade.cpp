@@ -1,6 +1,8 @@
 // The rows that a foreign key deleted or changed can no longer be found in the table. Their documents still hold the
 // old values, so the index is asked for them.
 #include <algorithm>
+#include <array>
+#include <boost/json/serialize.hpp>
 
 #include "lib/engine/jobs/sweep.hpp"
 #include "lib/engine/jobs/task.hpp"
@@ -11,13 +13,41 @@ namespace {
 using boost::json::array;
 using boost::json::object;
 
-constexpr size_t kLongestKeyword = 256;
+// Under these, two plain texts are equal only if they differ in no more than letter case. An empty collation is the
+// default of the character set.
+constexpr std::array kPlainCharsets{"utf8mb4", "utf8mb3", "utf8", "latin1", "ascii"};
+constexpr std::array kPlainCollations{"",
+                                      "_bin",
+                                      "_nopad_bin",
+                                      "_general_ci",
+                                      "_general_nopad_ci",
+                                      "_unicode_ci",
+                                      "_unicode_520_ci",
+                                      "_0900_ai_ci",
+                                      "_0900_as_ci",
+                                      "_0900_as_cs",
+                                      "_0900_bin",
+                                      "_uca1400_ai_ci",
+                                      "_uca1400_as_ci",
+                                      "_uca1400_as_cs"};
+// With more documents than this whose key is not plain, a reconcile is the cheaper way.
+constexpr int64_t kMostOddDocuments = 10'000;
 
-// A child may spell its parent's key in any way that the collation takes for equal. Keys of these characters, such
-// as UUIDs and codes, leave only the letter case to choose.
+// Plain text is that of UUIDs and most codes.
 bool is_plain(const std::string& text) {
-  return !text.empty() && text.size() <= kLongestKeyword &&
+  return !text.empty() &&
          std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
+}
+
+// Text with accents, trailing spaces or ignorable characters may equal a plain key, which only the server can tell.
+object not_plain(const std::string& field) { return {{"regexp", object{{field, R"(.*[^a-zA-Z0-9_\-].*)"}}}}; }
+
+bool compares_plainly(const Column& column) {
+  const auto is_its = [&](const char* ending) {
+    return column.collation == (*ending == '\0' ? "" : column.charset + ending);
+  };
+  return std::ranges::count(kPlainCharsets, column.charset) > 0 &&
+         (column.collation == "latin1_swedish_ci" || std::ranges::any_of(kPlainCollations, is_its));
 }
 
 bool is_searchable(const boost::json::value& field, std::initializer_list<std::string_view> types) {
@@ -25,29 +55,58 @@ bool is_searchable(const boost::json::value& field, std::initializer_list<std::s
          at_path(field, "/normalizer").is_null();
 }
 
-// A query for at least the documents with one of the values in this column, or null.
-boost::json::value query_for(const RoutePlan& plan, const std::string& column, const std::set<std::string>& values,
-                             const object& properties) {
-  const auto place = plan.table().find(column);
-  const auto field = place ? plan.document().field_of(*place) : std::nullopt;
-  if (!field || !properties.contains(*field) || !plan.rule().pipeline.empty()) return nullptr;
-  const auto& mapping = properties.at(*field);
-  const Type type = plan.table().columns[*place].type;
-  if (type == Type::integer && is_searchable(mapping, {"long", "unsigned_long"})) {
-    return object{{"terms", object{{*field, array(values.begin(), values.end())}}}};
-  }
-  const bool in_subfield = is_searchable(at_path(mapping, "/fields/keyword"), {"keyword"});
-  if ((type != Type::text && type != Type::uuid) || !std::ranges::all_of(values, is_plain) ||
-      !(in_subfield || is_searchable(mapping, {"keyword"}))) {
+bool indexes_every_value(const boost::json::value& keyword, const Column& column) {
+  constexpr int64_t kUuidLength = 36;
+  const auto* limit = at_path(keyword, "/ignore_above").if_int64();
+  const int64_t longest = column.type == Type::uuid ? kUuidLength : column.length;
+  return is_searchable(keyword, {"keyword"}) && (limit == nullptr || (longest > 0 && longest <= *limit));
+}
+
+// Makes queries for at least the documents whose column equals one of some values.
+class KeySearch {
+ public:
+  // `count` gives the number of a query's documents, or nothing if the sink refuses it.
+  using Count = std::function<std::optional<int64_t>(const object& query)>;
+
+  KeySearch(const object& properties, Count count) : properties_{properties}, count_{std::move(count)} {}
+
+  // Null unless the search is known to be complete.
+  boost::json::value query(const RoutePlan& plan, const std::string& name, const std::set<std::string>& values) const {
+    const auto place = plan.table().find(name);
+    const auto field = place ? plan.document().field_of(*place) : std::nullopt;
+    if (!field || !properties_.contains(*field) || !plan.rule().pipeline.empty()) return nullptr;
+    const auto& mapping = properties_.at(*field);
+    const Column& column = plan.table().columns[*place];
+    if (column.type == Type::integer && is_searchable(mapping, {"long", "unsigned_long"})) {
+      return object{{"terms", object{{*field, array(values.begin(), values.end())}}}};
+    }
+    if (column.type != Type::uuid && !(column.type == Type::text && compares_plainly(column))) return nullptr;
+    if (indexes_every_value(mapping, column)) return text_query(*field, column, values);
+    if (indexes_every_value(at_path(mapping, "/fields/keyword"), column))
+      return text_query(*field + ".keyword", column, values);
     return nullptr;
   }
-  array terms;
-  for (const std::string& value : values) {
-    const object term{{"value", value}, {"case_insensitive", true}};
-    terms.push_back(object{{"term", object{{in_subfield ? *field + ".keyword" : *field, term}}}});
+
+ private:
+  boost::json::value text_query(const std::string& field, const Column& column,
+                                const std::set<std::string>& values) const {
+    if (!std::ranges::all_of(values, is_plain)) return nullptr;
+    array alternatives;
+    if (column.type == Type::text) {
+      const auto odd = count_(not_plain(field));
+      if (!odd || *odd > kMostOddDocuments) return nullptr;
+      alternatives.push_back(not_plain(field));
+    }
+    for (const std::string& value : values) {
+      const object term{{"value", value}, {"case_insensitive", true}};
+      alternatives.push_back(object{{"term", object{{field, term}}}});
+    }
+    return object{{"bool", object{{"should", std::move(alternatives)}}}};
   }
-  return object{{"bool", object{{"should", std::move(terms)}}}};
-}
+
+  const object& properties_;
+  Count count_;
+};
 
 class Cascade final : public Task {
  public:
@@ -88,18 +147,26 @@ class Cascade final : public Task {
   }
 
   boost::json::value narrowest_query(const RoutePlan& plan, const object& properties) const {
+    const KeySearch search{properties, [&](const object& query) { return count(query); }};
     boost::json::value best;
     size_t most_values = 0;
     // From the back, as the last column of a composite key tends to tell the most.
     for (size_t part = job_.lookup.columns.size(); part-- > 0;) {
       std::set<std::string> values;
       for (const Tuple& tuple : job_.values) values.insert(tuple.at(part));
-      auto query = query_for(plan, job_.lookup.columns[part], values, properties);
+      auto query = search.query(plan, job_.lookup.columns[part], values);
       if (query.is_null() || values.size() <= most_values) continue;
       best = std::move(query);
       most_values = values.size();
     }
     return best;
+  }
+
+  std::optional<int64_t> count(const object& query) const {
+    const auto answer = context_.sink->ask("POST", path_of(job_.target, "/_count"),
+                                           boost::json::serialize(object{{"query", query}}), context_.stop);
+    const auto* number = at_path(answer.body, "/count").if_int64();
+    return number != nullptr ? std::optional{*number} : std::nullopt;
   }
 
   void recheck() {

@@ -15,6 +15,9 @@ class Aliased {
         alias_{std::move(alias)},
         relation_{relation.empty() ? database.relation(table.name) : relation} {}
 
+  // The same rows, with columns that compare as those of `table` do.
+  Aliased redefined(const Table& table) const { return {database_, table, alias_, relation_}; }
+
   std::string from() const { return relation_ + " " + alias_; }
   std::string column(size_t place) const { return alias_ + "." + database_.quote(table_.columns[place].name); }
   std::string columns(const Places& places) const;
@@ -28,12 +31,15 @@ class Aliased {
   // These go by the table's row key, in the order of its index. Other columns may come before it, and ascend.
   std::string after(const Places& key, const Tuple& last) const;
   std::string order(const Places& key) const;
+  // What to select for a later after(). It is empty where the key's own cells serve.
+  std::string cursor_selection(const Places& key) const;
   // Changes with whatever changes the order.
   std::string describe_order(const Places& key) const;
 
  private:
-  bool descends(const Places& key, size_t part) const;
-  std::string literal(size_t place, const std::string& value) const;
+  KeyPart key_part(const Places& key, size_t part) const;
+  std::optional<SortKey> sort_key(const Places& key, size_t part) const;
+  std::string required(std::optional<std::string> sql, size_t place) const;
 
   const Database& database_;
   const Table& table_;

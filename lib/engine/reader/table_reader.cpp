@@ -27,6 +27,19 @@ Places places_named(const Table& table, const std::vector<std::string>& names) {
   return places;
 }
 
+// The outer table of a link, with the collations under which the server joins its columns.
+Table as_joined(Database& database, Table outer, const Link& link) {
+  const Aliased left{database, outer, "t0"};
+  const Aliased right{database, *link.table, "t1"};
+  for (size_t part = 0; part < link.outer.size(); ++part) {
+    Column& column = outer.columns[link.outer[part]];
+    if (collation_of(column) == collation_of(link.table->columns[link.inner[part]])) continue;
+    column.collation = database.common_collation(left.from() + ", " + right.from(), left.column(link.outer[part]),
+                                                 right.column(link.inner[part]));
+  }
+  return outer;
+}
+
 Places columns_to_read(const TableReader::Plans& plans, TableReader::Detail detail) {
   Places places = plans.front()->key();
   for (const auto& plan : plans) {
@@ -124,17 +137,23 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
   if (cursor.order == page.next.order) where += " AND " + root.after(key, cursor.values);
   StoredRows rows{table.columns.size(), places};
   size_t selected = 0;
-  database().select(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", root.selection(places), root.from(),
-                                where, root.order(key), limit),
+  const std::string for_cursor = root.cursor_selection(key);
+  std::vector<Tuple> cursors;
+  database().select(fmt::format("SELECT {}{}{} FROM {} WHERE {} ORDER BY {} LIMIT {}", root.selection(places),
+                                for_cursor.empty() ? "" : ", ", for_cursor, root.from(), where, root.order(key), limit),
                     [&](Row row) {
                       ++selected;
-                      if (rows.size_bytes() < kLargestPageBytes) rows.add(row);
+                      if (rows.size_bytes() >= kLargestPageBytes) return;
+                      rows.add(row.first(places.size()));
+                      if (for_cursor.empty()) return;
+                      cursors.emplace_back();
+                      for (const Cell& cell : row.last(key.size())) cursors.back().emplace_back(cell.text);
                     });
 
   page.rows = make_documents(plans, rows, detail, page.documents);
   page.is_last = page.rows == selected && selected < limit;
   if (page.rows == 0) return {.next = cursor, .is_last = true};
-  page.next.values = tuple_of(rows[page.rows - 1], key).value_or(Tuple{});
+  page.next.values = cursors.empty() ? tuple_of(rows[page.rows - 1], key).value_or(Tuple{}) : cursors[page.rows - 1];
   for (size_t at = 0; lead != nullptr && at < page.rows; ++at) page.leads.emplace_back(rows[at][lead->column].text);
   size_t bytes = 1;
   for (const Document& document : page.documents) bytes += sizeof document + document.body.size();
@@ -197,19 +216,29 @@ TableReader::Condition TableReader::condition_of(const Lookup& lookup, const Tab
     }
     outer = link.table.get();
   }
-  return
-      [this, links, places = places_named(*outer, lookup.columns), values = std::move(values)](const Aliased& table) {
-        if (links.empty()) return table.among(places, values);
-        std::vector<Aliased> tables;
-        std::string from;
-        for (const Link& link : links) {
-          tables.emplace_back(database(), *link.table, fmt::format("t{}", tables.size() + 1));
-          from += tables.size() == 1 ? tables.back().from()
-                                     : " " + tables.back().joined_to(tables.end()[-2], link.outer, link.inner);
-        }
-        return fmt::format("({}) IN (SELECT {} FROM {} WHERE {})", table.columns(links.front().outer),
-                           tables.front().columns(links.front().inner), from, tables.back().among(places, values));
-      };
+  Places places = places_named(*outer, lookup.columns);
+  // The rows with these values may be gone, so the values are compared with the other side of their join.
+  auto last = std::make_shared<Table>(*outer);
+  if (!links.empty() && places.empty()) {
+    const Link link = std::move(links.back());
+    links.pop_back();
+    *last = as_joined(database(), links.empty() ? root : *links.back().table, link);
+    places = link.outer;
+  }
+  if (!links.empty()) links.back().table = last;
+
+  return [this, links, last, places, values = std::move(values)](const Aliased& table) {
+    if (links.empty()) return table.redefined(*last).among(places, values);
+    std::vector<Aliased> tables;
+    std::string from;
+    for (const Link& link : links) {
+      tables.emplace_back(database(), *link.table, fmt::format("t{}", tables.size() + 1));
+      from += tables.size() == 1 ? tables.back().from()
+                                 : " " + tables.back().joined_to(tables.end()[-2], link.outer, link.inner);
+    }
+    return fmt::format("({}) IN (SELECT {} FROM {} WHERE {})", table.columns(links.front().outer),
+                       tables.front().columns(links.front().inner), from, tables.back().among(places, values));
+  };
 }
 
 TableReader::Findings TableReader::find(const std::string& target, const std::vector<TableName>& tables,

@@ -44,6 +44,7 @@ struct Binder {
                                      from.sql_type, name.table, to.name, to.sql_type),
                          "join on columns of like types"};
       }
+      link.mixes_collations |= collation_of(from) != collation_of(to);
       link.hop.on.emplace_back(from.name, to.name);
     }
     return link;
@@ -100,15 +101,21 @@ void note_if_unindexed(const Table& table, const Places& places, const Embed& em
   if (std::ranges::none_of(table.keys, serves)) notes.push_back({embed.origin.at("on"), table.name, names});
 }
 
-void collect_unindexed(const Table& table, const std::vector<EmbedPlan>& embeds, std::vector<UnindexedJoin>& notes) {
+// Calls `visit(outer table, embed)` for the embeds at every depth.
+void each_embed(const Table& outer, const std::vector<EmbedPlan>& embeds, auto&& visit) {
   for (const EmbedPlan& plan : embeds) {
-    const Table* outer = &table;
-    for (const Link& link : plan.links) {
-      note_if_unindexed(*outer, link.outer, *plan.embed, notes);
-      note_if_unindexed(*link.table, link.inner, *plan.embed, notes);
-      outer = link.table.get();
-    }
-    collect_unindexed(plan.table(), plan.embeds, notes);
+    visit(outer, plan);
+    each_embed(plan.table(), plan.embeds, visit);
+  }
+}
+
+// Calls `visit(table, places)` for both sides of each of the embed's joins.
+void each_join_side(const Table& outer, const EmbedPlan& plan, auto&& visit) {
+  const Table* previous = &outer;
+  for (const Link& link : plan.links) {
+    visit(*previous, link.outer);
+    visit(*link.table, link.inner);
+    previous = link.table.get();
   }
 }
 
@@ -135,6 +142,8 @@ std::optional<Tuple> tuple_of(Row row, const Places& places) {
   }
   return tuple;
 }
+
+std::string collation_of(const Column& column) { return column.charset + " " + column.collation; }
 
 std::string UnindexedJoin::text() const {
   return fmt::format("{}: the join on {} ({}) has no index, so each change scans that table", origin, table.text(),
@@ -168,8 +177,32 @@ boost::json::object RoutePlan::properties(SinkFlavour flavour, Sizing sizing) co
 
 std::vector<UnindexedJoin> RoutePlan::unindexed_joins() const {
   std::vector<UnindexedJoin> notes;
-  collect_unindexed(*table_, embeds_, notes);
+  each_embed(*table_, embeds_, [&](const Table& outer, const EmbedPlan& plan) {
+    each_join_side(outer, plan, [&](const Table& table, const Places& places) {
+      note_if_unindexed(table, places, *plan.embed, notes);
+    });
+  });
   return notes;
+}
+
+std::vector<std::string> RoutePlan::collations() const {
+  std::vector<std::string> all;
+  const auto add = [&](const Table& table, const Places& places) {
+    for (const size_t place : places) all.push_back(collation_of(table.columns[place]));
+  };
+  each_embed(*table_, embeds_, [&](const Table& outer, const EmbedPlan& plan) {
+    each_join_side(outer, plan, add);
+    for (const auto& [place, descending] : plan.order) add(plan.table(), {place});
+  });
+  return all;
+}
+
+std::vector<SetupError> RoutePlan::doubts() const {
+  std::vector<SetupError> all = document_.object().doubts();
+  each_embed(*table_, embeds_, [&](const Table&, const EmbedPlan& plan) {
+    std::ranges::copy(plan.object.doubts(), std::back_inserter(all));
+  });
+  return all;
 }
 
 Address RoutePlan::address_of(Row row, Buffer& scratch) const {

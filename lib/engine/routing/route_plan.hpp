@@ -20,12 +20,16 @@ std::vector<std::string> names_of(const Table& table, const Places& places);
 // The values of cells that all have one.
 std::optional<Tuple> tuple_of(Row row, const Places& places);
 
+// It is the same for two columns whose text compares alike.
+std::string collation_of(const Column& column);
+
 // A join from an outer table to the next one in.
 struct Link {
   std::shared_ptr<const Table> table;
   Places outer;
   Places inner;
   Hop hop;
+  bool mixes_collations = false;
 };
 
 // An embed bound to its tables.
@@ -71,6 +75,10 @@ class RoutePlan {
 
   boost::json::object properties(SinkFlavour flavour, Sizing sizing) const;
   std::vector<UnindexedJoin> unindexed_joins() const;
+  // Those of the columns that embeds are joined and ordered by. With another, the same rows may make other documents.
+  std::vector<std::string> collations() const;
+  // What is valid in the rule and its embeds, but probably not meant.
+  std::vector<SetupError> doubts() const;
 
   // The row's id and routing, as views into `scratch`. A row whose id cannot be written gets one made from a digest.
   Address address_of(Row row, Buffer& scratch) const;

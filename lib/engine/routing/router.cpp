@@ -103,7 +103,7 @@ std::unique_ptr<TableRouter> Router::build(const std::shared_ptr<const Table>& t
     }
     each_link(plan->embeds(), {}, [&](const Link& link, const std::vector<Hop>& hops, const Places& relevant) {
       if (link.table->name != table->name) return;
-      router->watches_.push_back({route, hops, link.inner, relevant});
+      router->watches_.push_back({route, hops, link.inner, relevant, link.mixes_collations});
       wanted = union_of(wanted, relevant);
     });
   }
@@ -154,8 +154,11 @@ void Router::cascade(const TableRouter& table, const RowChange& change, Visited&
     if (!visited.insert({dependant.key, deletes, tuple_of(before, dependant.theirs)}).second) continue;
     TableRouter* child = find(dependant.table->name);
     if (child == nullptr) continue;
-    const RowChange passed{before, after,
-                           [&](size_t place) { return std::ranges::count(dependant.theirs, place) > 0; }};
+    // Expressions are not kept, so any generated column may depend on the key.
+    const RowChange passed{before, after, [&](size_t place) {
+                             return std::ranges::count(dependant.theirs, place) > 0 ||
+                                    dependant.table->columns[place].generated;
+                           }};
     child->take_cascade(passed, dependant,
                         fmt::format("a foreign key passed a change of {} on to {}, and such cascades are not logged",
                                     table.table().name.text(), dependant.table->name.text()),
@@ -185,6 +188,9 @@ std::vector<Router::Use> Router::uses_of(const TableName& name) {
       add_columns(*link.table, relevant);
       if (const Key* key = link.table->row_key()) uses.back().id = names_of(*link.table, link.table->places(*key));
     });
+  }
+  for (Use& use : uses) {
+    if (use.plan != nullptr) use.collations = use.plan->collations();
   }
   return uses;
 }

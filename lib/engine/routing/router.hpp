@@ -48,6 +48,7 @@ class TableRouter {
     std::vector<Hop> hops;  // From the root to this table.
     Places inner;
     Places relevant;
+    bool mixes_collations = false;  // In the last hop.
   };
   // A foreign key of another table that passes on changes of this one.
   struct Dependant {
@@ -84,6 +85,7 @@ class Router {
     const RoutePlan* plan = nullptr;  // Null where the rule does not fit.
     std::set<std::string> columns;
     std::vector<std::string> id;
+    std::vector<std::string> collations;  // Of the whole route.
   };
 
   Router(const Layout& layout, Catalog tables) : layout_{layout}, tables_{std::move(tables)} {}

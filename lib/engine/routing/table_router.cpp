@@ -122,8 +122,12 @@ void TableRouter::mark(const Watch& watch, const RowChange& change, const Places
   const auto by_outer_columns = [&](Row row) {
     if (!known(row, watch.inner)) return false;
     if (auto values = tuple_of(row, watch.inner)) {
-      Lookup lookup{watch.route.target->name, watch.route.table, {watch.hops.begin(), watch.hops.end() - 1}};
-      for (const auto& [outer, inner] : watch.hops.back().on) lookup.columns.push_back(outer);
+      Lookup lookup{watch.route.target->name, watch.route.table, watch.hops};
+      // Between like columns the last hop adds nothing, and without it more changes share a query.
+      if (!watch.mixes_collations) {
+        for (const auto& [outer, inner] : watch.hops.back().on) lookup.columns.push_back(outer);
+        lookup.hops.pop_back();
+      }
       batch.followups.dirty.lookups[lookup].insert(std::move(*values));
     }
     return true;

@@ -9,6 +9,7 @@
 namespace tailrace::mysql {
 
 namespace error_number {
+inline constexpr uint16_t kOutOfSortMemory = 1038;
 inline constexpr uint16_t kDatabaseDenied = 1044;
 inline constexpr uint16_t kAccessDenied = 1045;
 inline constexpr uint16_t kNoDatabase = 1049;

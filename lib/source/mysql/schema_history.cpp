@@ -42,7 +42,8 @@ bool alters_documents(const Router::Use& before, const Router::Use& after, const
   const auto used_before = [&](const std::string& column) { return before.columns.contains(column); };
   const auto used_after = [&](const std::string& column) { return after.columns.contains(column); };
   return (before.plan == nullptr) != (after.plan == nullptr) || before.id != after.id ||
-         std::ranges::any_of(result.dropped, used_before) || std::ranges::any_of(result.changed, used_after) ||
+         before.collations != after.collations || std::ranges::any_of(result.dropped, used_before) ||
+         std::ranges::any_of(result.changed, used_after) ||
          std::ranges::any_of(result.renamed,
                              [&](const auto& rename) { return used_before(rename.from) || used_after(rename.to); });
 }

@@ -23,6 +23,10 @@ class Session final : public Database {
   std::string relation(const TableName& name) const override;
   std::string selection(const Column& column, const std::string& reference) const override;
   std::optional<std::string> literal(const Column& column, std::string_view text) const override;
+  std::optional<Equality> same_spelling(const Column& column, const std::string& reference,
+                                        std::string_view text) const override;
+  std::optional<SortKey> sort_key(const Column& column, const std::string& reference, bool is_prefix) const override;
+  std::string common_collation(const std::string& from, const std::string& one, const std::string& other) override;
 
   const SourceConfig& source() const { return source_; }
   bool mariadb() const { return connection_.mariadb(); }
@@ -38,6 +42,8 @@ class Session final : public Database {
   enum class Barrier { snapshot_position, owned_gtids, committing_threads, locking_reads };
 
   std::optional<std::string> catalog_entry(const TableName& name, std::string_view column);
+  // False once the buffer is as large as any row can need.
+  bool grow_sort_buffer();
   Barrier choose_barrier();
   void await_snapshot_position();
   // Waits until none of what `in_flight` gives at first is still among what it gives.

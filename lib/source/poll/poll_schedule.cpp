@@ -34,14 +34,21 @@ std::string digest_of_columns(const Route& route, const Catalog& tables) {
   auto inputs = route.related();
   inputs.insert(route.table);
   std::string text;
+  std::string collations;
   for (const auto& input : inputs) {
     if (!tables.contains(input)) continue;
     for (const Column& column : tables.at(input)->columns) {
       text += fmt::format("{} {} {} {} {} {} {} {}\n", input.text(), column.name, column.sql_type, column.length,
                           column.scale, column.is_unsigned, column.charset, fmt::join(column.labels, ","));
+      collations += column.collation + "\n";
     }
   }
-  return sha256_hex(text).substr(0, 16);
+  return sha256_hex(text).substr(0, 16) + sha256_hex(collations).substr(0, 16);
+}
+
+// A checkpoint from before collations were recorded has only the first half.
+bool has_same_columns(const std::string& stored, const std::string& digest) {
+  return !stored.empty() && digest.starts_with(stored);
 }
 
 }  // namespace
@@ -99,7 +106,7 @@ void PollSchedule::follow(Catalog tables, Binding binding) {
       const std::string key = cursor_key(route, routes_to[route.target]++, *table, index);
       if (const auto cursor = state_.polls.find(key); cursor != state_.polls.end()) {
         const auto columns = digest_of_columns(route, tables);
-        if (std::exchange(cursor->second.columns, columns) != columns) {
+        if (!has_same_columns(std::exchange(cursor->second.columns, columns), columns)) {
           intake_.books().queue(reconcile_job(route.target->name, name, true,
                                               name.text() + ", or a table that it embeds, has other columns"));
         }

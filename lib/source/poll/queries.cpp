@@ -88,6 +88,16 @@ class Queries final : public Database {
   std::optional<std::string> literal(const Column& column, std::string_view text) const override {
     return inner_->literal(column, text);
   }
+  std::optional<Equality> same_spelling(const Column& column, const std::string& reference,
+                                        std::string_view text) const override {
+    return inner_->same_spelling(column, reference, text);
+  }
+  std::optional<SortKey> sort_key(const Column& column, const std::string& reference, bool is_prefix) const override {
+    return inner_->sort_key(column, reference, is_prefix);
+  }
+  std::string common_collation(const std::string& from, const std::string& one, const std::string& other) override {
+    return inner_->common_collation(from, one, other);
+  }
 
  private:
   const Rule* rule_of(const TableName& name) const {
