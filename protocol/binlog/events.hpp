@@ -18,6 +18,8 @@ struct Group {
   std::optional<uint64_t> commit_time_us;
   Position start;
   std::string xid;  // Of an XA transaction, as X'67',X'62',7.
+  // With binlog_alter_two_phase, MariaDB logs an ALTER when it starts, and again when it commits or rolls back.
+  bool is_uncommitted_alter = false;
   // Set for Handler::end where a crash left the group with no end. The server may give its GTID to another.
   bool cut_off = false;
 };
@@ -57,6 +59,8 @@ struct Statement {
   uint64_t sql_mode = 0;
   uint16_t error_code = 0;
   bool in_transaction = false;
+  // The server marks it as bound to its session, as it does when a name in it means a temporary table.
+  bool session_specific = false;
 };
 
 }  // namespace tailrace::binlog

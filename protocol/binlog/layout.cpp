@@ -109,11 +109,17 @@ bool read_mariadb_gtid(const Header& header, ByteReader body, Group& group) {
   constexpr uint8_t kStandalone = 0x01;
   constexpr uint8_t kHasCommitId = 0x02;
   constexpr uint8_t kPreparesXa = 0x40;
+  constexpr uint8_t kCompletesXa = 0x80;
+  constexpr uint8_t kStartsAlter = 0x02;
+  constexpr uint8_t kRollsBackAlter = 0x08;
   const uint64_t sequence = body.u64("the GTID's sequence");
   group.gtid = MariadbGtid{body.u32("the GTID's domain"), header.server_id, sequence};
   const uint8_t flags = body.u8("the GTID's flags");
   if ((flags & kHasCommitId) != 0) body.skip(8, "the commit id");
   if ((flags & kPreparesXa) != 0) group.xid = read_xid(body);
+  if ((flags & kCompletesXa) != 0) read_xid(body);
+  const uint8_t extra_flags = body.empty() ? 0 : body.u8("the GTID's extra flags");
+  group.is_uncommitted_alter = (extra_flags & (kStartsAlter | kRollsBackAlter)) != 0;
   return (flags & kStandalone) != 0;
 }
 

@@ -62,6 +62,7 @@ enum class EventType : uint8_t {
 struct Header {
   static constexpr size_t kSize = 19;
   static constexpr uint16_t kFileInUse = 0x01;
+  static constexpr uint16_t kThreadSpecific = 0x04;
   static constexpr uint16_t kArtificial = 0x20;
   static constexpr uint16_t kIgnorable = 0x80;
 
@@ -83,7 +84,7 @@ constexpr size_t kLargestValue = 1 << 30;
 
 // MySQL's GTID events of all three types. Fills in the group's GTID and commit time.
 void read_mysql_gtid(EventType type, ByteReader body, Group& group);
-// Fills in the group's GTID and xid, and returns whether one statement with no terminator follows.
+// Fills in what it says of the group, and returns whether one statement with no terminator follows.
 bool read_mariadb_gtid(const Header& header, ByteReader body, Group& group);
 
 struct Heartbeat {

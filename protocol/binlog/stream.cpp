@@ -215,10 +215,11 @@ void Decoder::on_statement(const Header& header, Statement statement) {
   if (state_ == State::between) announce(header);
   if (state_ == State::announced) begin(State::standalone);
   statement.in_transaction = state_ == State::transaction;
+  statement.session_specific = (header.flags & Header::kThreadSpecific) != 0;
   const auto committed = after("XA COMMIT ", statement.sql);
   const auto rolled_back = after("XA ROLLBACK ", statement.sql);
   if (!committed && !rolled_back) {
-    handler_.statement(statement);
+    if (!group_.is_uncommitted_alter) handler_.statement(statement);
   } else if (statement.in_transaction) {
     return end(committed ? Outcome::committed : Outcome::rolled_back);  // It was never prepared.
   } else {
@@ -283,6 +284,7 @@ void Decoder::announce(const Header& header) {
   group_.start.file = position_.file;
   group_.start.offset = event_start_;
   group_.xid.clear();
+  group_.is_uncommitted_alter = false;
   group_.cut_off = false;
 }
 

@@ -32,7 +32,7 @@ class Handler {
   // What it returns is handed to rows() until the statement ends. With null, the table's rows are skipped.
   virtual void* table_map(const TableMap& /*map*/) { return nullptr; }
   virtual void rows(void* /*table*/, const RowsEvent& /*event*/) {}
-  // Any SQL but transaction control.
+  // Any SQL but transaction control. An ALTER that was logged in two phases comes once, at its commit.
   virtual void statement(const Statement& /*statement*/) {}
   // Names come unquoted and with ASCII letters in lower case, since the server ignores their case.
   virtual void savepoint(std::string_view /*name*/) {}

@@ -143,9 +143,11 @@ sql::Effects SchemaHistory::parse(const binlog::Statement& statement) const {
   context.database = statement.database;
   context.sql_mode = statement.sql_mode;
   sql::Effects effects = sql::parse_statement(is_converted ? converted.view() : statement.sql, context);
+  // One that failed may have done any part of its work, and a temporary table hides a lasting one of the same name.
+  // Only an ALTER is applied to a definition. All other DDL has its tables described again.
+  const bool means_what_it_says = statement.error_code == 0 && !statement.session_specific;
   for (sql::Effect& effect : effects) {
-    // One that failed half-way may have done any part of its work.
-    if (const auto* altered = std::get_if<sql::Altered>(&effect); altered != nullptr && statement.error_code != 0) {
+    if (const auto* altered = std::get_if<sql::Altered>(&effect); altered != nullptr && !means_what_it_says) {
       effect = sql::NotUnderstood{{altered->name}};
     }
     if (auto* dml = std::get_if<sql::Dml>(&effect)) dml->mentioned.push_back({context.database, ""});
