@@ -33,6 +33,10 @@ class Reader {
       Summary summary = session_.finish();
       if (!any) throw DecodeError{"the dump holds no statement"};
       return summary;
+    } catch (const std::bad_alloc&) {
+      throw RowTooLarge{fmt::format("line {}: a row does not fit in the memory that there is", window_.line())};
+    } catch (const RowTooLarge& error) {
+      throw RowTooLarge{fmt::format("line {}: {}", window_.line(), error.what())};
     } catch (const DecodeError& error) {
       throw DecodeError{fmt::format("line {}: {}", window_.line(), error.what())};
     }
@@ -66,6 +70,8 @@ class Reader {
     if (head.accept("INSERT|REPLACE")) return read_insert(head);
     if (equal_ignoring_case(head.peek().text, "DELIMITER")) return read_delimiter();
     if (head.accept("CREATE TABLE") || head.accept("CREATE OR REPLACE TABLE")) return read_create_table(head);
+    if (head.accept("CREATE TEMPORARY TABLE") || head.accept("CREATE OR REPLACE TEMPORARY TABLE"))
+      return read_temporary_table(head);
     if (head.at("SELECT|SHOW|DO")) return skip_statement();
     if (!head.done() && !head.at(kKnownStatements)) head.fail("a statement of a MySQL dump");
 
@@ -111,6 +117,14 @@ class Reader {
       throw DecodeError{fmt::format("in the definition of {} that ends here, {}", name.text(), error.what())};
     }
     define(std::move(table));
+  }
+
+  void read_temporary_table(sql::Lexer& head) {
+    head.accept("IF NOT EXISTS");
+    if (const TableName name = read_table_name(head); known_.contains(name)) {
+      throw DecodeError{fmt::format("a temporary table hides {}, which only a server can follow", name.text())};
+    }
+    skip_statement();
   }
 
   void define(Table table) {
@@ -175,6 +189,7 @@ class Reader {
     head.expect("VALUES|VALUE");
     if (head.peek().text != "(") head.fail("a row");
     found->second.has_rows = true;
+    session_.note_rows(table);
     remember_head(head);
     read_rows();
   }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "protocol/decode_error.hpp"
 #include "protocol/row.hpp"
 #include "protocol/schema.hpp"
 
@@ -28,14 +29,22 @@ class Handler {
 };
 
 struct Summary {
+  // The position, which is given only where the rows are known to hold every change before it.
   std::string binlog_file;  // Empty where the dump has no coordinates.
   uint64_t binlog_offset = 0;
-  std::string gtids;              // MySQL's set or MariaDB's list, without white space; empty where there is none.
-  bool mariadb = false;           // The dump came from a MariaDB server.
-  bool charset_declared = false;  // If not, text was read as utf8mb4.
-  bool zone_declared = false;     // If not, TIMESTAMP values were read as UTC.
-  bool filtered = false;          // It says that it holds only some rows.
-  std::string charset;            // As declared. Where it lacks a character, the dump holds a question mark.
+  std::string gtids;             // MySQL's set or MariaDB's list, without white space; empty where there is none.
+  std::string position_flaw;     // Why a position that the dump records is not given.
+  bool mariadb = false;          // The dump came from a MariaDB server.
+  bool charset_declared = true;  // If not, some text was read as utf8mb4.
+  bool zone_declared = true;     // If not, some TIMESTAMP values were read as UTC.
+  bool filtered = false;         // It says that it holds only some rows.
+  std::string text_flaw;         // Why text may differ from the table's; empty where it is known not to.
+};
+
+// A row is past the limit, or past the memory that there is.
+class RowTooLarge : public DecodeError {
+ public:
+  using DecodeError::DecodeError;
 };
 
 // Tables belong to the last USE, else to `default_database`, else to the database in the `-- Host:` comment.

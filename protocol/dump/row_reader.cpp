@@ -114,8 +114,8 @@ size_t RowReader::scan_whole(Window& window) {
       return scan(text);
     } catch (const Mismatch& mismatch) {
       const ptrdiff_t left = text.end() - mismatch.at;
-      if (text.size() > kMaxRowBytes) throw DecodeError{"a row is longer than 2 GiB"};
-      if (left <= kLongestWord && window.extend()) continue;
+      if (text.size() > kMaxRowBytes) throw RowTooLarge{"a row is longer than 2 GiB"};
+      if (left <= kLongestWord && window.extend(kMaxRowBytes + 1)) continue;
       const std::string_view rest = window.view().substr(text.size() - static_cast<size_t>(left));
       if (left <= kLongestWord && rest.find_first_of(",);") == std::string_view::npos) throw_cut();
       window.pass(window.view().size() - rest.size());

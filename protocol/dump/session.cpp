@@ -46,6 +46,7 @@ void Session::read_comment(std::string_view text) {
   if (text.starts_with(" MySQL dump ") || text.starts_with(" MariaDB dump ")) {
     check_closed();
     awaits_closing_line_ = true;
+    position_.note_header(text);
   } else if (text.starts_with(" Dump completed")) {
     awaits_closing_line_ = false;
   } else if (text.starts_with(" WHERE: ")) {
@@ -82,8 +83,6 @@ bool Session::read_statement(sql::Lexer in) {
 void Session::read_assignment(sql::Lexer& in) {
   if (in.accept("NAMES|CHARSET") || in.accept("CHARACTER SET")) {
     assign("character_set_client", lower_case(in.name_or_string()));
-    summary_.charset_declared = true;
-    summary_.charset = charset();
     return;
   }
   const std::string name = read_variable(in);
@@ -100,23 +99,21 @@ void Session::read_assignment(sql::Lexer& in) {
 
 void Session::assign(const std::string& name, const std::string& value) {
   if (name == "global.gtid_purged" || name == "global.gtid_slave_pos") {
-    if (name == "global.gtid_slave_pos") summary_.mariadb = true;
-    if (!summary_.gtids.empty()) return;
-    summary_.gtids = value;
-    std::erase_if(summary_.gtids, [](char c) { return c == '+' || sql::is_space(c); });
-    return;
+    std::string gtids = value;
+    std::erase_if(gtids, [](char c) { return c == '+' || sql::is_space(c); });
+    if (name == "global.gtid_purged") return position_.note_mysql_gtids(gtids);
+    summary_.mariadb = true;
+    return position_.note_mariadb_gtids(gtids);
   }
   if (name == "sql_mode") {
     context_.sql_mode = mode_bits(value);
-  } else if (name == "time_zone") {
-    summary_.zone_declared |= !value.empty() && value != "system";
-  } else if (name != "character_set_client" && variables_.size() >= kMaxVariables && !variables_.contains(name)) {
+  } else if (name != "character_set_client" && name != "time_zone" && variables_.size() >= kMaxVariables &&
+             !variables_.contains(name)) {
     return;
   }
   variables_[name.substr(0, kMaxVariableBytes)] = value.substr(0, kMaxVariableBytes);
 }
 
-// Where dumps were joined, the first position is the one from which no change is missed.
 void Session::read_coordinates(sql::Lexer& in) {
   std::string file;
   std::optional<uint64_t> offset;
@@ -129,9 +126,25 @@ void Session::read_coordinates(sql::Lexer& in) {
       in.next();
     }
   }
-  if (!offset || !summary_.binlog_file.empty()) return;
-  summary_.binlog_file = file;
-  summary_.binlog_offset = *offset;
+  if (offset) position_.note_coordinates(file, *offset);
+}
+
+void Session::note_rows(const Table& table) {
+  position_.note_rows();
+  const std::string zone = variable("time_zone");
+  if (zone.empty() || zone == "system") summary_.zone_declared = false;
+
+  // Text is whole in utf8mb4, and as its column's own bytes where the definition says what those are.
+  const std::string declared = variable("character_set_client");
+  if (declared == "utf8mb4" || (declared == "binary" && !table.charset.empty())) return;
+  if (declared.empty() || declared == "default") {
+    summary_.charset_declared = false;
+    summary_.text_flaw = "a dump that declares no character set may have a ? in place of any character";
+  } else if (declared == "binary") {
+    summary_.text_flaw = "the dump holds text as bytes, and leaves out the character set of " + table.name.text();
+  } else {
+    summary_.text_flaw = "a dump in " + charset() + " has a ? for each character that it cannot spell";
+  }
 }
 
 void Session::check_closed() const {
@@ -140,7 +153,9 @@ void Session::check_closed() const {
 
 Summary Session::finish() const {
   check_closed();
-  return summary_;
+  Summary summary = summary_;
+  position_.summarize(summary);
+  return summary;
 }
 
 std::string Session::variable(const std::string& name) const {

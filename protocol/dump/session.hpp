@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "protocol/dump/reader.hpp"
+#include "protocol/dump/recorded_position.hpp"
 #include "protocol/sql/context.hpp"
 #include "protocol/sql/lexer.hpp"
 
@@ -20,6 +21,8 @@ class Session {
   void read_comment(std::string_view text);
   // False for a statement of another kind.
   bool read_statement(sql::Lexer in);
+  // Rows of this table follow, under the settings as they now stand.
+  void note_rows(const Table& table);
   // Throws where a header promised a closing line that never came.
   Summary finish() const;
 
@@ -40,6 +43,7 @@ class Session {
 
   sql::Context context_;
   Summary summary_;
+  RecordedPosition position_;
   std::map<std::string, std::string> variables_;
   bool database_chosen_;
   bool awaits_closing_line_ = false;

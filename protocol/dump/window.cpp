@@ -45,9 +45,9 @@ bool Window::fill(size_t bytes) {
   return !ended_;
 }
 
-bool Window::extend() {
+bool Window::extend(size_t most_bytes) {
   const size_t size = view().size();
-  fill(size * 2 + 1);
+  fill(std::min(size * 2 + 1, most_bytes));
   return view().size() > size;
 }
 

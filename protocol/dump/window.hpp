@@ -24,8 +24,9 @@ class Window {
 
   // Reads until the view has that many bytes. False where the dump ends first.
   bool ensure(size_t bytes) { return view().size() >= bytes || fill(bytes); }
-  // Doubles the view, so that scanning it again after each call stays linear. False where nothing came.
-  bool extend();
+  // Doubles the view, up to `most_bytes`, so that scanning it again after each call stays linear. False where nothing
+  // came.
+  bool extend(size_t most_bytes);
   bool starts_with(std::string_view text) { return ensure(text.size()) && view().starts_with(text); }
   bool accept(std::string_view text);
 

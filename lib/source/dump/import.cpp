@@ -82,17 +82,18 @@ class Importer final : public Handler {
     StreamState state;
     if (summary.binlog_file.empty() && summary.gtids.empty()) {
       log::warning(
-          "{} records no binlog position, so `tailrace sync` will start at the source's end and reconcile; "
+          "{} records no binlog position{}, so `tailrace sync` will start at the source's end and reconcile; "
           "mysqldump --source-data=2 records one",
-          path);
+          path, summary.position_flaw.empty() ? "" : fmt::format(" that is sure to fit ({})", summary.position_flaw));
     } else {
       state.position = LogPosition{.file = summary.binlog_file, .offset = summary.binlog_offset};
       if (!summary.gtids.empty()) state.position->gtids = binlog::GtidSet::parse(summary.gtids).text();
-      state.catalog = std::make_shared<const Catalog>(tables_);
+      // --compatible and --skip-create-options leave out the character set, without which the binlog cannot be read.
+      Catalog whole = tables_;
+      std::erase_if(whole, [](const auto& entry) { return entry.second->charset.empty(); });
+      state.catalog = std::make_shared<const Catalog>(std::move(whole));
     }
-    if (summary.charset_declared && summary.charset != "utf8mb4" && summary.charset != "binary") {
-      intake_.suspect_all(fmt::format("a dump in {} has a ? for each character that it cannot spell", summary.charset));
-    }
+    if (!summary.text_flaw.empty()) intake_.suspect_all(summary.text_flaw);
     queue_repairs(summary);
     intake_.publish(state);
   }
@@ -198,13 +199,21 @@ class Import final : public Feed {
     importer.finish(summary, path_);
     log::info("read {} rows from {} in {:.1f} s", with_commas(importer.rows()), path_,
               in_seconds(Clock::now() - began));
+  } catch (const RowTooLarge& error) {
+    throw refusal(error,
+                  "look there for a quote that is never closed; else allow more memory, or dump with --ignore-table "
+                  "and let `tailrace sync` backfill that table");
   } catch (const DecodeError& error) {
-    const std::string_view fault = error.what();
-    throw SetupError{fmt::format("{}:{}", path_, fault.substr(fault.starts_with("line ") ? 5 : 0)),
-                     "no position was saved; import a whole dump"};
+    throw refusal(error, "import a whole dump");
   }
 
  private:
+  SetupError refusal(const DecodeError& error, const std::string& remedy) const {
+    const std::string_view fault = error.what();
+    return {fmt::format("{}:{}", path_, fault.substr(fault.starts_with("line ") ? 5 : 0)),
+            "no position was saved; " + remedy};
+  }
+
   const Config& config_;
   const std::string path_;
   const bool force_;

@@ -75,10 +75,46 @@ TEST_CASE("the summary holds the position in each tool's wording") {
   CHECK(summary("mariadb-gtid").gtids.starts_with("0-"));
   CHECK(summary("mysql-5.7-gtid").gtids.find(":1-") == 36);
   CHECK(summary("mysql-latin1").gtids.find(":1-") == 36);
-  CHECK(summary("mysql-latin1").charset == "latin1");
-  CHECK(collect("SET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ 'a:1-2,\nb:3';").summary.gtids == "a:1-2,b:3");
   const Summary compact = summary("mysql-compact-hex");
   CHECK((compact.binlog_file.empty() && !compact.charset_declared && !compact.zone_declared));
+}
+
+TEST_CASE("a position counts only where it was read together with the rows") {
+  const std::string gtids = "SET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ 'a:1-2,\nb:3';\n";
+  const std::string offset = "-- CHANGE MASTER TO MASTER_LOG_FILE='f.1', MASTER_LOG_POS=9;\n";
+  const std::string rows = kTable + "INSERT INTO t VALUES (1, 'x');\n";
+  const auto made_by = [](const std::string& version, const std::string& body) {
+    return "-- MySQL dump 10.13  Distrib " + version + ", for Linux\n" + body + "-- Dump completed\n";
+  };
+  for (const auto& dump : {made_by("8.0.32", gtids + rows), made_by("9.6.0", gtids + rows),
+                           made_by("5.7.20", gtids + offset + rows), gtids + offset + rows}) {
+    CAPTURE(dump);
+    CHECK(collect(dump).summary.gtids == "a:1-2,b:3");
+  }
+  for (const auto& dump : {made_by("5.7.20", gtids + rows), made_by("8.0.31", gtids + rows), gtids + rows,
+                           made_by("10.5.8-MariaDB", gtids + rows), made_by("5.7.44", offset + rows + gtids),
+                           rows + offset, made_by("8.4.2", rows) + made_by("8.4.2", offset + rows),
+                           offset + "CHANGE MASTER TO MASTER_LOG_FILE='f.1', MASTER_LOG_POS=4;" + rows}) {
+    CAPTURE(dump);
+    const Summary summary = collect(dump).summary;
+    CHECK((summary.gtids.empty() && summary.binlog_file.empty() && !summary.position_flaw.empty()));
+  }
+}
+
+TEST_CASE("text counts as whole only where each row came in utf8mb4, or as bytes of a known character set") {
+  const std::string row = "INSERT INTO t VALUES (1, '?');";
+  const auto flaw = [](const std::string& dump) { return collect(dump).summary.text_flaw; };
+  CHECK(flaw("SET NAMES utf8mb4;" + kTable + row).empty());
+  CHECK(flaw(read_fixture("dump/mariadb-binary-hex.sql")).empty());
+  CHECK_THAT(flaw(read_fixture("dump/mysql-latin1.sql")), ContainsSubstring("latin1"));
+  CHECK_THAT(flaw(read_fixture("dump/mysql-ansi.sql")), ContainsSubstring("declares no character set"));
+  CHECK_THAT(flaw("SET NAMES binary;" + kTable + row), ContainsSubstring("character set of d.t"));
+  CHECK_THAT(flaw("SET NAMES utf8;" + kTable + row + "SET NAMES utf8mb4;" + row), ContainsSubstring("utf8mb3"));
+}
+
+TEST_CASE("rows of a temporary table are not taken for those of the table that it hides") {
+  CHECK_THROWS_WITH(collect(kTable + "CREATE TEMPORARY TABLE t (a INT, b TEXT); INSERT INTO t VALUES (1, 'x');"),
+                    ContainsSubstring("a temporary table hides d.t"));
 }
 
 TEST_CASE("a table belongs to the last USE, else the default database, else the one in the header") {
