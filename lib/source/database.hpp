@@ -37,6 +37,9 @@ class Database {
                                         const std::stop_token& stop);
   virtual ~Database() = default;
 
+  // Differs between any two servers, also between a primary and its replica. It may change with a restart.
+  virtual std::string identity() = 0;
+
   // Every table that the user can see, but for the server's own.
   virtual std::vector<TableName> list_tables() = 0;
   // The table as it is now, or nothing if there is none.
@@ -77,5 +80,8 @@ class Database {
     return {};
   }
 };
+
+// Throws Outage unless the two identities are equal. Another server may lack changes that the feed has delivered.
+void require_same_server(const SourceConfig& source, std::string_view followed, std::string_view reached);
 
 }  // namespace tailrace

@@ -45,10 +45,7 @@ std::string read_xid(ByteReader& in) {
   const auto format = static_cast<int32_t>(in.u32("the xid's format"));
   const uint8_t transaction_size = in.u8("the xid's size");
   const uint8_t branch_size = in.u8("the xid's size");
-  Buffer hex;
-  json::append_hex(in.bytes(transaction_size + branch_size, "the xid"), hex);
-  return fmt::format("X'{}',X'{}',{}", hex.view().substr(0, 2 * transaction_size), hex.view(2 * transaction_size),
-                     format);
+  return xid_text(in.bytes(transaction_size + branch_size, "the xid"), transaction_size, format);
 }
 
 // The variables have no lengths, so reading ends at the first that is not known. Servers write these first.
@@ -88,6 +85,13 @@ RowsFormat rows_format(EventType type) {
 }
 
 }  // namespace
+
+std::string xid_text(std::string_view data, size_t transaction_size, int64_t format) {
+  Buffer hex;
+  json::append_hex(data, hex);
+  const size_t split = std::min(2 * transaction_size, hex.size());
+  return fmt::format("X'{}',X'{}',{}", hex.view().substr(0, split), hex.view(split), format);
+}
 
 void read_mysql_gtid(EventType type, ByteReader body, Group& group) {
   if (type == EventType::tagged_gtid) return read_tagged_gtid(body, group);

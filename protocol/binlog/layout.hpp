@@ -82,6 +82,9 @@ struct Header {
 // A server's largest packet, and so its largest value or statement.
 constexpr size_t kLargestValue = 1 << 30;
 
+// As the binlog spells it. `data` is the transaction's id and then the branch's.
+std::string xid_text(std::string_view data, size_t transaction_size, int64_t format);
+
 // MySQL's GTID events of all three types. Fills in the group's GTID and commit time.
 void read_mysql_gtid(EventType type, ByteReader body, Group& group);
 // Fills in what it says of the group, and returns whether one statement with no terminator follows.

@@ -21,6 +21,7 @@ class ModelSession final : public Database {
   ModelSession(Source& source, bool has_barrier, std::function<void()> meanwhile)
       : source_{source}, has_barrier_{has_barrier}, meanwhile_{std::move(meanwhile)} {}
 
+  std::string identity() override { return "model"; }
   std::vector<TableName> list_tables() override { return {items_table()->name}; }
   std::optional<Table> describe(const TableName&) override { return *items_table(); }
   std::vector<Column> describe_query(const std::string&) override { return items_table()->columns; }

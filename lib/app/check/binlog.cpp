@@ -16,9 +16,9 @@ std::string set_for_good(const mysql::Session& session, std::string_view variabl
              : fmt::format("run SET PERSIST {} = {}", variable, value);
 }
 
-void check_may_stream(const Inspection& inspection, Report& report) try {
+void check_may_stream(const Inspection& inspection, mysql::Session& session, Report& report) try {
   binlog::Handler ignored;
-  mysql::EventStream{inspection.config.source, {{"", 4}}, std::nullopt, ignored, inspection.stop}.advance();
+  mysql::EventStream{session.server(), {{"", 4}}, std::nullopt, ignored, inspection.stop}.advance();
 } catch (const SetupError& refusal) {
   report.problem(refusal.cause(), "run GRANT REPLICATION SLAVE ON *.* TO " + inspection.account);
 }
@@ -27,7 +27,10 @@ void check_files(const Inspection& inspection, mysql::Session& session, Report& 
   mysql::Log log{session};
   report.fine(fmt::format("its binlog reaches from {} to {}, {} GTIDs", log.files().at(0).file, log.end().text(),
                           log.executed() ? "with" : "without"));
-  for (const SetupError& gap : log.blind_spots(inspection.tables)) report.problem(gap.cause(), gap.remedy());
+  std::set<TableName> names;
+  for (const auto& [name, table] : inspection.tables) names.insert(name);
+  for (const SetupError& gap : log.blind_spots(names)) report.problem(gap.cause(), gap.remedy());
+  if (const auto gap = log.filtered_ddl()) report.warning(gap->cause(), gap->remedy());
 } catch (const SetupError& refusal) {
   report.problem("this user may not ask where the binlog ends: " + refusal.cause(),
                  "run GRANT REPLICATION CLIENT ON *.* TO " + inspection.account);
@@ -57,7 +60,7 @@ void check_binlog(const Inspection& inspection, Report& report) {
   for (const SetupError& problem : mysql::Log{session}.problems()) report.problem(problem.cause(), problem.remedy());
   if (session.variable("log_bin") == "1") {
     check_files(inspection, session, report);
-    report.attempt([&] { check_may_stream(inspection, report); });
+    report.attempt([&] { check_may_stream(inspection, session, report); });
   }
   if (const auto gap = mysql::Log{session}.unlogged_replication()) report.problem(gap->cause(), gap->remedy());
   check_retention(session, report);

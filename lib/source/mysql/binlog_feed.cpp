@@ -26,6 +26,18 @@ void say_what_is_empty(Intake& intake) {
   }
 }
 
+// A dump may have brought a table under a name that the server does not list.
+std::set<TableName> tables_to_log(Intake& intake, const Catalog& today) {
+  std::set<TableName> names;
+  for (const auto& [name, table] : today) names.insert(name);
+  for (const auto& [target, state] : intake.books().roster.all()) {
+    for (const auto& [name, followed] : state.tables) {
+      if (!intake.layout().routes_from(name).empty()) names.insert(name);
+    }
+  }
+  return names;
+}
+
 class BinlogFeed final : public Feed {
  public:
   BinlogFeed(const Config& config, const Span& span) : source_{config.source}, dry_run_{span.dry_run} {
@@ -98,11 +110,15 @@ class BinlogFeed final : public Feed {
 
     SchemaHistory schemas{*session, intake, start.continues ? *state.catalog : Catalog{}, start.dump, stop};
     if (!opened_) require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
-    if (const auto gaps = log.blind_spots(schemas.today()); !gaps.empty()) throw SetupError{gaps.front()};
+    if (const auto gaps = log.blind_spots(tables_to_log(intake, schemas.today())); !gaps.empty())
+      throw SetupError{gaps.front()};
     const bool fills = !from_ || state.position.has_value();
     const bool moved = !start.gap.empty() || (state.position && state.position->server != server);
-    if (const auto gap = !opened_ || moved ? log.unlogged_replication() : std::nullopt)
-      intake.health().note("source", gap->what());
+    if (!opened_ || moved) {
+      for (const auto& gap : {log.unlogged_replication(), log.filtered_ddl()}) {
+        if (gap) intake.health().note("source", gap->what());
+      }
+    }
     if (!start.continues || moved) {
       const bool by_gtid = start.dump.after.has_value();
       state.position = LogPosition{by_gtid ? "" : server, start.dump.position.file, start.dump.position.offset,
@@ -112,15 +128,15 @@ class BinlogFeed final : public Feed {
 
     Replica replica{intake, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
-    replica.watch([&] {
-      Session brief{source_, stop};
+    replica.watch([&, sender = session->server()] {
+      Session brief{sender, stop};
       return Log{brief}.end();
     });
     replica.set_clock_offset(clock_offset(*session));
     if (until_) replica.stop_at(resolve_until(log, server));
     // A dry run must not push a running service off its connection.
     const uint32_t id = dry_run_ ? random_server_id() : source_.server_id.value_or(intake.books().server_id);
-    EventStream stream{source_, start.dump, id, replica, stop};
+    EventStream stream{session->server(), start.dump, id, replica, stop};
     session.reset();
 
     if (!start.gap.empty()) {

@@ -28,11 +28,12 @@ Position position_in(const std::vector<std::optional<std::string>>& row) {
 
 }  // namespace
 
-EventStream::EventStream(const SourceConfig& source, const DumpStart& start, std::optional<uint32_t> server_id,
+EventStream::EventStream(const Server& server, const DumpStart& start, std::optional<uint32_t> server_id,
                          binlog::Handler& handler, const std::stop_token& stop)
-    : source_{source}, events_{source, stop}, decoder_{handler} {
+    : source_{server.source}, events_{server.source, stop}, decoder_{handler} {
   Connection& connection = events_.connection();
   try {
+    server.confirm(connection);
     // A stall on the sink stops our reading, which the server should sit out.
     connection.query(
         "SET @master_binlog_checksum = 'NONE', @master_heartbeat_period = 2000000000, "
@@ -92,26 +93,58 @@ std::vector<SetupError> Log::problems() {
   return problems;
 }
 
-std::vector<SetupError> Log::blind_spots(const Catalog& tables) {
-  std::vector<SetupError> gaps;
+Log::Filter Log::filter() {
   const auto status = session_.binlog_status().at(0);
   const bool lists_logged = !status.at(2).value_or("").empty();
-  const std::string list = status.at(lists_logged ? 2 : 3).value_or("");
-  const char* option = lists_logged ? "binlog-do-db" : "binlog-ignore-db";
+  return {lists_logged, status.at(lists_logged ? 2 : 3).value_or("")};
+}
+
+std::vector<SetupError> Log::blind_spots(const std::set<TableName>& tables) {
+  std::vector<SetupError> gaps;
   std::set<std::string> databases;
-  for (const auto& [name, table] : tables) databases.insert(name.database);
-  for (const std::string& database : databases) {
-    if ((("," + list + ",").find("," + database + ",") != std::string::npos) == lists_logged) continue;
+  const std::string letter_case = session_.variable("lower_case_table_names");
+  for (const TableName& name : tables) {
+    databases.insert(name.database);
+    // Queries find such a table, but the binlog does not name it so.
+    const TableName lower = letter_case != "0" ? session_.in_lower_case(name) : name;
+    if (lower == name) continue;
     gaps.emplace_back(
-        fmt::format("the server logs no change to {}, as it has {}={}", database, option, list),
-        fmt::format("restart it {} {}={}", lists_logged ? "with a further" : "without", option, database));
+        fmt::format("the server has lower_case_table_names={}, so its binlog does not name {} in that letter case",
+                    letter_case, name.text()),
+        fmt::format("{}write it as {} in the config", letter_case == "2" ? "rename it on the server, and " : "",
+                    lower.text()));
+  }
+  const Filter rule = filter();
+  for (const std::string& database : databases) {
+    const bool is_listed = ("," + rule.databases + ",").find("," + database + ",") != std::string::npos;
+    if (is_listed == rule.lists_logged) continue;
+    gaps.emplace_back(
+        fmt::format("the server logs no change to {}, as it has {}={}", database, rule.option(), rule.databases),
+        fmt::format("restart it {} {}={}", rule.lists_logged ? "with a further" : "without", rule.option(), database));
   }
   return gaps;
 }
 
+std::optional<SetupError> Log::filtered_ddl() {
+  const Filter rule = filter();
+  if (rule.databases.empty()) return std::nullopt;
+  return SetupError{
+      fmt::format("the server has {}={}, so an ALTER or TRUNCATE of any table goes unlogged when the client's default "
+                  "database is {}",
+                  rule.option(), rule.databases, rule.lists_logged ? "not in that list" : "in that list"),
+      fmt::format("restart it without {}, or always USE a table's own database before DDL", rule.option())};
+}
+
 std::optional<SetupError> Log::unlogged_replication() {
   const char* name = session_.mariadb() || session_.version() < 80026 ? "log_slave_updates" : "log_replica_updates";
-  if (session_.variable(name) != "0" || !is_replica(session_)) return std::nullopt;
+  if (session_.variable(name) != "0") return std::nullopt;
+  if (session_.variable("wsrep_on") == "1") {
+    return SetupError{
+        fmt::format("the server is a Galera node with {}=OFF, so its binlog lacks what is written on other nodes",
+                    name),
+        fmt::format("restart it with {}=ON", name)};
+  }
+  if (!is_replica(session_)) return std::nullopt;
   return SetupError{fmt::format("the server is a replica with {}=OFF, so its binlog lacks what it replicates", name),
                     fmt::format("restart it with {}=ON, or read from its primary", name)};
 }

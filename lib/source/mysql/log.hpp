@@ -27,8 +27,8 @@ class LogMissing : public Outage {
 class EventStream {
  public:
   // With a `server_id` it registers as a replica and waits for more; with none it ends at the end of the log.
-  EventStream(const SourceConfig& source, const DumpStart& start, std::optional<uint32_t> server_id,
-              binlog::Handler& handler, const std::stop_token& stop);
+  EventStream(const Server& server, const DumpStart& start, std::optional<uint32_t> server_id, binlog::Handler& handler,
+              const std::stop_token& stop);
 
   // Passes the next event to the handler. False at the end.
   bool advance();
@@ -51,10 +51,12 @@ class Log {
   // A sentence and a remedy for each setting that stands in the way.
   std::vector<SetupError> problems();
   // The same for settings that keep changes to these tables out of the log, which would look like a quiet source.
-  std::vector<SetupError> blind_spots(const Catalog& tables);
+  std::vector<SetupError> blind_spots(const std::set<TableName>& tables);
+  // A filter that lets the tables through may still drop their DDL.
+  std::optional<SetupError> filtered_ddl();
   // Not certain to matter: the tables may be written here, or the server promoted long ago.
   std::optional<SetupError> unlogged_replication();
-  // Differs between servers, and so between their files and offsets.
+  // Tells whose files and offsets a checkpoint holds. Unlike Session::identity(), it outlasts a move to another host.
   std::string identity();
   Position end();
   // Each file with its size, oldest first.
@@ -63,6 +65,15 @@ class Log {
   std::optional<GtidSet> executed();
 
  private:
+  struct Filter {
+    bool lists_logged = false;
+    std::string databases;
+
+    const char* option() const { return lists_logged ? "binlog-do-db" : "binlog-ignore-db"; }
+  };
+
+  Filter filter();
+
   Session& session_;
 };
 

@@ -7,6 +7,7 @@
 #include "lib/source/survey.hpp"
 #include "protocol/charset.hpp"
 #include "protocol/sql/alteration.hpp"
+#include "protocol/sql/lexer.hpp"
 
 namespace tailrace::mysql {
 namespace {
@@ -52,11 +53,11 @@ bool alters_documents(const Router::Use& before, const Router::Use& after, const
 
 SchemaHistory::SchemaHistory(Session& session, Intake& intake, const Catalog& stored, const DumpStart& start,
                              const std::stop_token& stop)
-    : intake_{intake}, source_{session.source()}, stop_{stop} {
+    : intake_{intake}, server_{session.server()}, stop_{stop} {
   context_.mariadb = session.mariadb();
   context_.server_version = session.version();
   context_.explicit_defaults_for_timestamp = session.variable("explicit_defaults_for_timestamp") != "0";
-  folds_names_ = session.variable("lower_case_table_names") == "1";
+  folds_names_ = session.variable("lower_case_table_names") != "0";
 
   Log log{session};
   const Position reflected = log.end();
@@ -90,7 +91,7 @@ std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Posi
     const SchemaHistory& schemas;
     std::set<TableName> changed;
   } scout{*this};
-  EventStream stream{source_, start, std::nullopt, scout, stop_};
+  EventStream stream{server_, start, std::nullopt, scout, stop_};
   while (stream.advance() && stream.decoder().position() < end) {
   }
   // A dump by GTID may skip to the end without a word. Any other that falls short was cut.
@@ -132,7 +133,9 @@ TableRouter* SchemaHistory::readable(const TableName& name) {
 }
 
 TableName SchemaHistory::as_stored(const TableName& name) const {
-  return folds_names_ ? TableName{lower_case(name.database), lower_case(name.table)} : name;
+  if (!folds_names_) return name;
+  if (sql::is_ascii(name.text())) return {lower_case(name.database), lower_case(name.table)};
+  return Session{server_, stop_}.in_lower_case(name);
 }
 
 sql::Effects SchemaHistory::parse(const binlog::Statement& statement) const {
@@ -153,7 +156,8 @@ sql::Effects SchemaHistory::parse(const binlog::Statement& statement) const {
     if (auto* dml = std::get_if<sql::Dml>(&effect)) dml->mentioned.push_back({context.database, ""});
     if (!folds_names_) continue;
     for (TableName* name : names_in(effect)) *name = as_stored(*name);
-    if (auto* dropped = std::get_if<sql::DatabaseDropped>(&effect)) dropped->database = lower_case(dropped->database);
+    if (auto* dropped = std::get_if<sql::DatabaseDropped>(&effect))
+      dropped->database = as_stored({dropped->database, ""}).database;
   }
   return effects;
 }
@@ -253,7 +257,7 @@ void SchemaHistory::replace(const std::vector<TableName>& names, const std::stri
 
 // Takes today's definitions of these tables, and of all that have come to matter.
 void SchemaHistory::describe_again(std::set<TableName> names) {
-  Session session{source_, stop_};
+  Session session{server_, stop_};
   Log log{session};
   const Position reflected = log.end();
   const auto find = [&](const TableName& name) -> std::shared_ptr<const Table> {

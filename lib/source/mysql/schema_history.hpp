@@ -57,7 +57,7 @@ class SchemaHistory {
   void rebuild();
 
   Intake& intake_;
-  const SourceConfig& source_;
+  const Server server_;
   const std::stop_token stop_;
   sql::Context context_;
   bool folds_names_ = false;

@@ -6,7 +6,9 @@
 
 #include "lib/base/log.hpp"
 #include "protocol/decode_error.hpp"
+#include "protocol/json/write.hpp"
 #include "protocol/sql/create_table.hpp"
+#include "protocol/sql/lexer.hpp"
 #include "protocol/sql/quote.hpp"
 
 namespace tailrace::mysql {
@@ -34,6 +36,23 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop)
   }
 }
 
+Session::Session(const Server& server, const std::stop_token& stop) : Session{server.source, stop} {
+  require_same_server(source_, server.identity, identity());
+}
+
+std::string Session::identity() try {
+  if (identity_.empty()) identity_ = identity_of(connection_);
+  return identity_;
+} catch (const ServerError& refusal) {
+  explain(refusal);
+}
+
+void Session::await_commits() {
+  if (source_.mode != SourceConfig::Mode::binlog) return;
+  if (!barrier_) barrier_.emplace(*this, stop_);
+  barrier_->pass();
+}
+
 void Session::explain(const ServerError& refusal) const {
   // A query may lose a race with DDL, and does better once its table is described again.
   if (is_one_of(refusal.code, {error_number::kNoDatabase, error_number::kNoColumn, error_number::kNoTable,
@@ -54,9 +73,10 @@ Rows Session::query(std::string_view sql) try { return connection_.query(sql); }
 }
 
 void Session::select(const std::string& sql, const std::function<void(Row)>& on_row) {
+  const bool locks = barrier_ && barrier_->needs_locking_reads();
   for (bool has_rows = false;;) {
     try {
-      connection_.query(barrier_ == Barrier::locking_reads ? sql + " LOCK IN SHARE MODE" : sql, [&](Row row) {
+      connection_.query(locks ? sql + " LOCK IN SHARE MODE" : sql, [&](Row row) {
         has_rows = true;
         on_row(row);
       });
@@ -81,6 +101,17 @@ std::string Session::variable(std::string_view name) try {
 } catch (const ServerError& refusal) {
   if (refusal.code != error_number::kNoVariable) explain(refusal);
   return {};
+}
+
+TableName Session::in_lower_case(const TableName& name) {
+  const auto lower = [&](const std::string& text) {
+    if (sql::is_ascii(text) || !json::is_utf8(text)) return lower_case(text);
+    return query(fmt::format("SELECT LOWER(CONVERT({} USING utf8))", sql::text_literal(text)))
+        .at(0)
+        .at(0)
+        .value_or(text);
+  };
+  return {lower(name.database), lower(name.table)};
 }
 
 Rows Session::binlog_status() {

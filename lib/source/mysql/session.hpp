@@ -1,7 +1,8 @@
 #pragma once
 
 #include "lib/source/database.hpp"
-#include "lib/source/mysql/connection.hpp"
+#include "lib/source/mysql/barrier.hpp"
+#include "lib/source/mysql/server.hpp"
 
 namespace tailrace::mysql {
 
@@ -9,7 +10,10 @@ namespace tailrace::mysql {
 class Session final : public Database {
  public:
   Session(const SourceConfig& source, const std::stop_token& stop);
+  // Throws Outage where it reaches another server.
+  Session(const Server& server, const std::stop_token& stop);
 
+  std::string identity() override;
   std::vector<TableName> list_tables() override;
   std::optional<Table> describe(const TableName& name) override;
   std::vector<Column> describe_query(const std::string& sql) override;
@@ -29,30 +33,27 @@ class Session final : public Database {
   std::string common_collation(const std::string& from, const std::string& one, const std::string& other) override;
 
   const SourceConfig& source() const { return source_; }
+  Server server() { return {source_, identity()}; }
   bool mariadb() const { return connection_.mariadb(); }
   unsigned version() const { return connection_.version(); }
   Rows query(std::string_view sql);
   // A global variable, or an empty string where the server has none of that name.
   std::string variable(std::string_view name);
+  // As the server folds names where it ignores their letter case.
+  TableName in_lower_case(const TableName& name);
   // File, offset and more: the end of the binlog.
   Rows binlog_status();
 
  private:
-  // How to tell that commits which the binlog already has are visible to queries.
-  enum class Barrier { snapshot_position, owned_gtids, committing_threads, locking_reads };
-
   std::optional<std::string> catalog_entry(const TableName& name, std::string_view column);
   // False once the buffer is as large as any row can need.
   bool grow_sort_buffer();
-  Barrier choose_barrier();
-  void await_snapshot_position();
-  // Waits until none of what `in_flight` gives at first is still among what it gives.
-  void await_gone(const std::function<std::vector<std::string>()>& in_flight);
   [[noreturn]] void explain(const ServerError& refusal) const;
 
   const SourceConfig& source_;
   const std::stop_token stop_;
   Connection connection_;
+  std::string identity_;
   std::optional<Barrier> barrier_;
 };
 

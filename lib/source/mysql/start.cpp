@@ -16,7 +16,7 @@ uint32_t probe(Session& session, const DumpStart& start, const std::stop_token& 
     void file_started(const Position&, uint32_t time, uint32_t) override { created = time; }
     std::optional<uint32_t> created;
   } first;
-  EventStream stream{session.source(), start, std::nullopt, first, stop};
+  EventStream stream{session.server(), start, std::nullopt, first, stop};
   while (!first.created && stream.advance()) {
   }
   if (!first.created) throw Outage{"the server ended the binlog before its first event"};
@@ -81,7 +81,7 @@ Position find_time(Session& session, Place::Time time, const std::stop_token& st
   } search;
   search.from = time;
   EventStream stream{
-      session.source(), {{(later == files.begin() ? later : later - 1)->file, 4}}, std::nullopt, search, stop};
+      session.server(), {{(later == files.begin() ? later : later - 1)->file, 4}}, std::nullopt, search, stop};
   while (!search.found && stream.advance()) {
   }
   return search.found.value_or(end);

@@ -49,6 +49,8 @@ class Queries final : public Database {
     std::erase_if(rules_, [](const Rule* rule) { return rule->table.pattern || rule->database.pattern; });
   }
 
+  std::string identity() override { return inner_->identity(); }
+
   std::vector<TableName> list_tables() override {
     auto names = inner_->list_tables();
     for (const Rule* rule : rules_) {

@@ -13,6 +13,7 @@ class Session final : public Database {
   Connection& connection() { return connection_; }
   void allow_writes() { connection_.execute("SET default_transaction_read_only = off"); }
 
+  std::string identity() override;
   std::vector<TableName> list_tables() override;
   std::optional<Table> describe(const TableName& name) override;
   std::vector<Column> describe_query(const std::string& sql) override;

@@ -1,0 +1,17 @@
+#include "lib/source/database.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/base/errors.hpp"
+
+namespace tailrace {
+
+void require_same_server(const SourceConfig& source, std::string_view followed, std::string_view reached) {
+  if (reached == followed) return;
+  throw Outage{fmt::format(
+      "{} led to another server ({}) than the one whose changes are followed ({}); unless it is failing over, point "
+      "source.url at one server, and not at a load balancer",
+      source.address(), reached, followed)};
+}
+
+}  // namespace tailrace
