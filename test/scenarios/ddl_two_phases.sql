@@ -1,10 +1,10 @@
--- MariaDB can log an ALTER at its start and again at its commit. Applied twice, this one would undo itself.
+-- MariaDB can log an ALTER at its start and again at its commit. Applied twice, this one gives another order.
 -- @tags [mariadb]
--- @rereads binlog lag
-CREATE TABLE t (id INT PRIMARY KEY, width INT, height INT);
+-- @rereads binlog
+CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT, c INT);
 -- @rows
-INSERT INTO t VALUES (1, 100, 1);
+INSERT INTO t VALUES (1, 1, 2, 3);
 -- @changes
 SET binlog_alter_two_phase = ON;
-ALTER TABLE t CHANGE width height INT, CHANGE height width INT;
-INSERT INTO t (id, width, height) VALUES (2, 200, 2);
+ALTER TABLE t MODIFY a INT AFTER b, MODIFY b INT AFTER c;
+INSERT INTO t (id, a, b, c) VALUES (2, 1, 2, 3);

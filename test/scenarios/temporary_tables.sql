@@ -5,7 +5,7 @@ CREATE TABLE t (id INT PRIMARY KEY, width INT, height INT);
 -- @rows
 INSERT INTO t VALUES (1, 100, 1);
 -- @changes
-SET binlog_format = MIXED;
+SET binlog_format = STATEMENT;
 CREATE TEMPORARY TABLE t (id INT PRIMARY KEY, width INT, height INT);
 ALTER TABLE t MODIFY height INT AFTER id;
 DROP TEMPORARY TABLE t;

@@ -5,7 +5,7 @@ CREATE TABLE t (id INT PRIMARY KEY, n INT);
 -- @rows
 INSERT INTO t VALUES (1, 1);
 -- @changes
-SET binlog_format = MIXED;
+SET binlog_format = STATEMENT;
 CREATE TEMPORARY TABLE t (other TEXT);
 TRUNCATE t;
 ALTER TABLE t RENAME TO u;

@@ -24,18 +24,22 @@ TEST_CASE("an ALTER in two phases counts once it is committed, also across a res
   const std::string alter =
       "SET binlog_alter_two_phase = ON; ALTER TABLE t CHANGE width height INT, CHANGE height width INT";
   CHECK_THROWS(box.sql(alter + ", ADD UNIQUE (height)"));
+  REQUIRE(box.catch_up().ok());
   box.sql("INSERT INTO t (id, width, height) VALUES (3, 300, 3)");
   REQUIRE(box.catch_up().ok());
   CHECK(box.in_sync());
 
   const auto between = box.mysql().position();
-  box.sql(alter + "; INSERT INTO t (id, width, height) VALUES (4, 400, 4)");
+  box.sql(alter);
   const auto file = between.substr(0, between.find(':'));
   const auto events = box.sql(fmt::format("SHOW BINLOG EVENTS IN '{}' FROM {}", file, between.substr(file.size() + 1)));
   const auto started = std::ranges::find_if(
       events, [&](const auto& event) { return event.at(5).starts_with("use `" + box.database + "`; ALTER TABLE"); });
   REQUIRE(started != events.end());
   REQUIRE(box.run({"sync", "--until", file + ":" + started->at(4)}).ok());
+  REQUIRE(box.catch_up().ok());
+  // Only now, or the reconcile after the ALTER would mend a row that was read by a wrong definition.
+  box.sql("INSERT INTO t (id, width, height) VALUES (4, 400, 4)");
   REQUIRE(box.catch_up().ok());
   CHECK(box.in_sync());
 }
@@ -69,7 +73,20 @@ TEST_CASE("a server that ignores the case of names is followed, or the name to w
   CHECK(box.in_sync("äpfel"));
 }
 
-TEST_CASE("a read waits for a logged commit, and not for an open transaction that set gtid_next", "[mysql][slow]") {
+TEST_CASE("a read does not wait for an open transaction that set gtid_next", "[mysql][slow]") {
+  const Sandbox box(own_mysql(gtid_flags()));
+  box.sql(kItems + add_items(12'000));
+  box.configure();
+  auto open = box.sql_in_background("SET gtid_next = 'aaaaaaaa-0000-0000-0000-000000000000:1'; BEGIN; DO SLEEP(600)");
+  REQUIRE(comes_to_run(box, "DO SLEEP"));
+  auto load = box.sql_in_background(shuffle_items(1, 300));
+  auto service = box.start();
+  REQUIRE(load.wait().ok());
+  CHECK(box.converges(service));
+  CHECK(open.running());
+}
+
+TEST_CASE("a read waits for a slow commit beside a transaction that is only open", "[mysql-8.4][slow]") {
   const Sandbox box(own_mysql(gtid_flags()));
   box.sql(kSizes);
   box.configure();
@@ -78,11 +95,9 @@ TEST_CASE("a read waits for a logged commit, and not for an open transaction tha
   REQUIRE(comes_to_run(box, "DO SLEEP"));
 
   // This commit is in the binlog at once, and visible only when the wait for a replica has timed out.
-  const bool is_old = box.source->kind() == "mysql-5.7";
   box.sql(
-      fmt::format("INSTALL PLUGIN rpl_semi_sync_{0} SONAME 'semisync_{0}.so';"
-                  "SET GLOBAL rpl_semi_sync_{0}_timeout = 5000, GLOBAL rpl_semi_sync_{0}_enabled = ON",
-                  is_old ? "master" : "source"));
+      "INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so';"
+      "SET GLOBAL rpl_semi_sync_source_timeout = 5000, GLOBAL rpl_semi_sync_source_enabled = ON");
   const auto before = box.mysql().position();
   auto committing = box.sql_in_background(own_gtid + "2'; INSERT INTO t VALUES (2, 200, 2)");
   REQUIRE(eventually([&] { return box.mysql().position() != before; }));

@@ -115,9 +115,8 @@ class BinlogFeed final : public Feed {
     const bool fills = !from_ || state.position.has_value();
     const bool moved = !start.gap.empty() || (state.position && state.position->server != server);
     if (!opened_ || moved) {
-      for (const auto& gap : {log.unlogged_replication(), log.filtered_ddl()}) {
-        if (gap) intake.health().note("source", gap->what());
-      }
+      if (const auto gap = log.unlogged_replication()) intake.health().note("source", gap->what());
+      for (const SetupError& warning : log.warnings()) intake.health().note("source", warning.what());
     }
     if (!start.continues || moved) {
       const bool by_gtid = start.dump.after.has_value();

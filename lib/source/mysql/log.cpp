@@ -22,6 +22,10 @@ bool is_replica(Session& session) try {
   return !session.variable("gtid_slave_pos").empty();
 }
 
+const char* updates_setting(const Session& session) {
+  return session.mariadb() || session.version() < 80026 ? "log_slave_updates" : "log_replica_updates";
+}
+
 Position position_in(const std::vector<std::optional<std::string>>& row) {
   return {row.at(0).value_or(""), std::stoull(row.at(1).value_or("0"))};
 }
@@ -125,26 +129,29 @@ std::vector<SetupError> Log::blind_spots(const std::set<TableName>& tables) {
   return gaps;
 }
 
-std::optional<SetupError> Log::filtered_ddl() {
-  const Filter rule = filter();
-  if (rule.databases.empty()) return std::nullopt;
-  return SetupError{
-      fmt::format("the server has {}={}, so an ALTER or TRUNCATE of any table goes unlogged when the client's default "
-                  "database is {}",
-                  rule.option(), rule.databases, rule.lists_logged ? "not in that list" : "in that list"),
-      fmt::format("restart it without {}, or always USE a table's own database before DDL", rule.option())};
+std::vector<SetupError> Log::warnings() {
+  std::vector<SetupError> warnings;
+  if (const Filter rule = filter(); !rule.databases.empty()) {
+    warnings.emplace_back(
+        fmt::format("the server has {}={}, so an ALTER or TRUNCATE of any table goes unlogged when the client's "
+                    "default database is {}",
+                    rule.option(), rule.databases, rule.lists_logged ? "not in that list" : "in that list"),
+        fmt::format("restart it without {}, or always USE a table's own database before DDL", rule.option()));
+  }
+  // Galera's manual asks for the setting, though MariaDB 10.11 logs the other nodes' writes without it too.
+  if (const char* name = updates_setting(session_);
+      session_.variable("wsrep_on") == "1" && session_.variable(name) == "0") {
+    warnings.emplace_back(
+        fmt::format("the server is a Galera node with {}=OFF, so its binlog may lack what is written on other nodes",
+                    name),
+        fmt::format("restart it with {}=ON", name));
+  }
+  return warnings;
 }
 
 std::optional<SetupError> Log::unlogged_replication() {
-  const char* name = session_.mariadb() || session_.version() < 80026 ? "log_slave_updates" : "log_replica_updates";
-  if (session_.variable(name) != "0") return std::nullopt;
-  if (session_.variable("wsrep_on") == "1") {
-    return SetupError{
-        fmt::format("the server is a Galera node with {}=OFF, so its binlog lacks what is written on other nodes",
-                    name),
-        fmt::format("restart it with {}=ON", name)};
-  }
-  if (!is_replica(session_)) return std::nullopt;
+  const char* name = updates_setting(session_);
+  if (session_.variable(name) != "0" || !is_replica(session_)) return std::nullopt;
   return SetupError{fmt::format("the server is a replica with {}=OFF, so its binlog lacks what it replicates", name),
                     fmt::format("restart it with {}=ON, or read from its primary", name)};
 }

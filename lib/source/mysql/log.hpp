@@ -52,8 +52,8 @@ class Log {
   std::vector<SetupError> problems();
   // The same for settings that keep changes to these tables out of the log, which would look like a quiet source.
   std::vector<SetupError> blind_spots(const std::set<TableName>& tables);
-  // A filter that lets the tables through may still drop their DDL.
-  std::optional<SetupError> filtered_ddl();
+  // The same for settings under which some changes may go unlogged, depending on how they are made.
+  std::vector<SetupError> warnings();
   // Not certain to matter: the tables may be written here, or the server promoted long ago.
   std::optional<SetupError> unlogged_replication();
   // Tells whose files and offsets a checkpoint holds. Unlike Session::identity(), it outlasts a move to another host.
