@@ -10,6 +10,7 @@
 #include "lib/base/errors.hpp"
 #include "lib/base/log.hpp"
 #include "lib/config/load.hpp"
+#include "lib/config/url.hpp"
 
 namespace tailrace::cmd {
 
@@ -55,6 +56,18 @@ std::string without_credentials(std::string message) {
   const size_t at = message.rfind('@');
   if (scheme != message.npos && at != message.npos && scheme < at) message.replace(scheme + 3, at - scheme - 3, "***");
   return message;
+}
+
+// Errors quote file names and other arguments, so one that may hold a password is refused before it is used.
+std::string refuse_url_as_file(const std::string& value) {
+  return config::is_url_in_place_of_file(value) ? "takes a file, and this is a URL; URLs go to --source and --sink"
+                                                : "";
+}
+
+std::string refuse_password(const std::string& value) {
+  const size_t scheme = value.find("://");
+  const bool has_password = scheme != value.npos && value.find('@', value.find(':', scheme + 1)) != value.npos;
+  return has_password ? "takes no URL with a password; URLs go to --source and --sink" : "";
 }
 
 const std::string kCommonHeading = "Common options";
@@ -139,6 +152,7 @@ class Parser {
       } else {
         app.add_option(option.name, *std::get<std::string*>(option.value), option.help)
             ->type_name(option.placeholder)
+            ->check(option.placeholder == "FILE" ? refuse_url_as_file : refuse_password)
             ->required(!option.name.starts_with('-'));
       }
     }
@@ -151,6 +165,7 @@ class Parser {
   void add_common(CLI::App& app) {
     app.add_option("-c,--config", common_.config_file, "The config; default tailrace.toml")
         ->type_name("FILE")
+        ->check(refuse_url_as_file)
         ->group(kCommonHeading);
     app.add_option("--source", common_.source, "In place of source.url")->type_name("URL")->group(kCommonHeading);
     app.add_option("--sink", common_.sink, "In place of sink.url")->type_name("URL")->group(kCommonHeading);

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "lib/base/nearest.hpp"
+#include "lib/config/url.hpp"
 #include "lib/config/values.hpp"
 
 namespace tailrace::config {
@@ -191,7 +192,11 @@ std::vector<std::string> Section::texts(Key key) const {
 
 const std::filesystem::path& Section::folder() const { return node_->file->folder; }
 
-std::filesystem::path Section::path(Key key) const { return folder() / text(key); }
+std::filesystem::path Section::path(Key key) const {
+  // Errors quote a file's name, and a URL may hold a password.
+  if (is_url_in_place_of_file(text(key), folder())) fail(key, "is a URL", "give the name of a file");
+  return folder() / text(key);
+}
 
 std::string Section::file_content(Key key) const {
   const auto file = path(key);

@@ -58,4 +58,10 @@ Url parse_url(std::string_view text) {
           .location = lower_case(scheme) + "://" + address + path};
 }
 
+bool is_url_in_place_of_file(std::string_view name, const std::filesystem::path& folder) {
+  const auto has = [&](std::string_view part, size_t from = 0) { return name.find(part, from) != name.npos; };
+  std::error_code ignored;
+  return (has("://") || has("@", name.find(':')) || has("password=")) && !exists(folder / name, ignored);
+}
+
 }  // namespace tailrace::config
