@@ -57,7 +57,8 @@ std::vector<size_t> id_places(const Rule& rule, const Table& table) {
   // Only its author knows the key of a query.
   if (rule.query.empty() && !covers_a_key(table, places)) {
     throw SetupError{
-        fmt::format("{}: `id` ({}) covers no unique key on NOT NULL columns of {}, so two rows could share a document",
+        fmt::format("{}: `id` ({}) covers no unique key on NOT NULL columns of {}, so more than one row could "
+                    "have the same id",
                     rule.origin.at("id"), fmt::join(rule.id, ", "), table.name.text()),
         "add the columns of such a key to `id`, or such a key to the table"};
   }

@@ -48,6 +48,8 @@ class Database {
   // server's message for whatever is wrong with the query, a missing table or column too.
   virtual std::vector<Column> describe_query(const std::string& sql) = 0;
   virtual uint64_t estimate_rows(const TableName& name) = 0;
+  // Whether the server keeps two rows of a described table from having one key. Nothing does so for a view or a query.
+  virtual bool enforces_keys(const TableName& /*name*/) const { return true; }
 
   // Waits until queries see every commit that a feed may have heard of by now.
   virtual void await_commits() = 0;

@@ -3,6 +3,8 @@
 
 #include "lib/app/check/inspection.hpp"
 #include "lib/engine/reader/table_reader.hpp"
+#include "lib/engine/reader/unique_keys.hpp"
+#include "lib/source/poll/queries.hpp"
 #include "lib/source/poll/tracking.hpp"
 
 namespace tailrace::check {
@@ -84,6 +86,17 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
                  create_index(*inspection.database, table.name, {column}));
 }
 
+// It has a session of its own, because the query reads all rows and may time out.
+void check_unique_keys(const Inspection& inspection, const RoutePlan& plan, Report& report) try {
+  if (inspection.database->enforces_keys(plan.table().name)) return;
+  const auto database = Database::open(inspection.config, inspection.stop);
+  database->describe(plan.table().name);
+  require_unique_keys(*database, plan);
+} catch (const Outage& outage) {
+  report.warning(fmt::format("the ids of {} were not tested for repeats: {}", plan.table().name.text(), outage.what()),
+                 "run `tailrace verify`, which tests them a page at a time");
+}
+
 void bind_routes(Inspection& inspection, const Table& table, Report& report) {
   for (const Route& route : inspection.layout.routes_from(table.name)) {
     if (route.rule->skips(table)) {
@@ -98,6 +111,9 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
       for (const SetupError& doubt : plan.doubts()) report.warning(doubt);
       for (const TableName& related : route.related()) check_readable(inspection, related, report);
       check_readable(inspection, table.name, report);
+      report.attempt([&] { check_unique_keys(inspection, plan, report); });
+      if (const auto doubt = polling::doubt_about_query(*route.rule, inspection.config.source.vendor))
+        report.warning(*doubt);
       inspection.plans[route.target->name].push_back(std::move(plan));
       if (!route.rule->poll.tracking_column.empty()) check_tracking(inspection, *route.rule, table, report);
     });

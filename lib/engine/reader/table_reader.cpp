@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/engine/reader/embeds.hpp"
+#include "lib/engine/reader/unique_keys.hpp"
 
 namespace tailrace {
 namespace {
@@ -149,6 +150,7 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
                       cursors.emplace_back();
                       for (const Cell& cell : row.last(key.size())) cursors.back().emplace_back(cell.text);
                     });
+  require_unique_keys(database(), *plans.front(), rows);
 
   page.rows = make_documents(plans, rows, detail, page.documents);
   page.is_last = page.rows == selected && selected < limit;

@@ -16,6 +16,17 @@ namespace {
 
 bool is_one_of(uint16_t code, std::initializer_list<uint16_t> codes) { return std::ranges::count(codes, code) > 0; }
 
+// The server cuts a value that a function makes too long, or gives NULL for it, and only warns.
+void refuse_truncated_result(Connection& connection) {
+  constexpr std::string_view kCutByGroupConcat = "1260";
+  constexpr std::string_view kLargerThanPacket = "1301";
+  for (const auto& warning : connection.query("SHOW WARNINGS")) {
+    if (warning.at(1) != kCutByGroupConcat && warning.at(1) != kLargerThanPacket) continue;
+    throw SetupError{"the server truncated a value of a query or a view: " + warning.at(2).value_or(""),
+                     "make the value shorter, or raise max_allowed_packet on the server"};
+  }
+}
+
 }  // namespace
 
 Session::Session(const SourceConfig& source, const std::stop_token& stop)
@@ -27,8 +38,11 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop)
   // A long IN list would become a table, whose columns have other types than those that it is compared with.
   if (mariadb() && version() >= 100318) query("SET in_predicate_conversion_threshold = 0");
   query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+  if (source.mode != SourceConfig::Mode::poll) return;
+  // A rule's query or a view may use GROUP_CONCAT. At 1 GiB, the length of its result overflows in MySQL 5.7.
+  query("SET group_concat_max_len = 268435456");
   // Only a rule's query names tables without their database, and it is the one to fail if there is none.
-  if (source.mode != SourceConfig::Mode::poll || source.database.empty()) return;
+  if (source.database.empty()) return;
   try {
     connection_.query("USE " + sql::quote_name(source.database));
   } catch (const ServerError& refusal) {
@@ -80,6 +94,7 @@ void Session::select(const std::string& sql, const std::function<void(Row)>& on_
         has_rows = true;
         on_row(row);
       });
+      if (source_.mode == SourceConfig::Mode::poll) refuse_truncated_result(connection_);
       return;
     } catch (const ServerError& refusal) {
       if (refusal.code != error_number::kOutOfSortMemory || has_rows || !grow_sort_buffer()) explain(refusal);

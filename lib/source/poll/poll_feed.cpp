@@ -2,6 +2,7 @@
 
 #include "lib/base/log.hpp"
 #include "lib/source/poll/poll_schedule.hpp"
+#include "lib/source/poll/queries.hpp"
 
 namespace tailrace::polling {
 namespace {
@@ -16,6 +17,9 @@ class PollFeed final : public Feed {
       throw SetupError{"polling has no position for --from", "leave it out, or start again with --clean-run"};
     if (!span.until.empty() && span.until != "end")
       throw SetupError{"polling has no position for --until", "give --until end to poll once"};
+    for (const Rule& rule : config.rules) {
+      if (const auto doubt = doubt_about_query(rule, config.source.vendor)) log::warning("{}", doubt->what());
+    }
   }
 
   void run(Intake& intake, const std::stop_token& stop) override {

@@ -42,6 +42,11 @@ std::string rows_with_id(const Database& database, const Table& table, const std
   return fmt::format("(SELECT * FROM {} q WHERE {})", relation, condition);
 }
 
+// The query may end in a comment.
+std::string rows_of_query(const Database& database, const Table& table, const std::string& sql) {
+  return rows_with_id(database, table, "(" + sql + "\n)");
+}
+
 class Queries final : public Database {
  public:
   Queries(std::unique_ptr<Database> inner, SourceConfig::Vendor vendor, std::vector<const Rule*> rules)
@@ -76,6 +81,10 @@ class Queries final : public Database {
   uint64_t estimate_rows(const TableName& name) override {
     const Rule* rule = rule_of(name);
     return rule != nullptr && !rule->query.empty() ? 0 : inner_->estimate_rows(name);
+  }
+
+  bool enforces_keys(const TableName& name) const override {
+    return !relations_.contains(name) && inner_->enforces_keys(name);
   }
 
   std::vector<Column> describe_query(const std::string& sql) override { return inner_->describe_query(sql); }
@@ -138,7 +147,7 @@ class Queries final : public Database {
       first = tracking.literal(*inner_, tracking.first_value());
       table = describe_with(rule, text, {first});
     }
-    relations_[table.name] = query_relation(*inner_, vendor_, rule, table, first);
+    relations_[table.name] = rows_of_query(*inner_, table, text.without_lower_bounds(first));
     return table;
   }
 
@@ -174,8 +183,14 @@ std::unique_ptr<Database> with_queries(std::unique_ptr<Database> database, Sourc
 
 std::string query_relation(const Database& database, SourceConfig::Vendor vendor, const Rule& rule, const Table& table,
                            std::string_view literal) {
-  // The query may end in a comment.
-  return rows_with_id(database, table, "(" + QueryText{rule.query, vendor}.with(literal) + "\n)");
+  return rows_of_query(database, table, QueryText{rule.query, vendor}.with(literal));
+}
+
+std::optional<SetupError> doubt_about_query(const Rule& rule, SourceConfig::Vendor vendor) {
+  if (QueryText{rule.query, vendor}.has_only_lower_bounds()) return std::nullopt;
+  return SetupError{
+      line_of_query(rule) + ": :sql_last_value starts at 0 or 1970-01-01, so rows at or below that may be left out",
+      "if there can be such rows, write the condition as `column > :sql_last_value`"};
 }
 
 }  // namespace tailrace::polling

@@ -69,13 +69,37 @@ size_t postgresql_token_size(std::string_view text) {
 size_t token_size(std::string_view text, SourceConfig::Vendor vendor) {
   if (text.starts_with("::")) return 2;
   if (text[0] == ':') return 1 + word_size(text.substr(1));
+  // An operator is one token, so that the > in <> or -> is not taken for a comparison.
+  const size_t dash = text.starts_with("->") ? 1 : 0;
+  if (const size_t size = std::min(text.find_first_not_of("<=>@", dash), text.size()); size > 0) return size;
   return std::max<size_t>(vendor == SourceConfig::Vendor::mysql ? mysql_token_size(text) : postgresql_token_size(text),
                           1);
 }
 
+// White space or a comment. MySQL runs the text of a comment that starts with /*! or /*M!.
+bool is_blank(std::string_view token) {
+  if (token.starts_with("/*")) return !token.starts_with("/*!") && !token.starts_with("/*M!");
+  return token.starts_with("--") || (token.starts_with('#') && token.size() > 1) ||
+         std::isspace(static_cast<unsigned char>(token[0])) != 0;
+}
+
+// What may follow a comparison, and cannot be a part of its right side.
+bool ends_comparison(std::string_view token) {
+  constexpr std::string_view kEndings[]{")",     "and",  "or",   "order", "group", "having", "union",
+                                        "where", "join", "left", "right", "inner", "cross",  "then"};
+  return std::ranges::any_of(kEndings, [&](auto word) { return equal_ignoring_case(token, word); });
+}
+
+// In brackets, so that its sign cannot join a minus into a comment.
+std::string joined_with(const std::vector<std::string>& tokens, std::string_view literal) {
+  std::string sql;
+  for (const std::string& token : tokens) sql += token == kParameter ? fmt::format("({})", literal) : token;
+  return sql;
+}
+
 }  // namespace
 
-QueryText::QueryText(std::string_view sql, SourceConfig::Vendor vendor) : pieces_(1) {
+QueryText::QueryText(std::string_view sql, SourceConfig::Vendor vendor) {
   int depth = 0;
   for (std::string_view token, previous; !sql.empty(); sql.remove_prefix(token.size()), previous = token) {
     token = sql.substr(0, token_size(sql, vendor));
@@ -83,17 +107,42 @@ QueryText::QueryText(std::string_view sql, SourceConfig::Vendor vendor) : pieces
     if (token == ")") --depth;
     if (depth == 0 && previous != ".")
       is_limited_ |= equal_ignoring_case(token, "limit") || equal_ignoring_case(token, "fetch");
-    if (token == kParameter) {
-      pieces_.emplace_back();
-    } else if (token != ";" || depth != 0) {  // Before a last comment, the config has not trimmed it.
-      pieces_.back() += token;
-    }
+    // Before a last comment, the config has not trimmed the semicolon.
+    if (token != ";" || depth != 0) tokens_.emplace_back(token);
   }
 }
 
-// In brackets, so that its sign cannot join a minus into a comment.
-std::string QueryText::with(std::string_view literal) const {
-  return fmt::format("{}", fmt::join(pieces_, fmt::format("({})", literal)));
+bool QueryText::has_parameter() const { return std::ranges::count(tokens_, kParameter) > 0; }
+
+std::string QueryText::with(std::string_view literal) const { return joined_with(tokens_, literal); }
+
+// The place of the > or >=, if the token is the parameter and is that operator's whole right side.
+std::optional<size_t> QueryText::operator_of_lower_bound(size_t parameter) const {
+  if (tokens_[parameter] != kParameter) return std::nullopt;
+  const auto at = tokens_.begin() + static_cast<ptrdiff_t>(parameter);
+  const auto before = std::find_if_not(std::make_reverse_iterator(at), tokens_.rend(), is_blank);
+  const auto after = std::find_if_not(at + 1, tokens_.end(), is_blank);
+  if (before == tokens_.rend() || (*before != ">" && *before != ">=")) return std::nullopt;
+  if (after != tokens_.end() && !ends_comparison(*after)) return std::nullopt;
+  return tokens_.rend() - before - 1;
+}
+
+std::string QueryText::without_lower_bounds(std::string_view literal) const {
+  auto tokens = tokens_;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    if (const auto comparison = operator_of_lower_bound(at)) {
+      tokens[*comparison] = " IS";
+      tokens[at] = " NOT NULL";
+    }
+  }
+  return joined_with(tokens, literal);
+}
+
+bool QueryText::has_only_lower_bounds() const {
+  for (size_t at = 0; at < tokens_.size(); ++at) {
+    if (tokens_[at] == kParameter && !operator_of_lower_bound(at)) return false;
+  }
+  return true;
 }
 
 }  // namespace tailrace::polling

@@ -61,11 +61,13 @@ std::vector<TableName> Session::list_tables() {
 
 std::optional<Table> Session::describe(const TableName& name) {
   const Rows rows = connection_.query(
-      fmt::format("SELECT attrelid, attname, atttypid, atttypmod, attnotnull, attgenerated <> '' FROM pg_attribute "
+      fmt::format("SELECT attrelid, attname, atttypid, atttypmod, attnotnull, attgenerated <> '', "
+                  "relkind = 'r' AND relhassubclass FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid "
                   "WHERE attrelid = ({}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
                   kNamedTable),
       {name.database, name.table});
   if (rows.empty()) return std::nullopt;
+  if (rows[0].at(6) == "t") inherited_.insert(name);
   Table table{
       .name = name, .keys = keys_of(rows[0].at(0)), .foreign_keys = foreign_keys_of(connection_, rows[0].at(0))};
   for (const auto& row : rows) {

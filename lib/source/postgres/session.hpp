@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "lib/source/database.hpp"
 #include "lib/source/postgres/types.hpp"
 
@@ -18,6 +20,7 @@ class Session final : public Database {
   std::optional<Table> describe(const TableName& name) override;
   std::vector<Column> describe_query(const std::string& sql) override;
   uint64_t estimate_rows(const TableName& name) override;
+  bool enforces_keys(const TableName& name) const override { return !inherited_.contains(name); }
 
   // A feed hears of a commit by a query, so every later query sees it, if only the connection still works.
   void await_commits() override { connection_.test_if_idle(); }
@@ -36,6 +39,7 @@ class Session final : public Database {
   std::vector<Key> keys_of(const std::string& table_oid);
 
   mutable Connection connection_;
+  std::set<TableName> inherited_;  // Their keys do not cover the rows of the tables that inherit from them.
 };
 
 }  // namespace tailrace::postgres

@@ -43,6 +43,20 @@ TEST_CASE("the parameter is replaced only where it is one") {
   CHECK_FALSE(QueryText{untouched + " ':sql_last_value", vendor}.has_parameter());
 }
 
+TEST_CASE("a read of all rows drops the lower bounds, and nothing else") {
+  const auto vendor = GENERATE(mysql, postgresql);
+  const QueryText bounds{"(a>:sql_last_value) OR b >= /* > */ :sql_last_value -- c\nORDER BY a", vendor};
+  CHECK(bounds.without_lower_bounds("0") == "(a IS NOT NULL) OR b  IS /* > */  NOT NULL -- c\nORDER BY a");
+  CHECK(bounds.has_only_lower_bounds());
+
+  const std::string other = GENERATE("a > :sql_last_value - 5", "a <> :sql_last_value", "a -> :sql_last_value",
+                                     "a >> :sql_last_value", "a <=> :sql_last_value", "a > f(:sql_last_value)",
+                                     "a > :sql_last_value::int", "a = -- >\n:sql_last_value", ":sql_last_value < a");
+  const QueryText text{other, vendor};
+  CHECK(text.without_lower_bounds("0") == text.with("0"));
+  CHECK_FALSE(text.has_only_lower_bounds());
+}
+
 TEST_CASE("only a limit on the whole result counts") {
   CHECK(QueryText{"SELECT a FROM t Limit 5", mysql}.is_limited());
   CHECK(QueryText{"SELECT a FROM t FETCH FIRST ROW ONLY", postgresql}.is_limited());

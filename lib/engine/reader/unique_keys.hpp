@@ -1,0 +1,13 @@
+// The key of a view or a query is only its author's claim, so the server is asked whether it holds.
+#pragma once
+
+#include "lib/engine/reader/query.hpp"
+
+namespace tailrace {
+
+// Each throws SetupError if more than one row of the plan's table has the same key, as the server compares keys.
+void require_unique_keys(Database& database, const RoutePlan& plan);
+// Tests only the keys of these rows, but against all of the table.
+void require_unique_keys(Database& database, const RoutePlan& plan, StoredRows& rows);
+
+}  // namespace tailrace
