@@ -6,12 +6,13 @@
 namespace tailrace::cmd {
 
 Command install_triggers() {
+  const auto force = std::make_shared<bool>();
   return {"triggers install",
           "Create the queue, and the triggers that the rules need; run it again after changing them",
           {"tailrace triggers install"},
-          {},
-          [](const Common& common, const std::stop_token& stop) {
-            postgres::install_triggers(common.load(), stop);
+          {{"--force", force.get(), "Install though a publication takes in the queue"}},
+          [force](const Common& common, const std::stop_token& stop) {
+            postgres::install_triggers(common.load(), *force, stop);
             return Exit::done;
           }};
 }

@@ -45,20 +45,30 @@ installer() {
 
 prefix() { if [[ $1 == mariadb ]]; then echo /usr; else echo "$env_dir/$1"; fi; }
 
+unpack() {
+  mkdir -p "$2"
+  (cd "$2" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" && dpkg-deb -x ./*.deb . && rm ./*.deb)
+}
+
 # The ed25519 plugin is packaged with MariaDB's system service, so it is unpacked and not installed.
 fetch_mariadb() {
   install_packages mariadb
   [[ ! -e /usr/lib/mysql/plugin/auth_ed25519.so && ! -d $env_dir/mariadb/usr ]] || return 0
-  mkdir -p "$env_dir/mariadb"
-  (cd "$env_dir/mariadb" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" mariadb-server &&
-    dpkg-deb -x ./*.deb . && rm ./*.deb)
+  unpack mariadb-server "$env_dir/mariadb"
+}
+
+# Its package would start a system service too.
+fetch_pgbouncer() {
+  install_packages pgbouncer
+  [[ ! -d $env_dir/pgbouncer/usr ]] || return 0
+  unpack pgbouncer "$env_dir/pgbouncer"
 }
 
 fetch() {
   local kind client packages
   for kind; do
-    if [[ $kind == mariadb ]]; then
-      fetch_mariadb
+    if [[ $kind == mariadb || $kind == pgbouncer ]]; then
+      "fetch_$kind"
       continue
     fi
     read -ra packages <<<"${conda_packages[$kind]:-}"
@@ -113,6 +123,15 @@ start_postgresql() {
   await "$home/bin/pg_isready" -h 127.0.0.1 -p "$port"
 }
 
+# The flags are the port of a PostgreSQL, a user, and lines for the config.
+start_pgbouncer() {
+  printf '%s\n' "[databases]" "* = host=127.0.0.1 port=$1 user=$2" "[pgbouncer]" "listen_addr = 127.0.0.1" \
+    "listen_port = $port" "unix_socket_dir =" "auth_type = any" "${@:3}" >"$folder/config.ini"
+  give_away
+  launch "${unprivileged[@]}" "$home/usr/sbin/pgbouncer" "$folder/config.ini"
+  await grep -q 'process up' "$folder/log"
+}
+
 start_opensearch() {
   # Tests are over before the optimising compiler would pay for itself.
   local jvm=${TAILRACE_SEARCH_JVM:--Xms1g -Xmx1g -XX:TieredStopAtLevel=1}
@@ -155,7 +174,7 @@ start() {
   port=$(<"$folder/port")
   case $kind in
     opensearch-*) start_opensearch "${@:3}" ;;
-    postgresql) start_postgresql "${@:3}" ;;
+    postgresql | pgbouncer) "start_$kind" "${@:3}" ;;
     *) start_mysql "${@:3}" ;;
   esac
 }

@@ -23,7 +23,8 @@ void connect(Inspection& inspection, Report& report) {
 }
 
 void check_triggers(const Inspection& inspection, Report& report) {
-  const auto problems = postgres::problems(inspection.config, inspection.stop);
+  const auto [problems, warning] = postgres::check_triggers(inspection.config, inspection.stop);
+  if (warning) report.warning(*warning);
   for (const SetupError& problem : problems) report.problem(problem.cause(), problem.remedy());
   if (problems.empty()) report.fine("the triggers are installed, and their queue is short");
 }

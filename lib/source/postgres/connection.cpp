@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <random>
 
 #include "lib/base/log.hpp"
 
@@ -16,6 +17,9 @@ using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
 constexpr int kOldestServer = 12'00'00;
 constexpr auto kLongestLogin = 10s;
+constexpr auto kUsualTimeout = 25s;
+constexpr auto kLongestProbe = 2s;
+constexpr int kPoolerProbes = 8;
 constexpr auto kLongestTrustedIdle = 1s;
 constexpr auto kStopCheckEvery = 50ms;
 
@@ -73,24 +77,65 @@ bool is_passing(std::string_view sqlstate) {
 
 }  // namespace
 
-Connection::Connection(const SourceConfig& source, std::stop_token stop)
-    : source_{source}, stop_{std::move(stop)}, connection_{start_connecting(source), PQfinish} {
+Connection::Connection(const SourceConfig& source, std::stop_token stop, std::chrono::milliseconds timeout)
+    : source_{source}, stop_{std::move(stop)}, timeout_{timeout}, connection_{start_connecting(source), PQfinish} {
   if (!connection_) throw std::bad_alloc{};
   const auto log_notice = [](void*, const char* notice) { log::debug("PostgreSQL: {}", first_line(notice)); };
   PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);
   // Only then does the message of a failed login hold its SQLSTATE.
   PQsetErrorVerbosity(connection_.get(), PQERRORS_VERBOSE);
-  const auto usual_timeout = std::exchange(timeout_, kLongestLogin);
   connect();
+}
+
+Connection::Connection(const SourceConfig& source, std::stop_token stop)
+    : Connection{source, std::move(stop), kLongestLogin} {
   if (PQserverVersion(connection_.get()) < kOldestServer)
     throw SetupError{fmt::format("the PostgreSQL at {} is too old", source.address()), "use version 12 or later"};
+  // This comes before any setting, which a pooler would pass on to its other clients.
+  if (is_behind_pooler() && shares_its_session()) {
+    throw SetupError{
+        fmt::format("{} is a pooler in transaction or statement mode, and tailrace needs a session of its own",
+                    source.address()),
+        "connect to PostgreSQL directly, or give this user pool_mode = session"};
+  }
+  // SQL_ASCII stores any bytes. The server would fail a whole query for one that is not UTF-8, so take them as they
+  // are.
+  if (stores_any_bytes()) execute("SET client_encoding = 'SQL_ASCII'");
   // With row security off, a policy that would hide rows fails the query, and so deletes no documents. The server's
   // probes end a session whose client has vanished.
   execute(fmt::format(
       "SET {}; SET row_security = off; SET lock_timeout = '20s'; SET default_transaction_isolation = 'read committed';"
       "SET jit = off; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3",
       fmt::join(kSpellingSettings, "; SET ")));
-  timeout_ = usual_timeout;
+  timeout_ = kUsualTimeout;
+}
+
+// A pooler makes up the process id that it sends at the login.
+bool Connection::is_behind_pooler() {
+  return query("SELECT pg_backend_pid()").at(0).at(0) != std::to_string(PQbackendPID(connection_.get()));
+}
+
+// No pooler tells its mode, so this sets a harmless variable and watches where it shows. A pool that hands out its
+// sessions in turn hides it from this client. One that reuses the latest session shows it to another.
+bool Connection::shares_its_session() {
+  const std::string token = std::to_string(std::random_device{}());
+  const auto sees_token = [&](Connection& client) {
+    return client.query("SELECT current_setting('tailrace.session', true)").at(0).at(0) == token;
+  };
+  const auto in_any_round = [](auto&& test) {
+    for (int round = 0; round < kPoolerProbes; ++round) {
+      if (test()) return true;
+    }
+    return false;
+  };
+  execute(fmt::format("SET tailrace.session = '{}'", token));
+  try {
+    Connection other{source_, stop_, kLongestProbe};
+    if (in_any_round([&] { return sees_token(other) || !sees_token(*this); })) return true;
+  } catch (const Outage&) {
+    // A pool in session mode may have no session left for a second client.
+  }
+  return in_any_round([&] { return !sees_token(*this); });
 }
 
 void Connection::connect() {
@@ -186,9 +231,9 @@ void Connection::collect(const OnResult& on_result) {
   if (failure) explain(failure.get());
 }
 
-bool Connection::stores_utf8() const {
+std::string_view Connection::server_encoding() const {
   const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");
-  return encoding != nullptr && std::string_view{encoding} == "UTF8";
+  return encoding != nullptr ? encoding : "";
 }
 
 void Connection::execute(const std::string& script) {

@@ -46,7 +46,9 @@ class Connection {
   Connection(const SourceConfig& source, std::stop_token stop);
 
   void set_timeout(std::chrono::milliseconds longest_silence) { timeout_ = longest_silence; }
-  bool stores_utf8() const;
+  bool stores_utf8() const { return server_encoding() == "UTF8"; }
+  // If so, text comes and goes as it is stored, and may be invalid.
+  bool stores_any_bytes() const { return server_encoding() == "SQL_ASCII"; }
 
   // Runs any number of statements, as one transaction.
   void execute(const std::string& script);
@@ -63,7 +65,13 @@ class Connection {
   bool await_notification(Clock::duration longest);
 
  private:
+  // Only logs in.
+  Connection(const SourceConfig& source, std::stop_token stop, std::chrono::milliseconds timeout);
+
   void connect();
+  bool is_behind_pooler();
+  bool shares_its_session();
+  std::string_view server_encoding() const;
   [[noreturn]] void explain_failed_login() const;
   [[noreturn]] void explain(const pg_result* failure) const;
   void require(int succeeded) const;
@@ -73,7 +81,7 @@ class Connection {
 
   const SourceConfig& source_;
   const std::stop_token stop_;
-  std::chrono::milliseconds timeout_{25'000};
+  std::chrono::milliseconds timeout_;
   Clock::time_point last_reply_;
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
 };

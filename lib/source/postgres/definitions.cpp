@@ -14,7 +14,8 @@ using Signature = Signatures::mapped_type;
 const std::string kWholeTable;
 
 // A catalog row's xmin changes with each ALTER of it, also with one that a later one undoes. A partition has no
-// TRUNCATE trigger, but gets a new file. The query locks none of the tables.
+// TRUNCATE trigger, but gets a new file. An UNLOGGED table is emptied by a failover, which changes the server's start
+// time, and by a crash, which resets its statistics. The query locks none of the tables.
 constexpr std::string_view kSignatures = R"(
   WITH RECURSIVE named AS (
     SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -27,7 +28,8 @@ constexpr std::string_view kSignatures = R"(
       ARRAY(SELECT t.xmin::text FROM pg_trigger t WHERE tgrelid = member AND tgname ~ '^tailrace_' ORDER BY tgname),
       ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = member AND indisunique AND indisvalid AND (indisprimary
             OR NOT EXISTS (SELECT FROM pg_index WHERE indrelid = member AND indisprimary)) ORDER BY 1)),
-    ',' ORDER BY member)::bytea), 'hex'), 16)
+    ',' ORDER BY member)::bytea), 'hex'), 16) || CASE WHEN bool_and(c.relpersistence = 'p') THEN ' logged' ELSE
+      concat_ws(' ', '', pg_postmaster_start_time(), (SELECT stats_reset FROM pg_stat_bgwriter)) END
   FROM named JOIN family ON root = named.oid JOIN pg_class c ON c.oid = member GROUP BY 1, 2
   UNION ALL
   SELECT nspname, relname, attname, concat_ws(' ', a.xmin,
@@ -35,14 +37,21 @@ constexpr std::string_view kSignatures = R"(
   FROM named JOIN pg_attribute a ON attrelid = named.oid AND attnum > 0 AND NOT attisdropped
   JOIN pg_type t ON t.oid = atttypid)";
 
+// Release 1 wrote only the first word of the whole table's signature.
+bool is_same_whole(std::string_view then, std::string_view now) {
+  return then == now || then == now.substr(0, now.find(' '));
+}
+
 // Whether the difference can show in documents. Nothing tells what a column that is gone was used for.
 bool differs_in_use(const Signature& then, const Signature& now, const std::vector<Router::Use>& uses) {
   const auto is_gone = [&](const auto& entry) { return !now.contains(entry.first); };
   const auto differs = [&](const std::string& name) {
     return !then.contains(name) || !now.contains(name) || then.at(name) != now.at(name);
   };
+  const auto is_altered = [&](const auto& entry) { return entry.first != kWholeTable && differs(entry.first); };
   return std::ranges::any_of(then, is_gone) || std::ranges::any_of(uses, [&](const Router::Use& use) {
-           return use.plan == nullptr ? then != now : std::ranges::any_of(use.columns, differs);
+           return use.plan == nullptr ? std::ranges::any_of(now, is_altered)
+                                      : std::ranges::any_of(use.columns, differs);
          });
 }
 
@@ -83,7 +92,7 @@ void Definitions::adopt(Signatures signatures, Binding binding) {
   std::erase_if(signatures, [&](const auto& entry) { return !tables.contains(entry.first); });
   router_.emplace(intake_.layout(), tables);
   const auto watched = inspect_triggers(session_.connection(), tables, *router_);
-  const auto blind_spots = trigger_problems(watched, {inherited, missing});
+  const auto blind_spots = postgres::blind_spots(watched);
   if (binding == Binding::strict) {
     require_named_tables(intake_.layout(), tables, intake_.books().roster.all(), session_);
     if (!blind_spots.empty()) throw SetupError{blind_spots.front()};
@@ -110,11 +119,14 @@ void Definitions::suspect_changed(const Signatures& signatures, Followups& follo
     });
     const auto then = state_.signatures->find(name);
     const bool is_same_table = then != state_.signatures->end() && then->second.contains(kWholeTable) &&
-                               then->second.at(kWholeTable) == now.at(kWholeTable);
+                               is_same_whole(then->second.at(kWholeTable), now.at(kWholeTable));
     if (is_same_table && !differs_in_use(then->second, now, uses)) continue;
-    const auto reason = is_same_table
-                            ? fmt::format("the columns of {} have changed", name.text())
-                            : fmt::format("{} has had other triggers, keys, partitions or readers", name.text());
+    const auto reason =
+        is_same_table
+            ? fmt::format("the columns of {} have changed", name.text())
+            : fmt::format(
+                  "{} has had other triggers, keys, partitions or readers, or is UNLOGGED and may have been emptied",
+                  name.text());
     for (const Router::Use& use : uses) {
       const std::string& target = use.route.target->name;
       // An index on its way out may have been made by other rules, and keeps what it has.

@@ -19,7 +19,7 @@ class ThinRow {
  public:
   ThinRow(const Table& table, std::string_view keys) {
     if (keys.empty()) return;
-    keys_ = boost::json::parse(keys).as_object();
+    keys_ = boost::json::parse(keys, {}, {.allow_invalid_utf8 = true}).as_object();
     cells_.resize(table.columns.size());
     for (const auto& [name, value] : keys_) {
       const auto column = std::ranges::find(table.columns, std::string_view{name}, &Column::name);

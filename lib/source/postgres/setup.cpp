@@ -2,6 +2,7 @@
 
 #include "lib/base/health.hpp"
 #include "lib/base/log.hpp"
+#include "lib/source/postgres/publications.hpp"
 #include "lib/source/postgres/queue.hpp"
 #include "lib/source/postgres/session.hpp"
 #include "lib/source/postgres/triggers.hpp"
@@ -67,14 +68,19 @@ void run_script(Session& session, const std::string& script) try {
 std::string triggers_sql(const Config& config, const std::stop_token& stop) {
   return with_session(config, stop, [&](Session& session) {
     auto tables = tables_to_watch(config, session);
+    if (const auto hazard = publication_hazard(session.connection())) log::warning("{}", hazard->what());
     for (Watched& watched : tables) watched.state = Watched::State::missing;
     return fmt::format("BEGIN;\n{}\n\n{}\nCOMMIT;\n", kShortLocks, install_script(tables, role_of(session)));
   });
 }
 
-void install_triggers(const Config& config, const std::stop_token& stop) {
+void install_triggers(const Config& config, bool force, const std::stop_token& stop) {
   with_session(config, stop, [&](Session& session) {
     const auto tables = tables_to_watch(config, session);
+    if (const auto hazard = publication_hazard(session.connection())) {
+      if (!force) throw SetupError{hazard->cause(), hazard->remedy() + " and give --force"};
+      log::warning("{}", hazard->what());
+    }
     run_script(session, install_script(tables, role_of(session)));
     for (const Watched& watched : tables) {
       log::info("{}: {}", watched.table.text(),
@@ -88,11 +94,14 @@ void remove_triggers(const Config& config, const std::stop_token& stop) {
   log::info("removed the triggers and their queue");
 }
 
-std::vector<SetupError> problems(const Config& config, const std::stop_token& stop) {
-  using enum Watched::State;
+Findings check_triggers(const Config& config, const std::stop_token& stop) {
   Session session{config.source, stop};
-  auto found = trigger_problems(inspect(config, session, Binding::lenient), {inherited, missing, outdated});
-  if (auto problem = queue_problem(session.connection())) found.push_back(std::move(*problem));
+  Connection& connection = session.connection();
+  const auto tables = inspect(config, session, Binding::lenient);
+  Findings found{blind_spots(tables), publication_hazard(connection)};
+  std::ranges::move(trigger_problems(tables, {Watched::State::outdated}), std::back_inserter(found.problems));
+  if (auto problem = queue_problem(connection)) found.problems.push_back(std::move(*problem));
+  if (auto problem = publication_problem(connection)) found.problems.push_back(std::move(*problem));
   return found;
 }
 

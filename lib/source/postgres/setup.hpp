@@ -10,10 +10,15 @@ namespace tailrace::postgres {
 
 // The SQL that installs everything, whatever is there now.
 std::string triggers_sql(const Config& config, const std::stop_token& stop);
-void install_triggers(const Config& config, const std::stop_token& stop);
+// Without `force`, it refuses where a publication would take in the queue.
+void install_triggers(const Config& config, bool force, const std::stop_token& stop);
 void remove_triggers(const Config& config, const std::stop_token& stop);
 
 // What is wrong with the triggers and their queue.
-std::vector<SetupError> problems(const Config& config, const std::stop_token& stop);
+struct Findings {
+  std::vector<SetupError> problems;
+  std::optional<SetupError> warning;
+};
+Findings check_triggers(const Config& config, const std::stop_token& stop);
 
 }  // namespace tailrace::postgres

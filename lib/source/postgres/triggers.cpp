@@ -23,10 +23,32 @@ CREATE TABLE IF NOT EXISTS tailrace.queue (
 -- The one state that takes entries from the queue. Its turn rises when another takes over.
 CREATE TABLE IF NOT EXISTS tailrace.reader (state bigint, pid integer, turn bigint NOT NULL DEFAULT 0);
 INSERT INTO tailrace.reader (state) SELECT NULL WHERE NOT EXISTS (SELECT FROM tailrace.reader);
+-- In a publication, a table with no key can only be updated with this.
+ALTER TABLE tailrace.reader REPLICA IDENTITY FULL;
 
 GRANT USAGE ON SCHEMA tailrace TO {0};
 GRANT SELECT, DELETE ON tailrace.queue TO {0};
 GRANT SELECT, UPDATE ON tailrace.reader TO {0};
+)";
+
+// The expression is looked up at each call, since ALTER TABLE can change it. It is that of the named table and not of
+// a partition, as in a SELECT. PostgreSQL allows only its own functions in it, so no other role's code runs.
+constexpr std::string_view kVirtualValueScript = R"(
+-- A trigger's OLD and NEW hold NULL for a virtual generated column, so this computes its value.
+CREATE OR REPLACE FUNCTION tailrace.virtual_value(table_name text, column_name text, source anyelement) RETURNS text
+LANGUAGE plpgsql STRICT AS $body$
+DECLARE
+  expression text;
+  printed text;
+BEGIN
+  SELECT format('CAST(%s AS %s)', pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)) INTO STRICT expression
+  FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+  WHERE attrelid = table_name::regclass AND attname = column_name::name AND attgenerated = 'v';
+  EXECUTE format('SELECT format(''%%s'', %1$s) FROM (SELECT ($1).*, $2 AS tableoid) r WHERE num_nulls(%1$s) = 0',
+    expression) INTO printed USING source, (SELECT typrelid FROM pg_type WHERE oid = pg_typeof(source));
+  RETURN printed;
+END
+$body$;
 )";
 
 constexpr std::string_view kFunctionBody = R"(
@@ -73,10 +95,13 @@ CREATE TRIGGER tailrace_truncate AFTER TRUNCATE ON {table} EXECUTE FUNCTION {fun
 ALTER TABLE {table} ENABLE ALWAYS TRIGGER tailrace_rows, ENABLE ALWAYS TRIGGER tailrace_truncate;
 )";
 
-// Gives whether the table $1.$2 has heirs, whether it and its partitions run the function $3, and that one's text.
+// Gives whether other tables inherit from $1.$2, whether it and its partitions run the function $3, whether they do so
+// for replicated writes too, and that function's text.
 constexpr std::string_view kInspection = R"(
   SELECT c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
     (SELECT count(*) FILTER (WHERE tgrelid = c.oid) = 2 AND bool_and(tgenabled IN ('A', 'O')) FROM pg_trigger
+     WHERE tgfoid = p.oid AND (tgrelid = c.oid OR pg_partition_root(tgrelid) = c.oid)),
+    (SELECT bool_and(tgenabled = 'A') FROM pg_trigger
      WHERE tgfoid = p.oid AND (tgrelid = c.oid OR pg_partition_root(tgrelid) = c.oid)),
     p.prosrc
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -87,11 +112,19 @@ constexpr std::string_view kInspection = R"(
 std::string function_name(const TableName& table) { return "record_" + sha256_hex(quote_name(table)).substr(0, 16); }
 
 // format() prints as a SELECT does, where a cast could run another role's code with the installer's rights.
+std::string stored_value(std::string_view row, const std::string& column) {
+  return fmt::format("CASE WHEN num_nulls({0}.{1}) = 0 THEN format('%s', {0}.{1}) END", row, quote_name(column));
+}
+
+std::string virtual_value(const TableName& table, std::string_view row, const std::string& column) {
+  return fmt::format("tailrace.virtual_value({}, {}, {})", quote_text(quote_name(table)), quote_text(column), row);
+}
+
 std::string values_of(const Watched& watched, std::string_view row) {
   std::vector<std::string> values;
   for (const std::string& column : watched.columns) {
-    values.push_back(
-        fmt::format("CASE WHEN num_nulls({0}.{1}) = 0 THEN format('%s', {0}.{1}) END", row, quote_name(column)));
+    values.push_back(watched.virtual_columns.contains(column) ? virtual_value(watched.table, row, column)
+                                                              : stored_value(row, column));
   }
   return fmt::format("ARRAY[{}]::text[]", fmt::join(values, ", "));
 }
@@ -114,7 +147,8 @@ std::string table_script(const Watched& watched) {
   std::string script =
       fmt::format(kFunctionScript, fmt::arg("function", function), fmt::arg("tag", tag),
                   fmt::arg("settings", fmt::to_string(fmt::join(kSpellingSettings, " SET "))), fmt::arg("body", body));
-  if (watched.state == Watched::State::missing) {
+  // New triggers lead to a reconcile, which mends what the old ones missed.
+  if (watched.state != Watched::State::current && watched.state != Watched::State::outdated) {
     script +=
         fmt::format(kTriggersScript, fmt::arg("table", quote_name(watched.table)), fmt::arg("function", function));
   }
@@ -141,6 +175,16 @@ std::set<std::string> columns_to_record(const Table& table, Router& router) {
   return {names.begin(), names.end()};
 }
 
+std::set<std::string> virtual_columns_of(Connection& connection, const Table& table) {
+  std::set<std::string> names;
+  if (std::ranges::none_of(table.columns, &Column::generated)) return names;
+  for (auto& row : connection.query("SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($1) AND "
+                                    "attgenerated = 'v' AND NOT attisdropped",
+                                    {quote_name(table.name)}))
+    names.insert(std::move(row.at(0)));
+  return names;
+}
+
 Watched::State state_of(Connection& connection, const Watched& watched) {
   using enum Watched::State;
   const Rows rows = connection.query(std::string{kInspection},
@@ -148,12 +192,22 @@ Watched::State state_of(Connection& connection, const Watched& watched) {
   if (rows.empty()) throw Outage{fmt::format("{} was dropped while it was read", watched.table.text())};
   if (rows[0].at(0) == "t") return inherited;
   if (rows[0].at(1) != "t") return missing;
-  return rows[0].at(2) == function_body(watched) ? current : outdated;
+  if (rows[0].at(2) != "t") return origin_only;
+  const std::string& body = rows[0].at(3);
+  const auto is_read_as_stored = [&](const auto& column) {
+    return body.find(stored_value("OLD", column)) != body.npos;
+  };
+  if (std::ranges::any_of(watched.virtual_columns, is_read_as_stored)) return records_nulls;
+  return body == function_body(watched) ? current : outdated;
 }
 
 SetupError problem_of(Watched::State state, const std::string& tables) {
   const std::string install = "run `tailrace triggers install`";
   if (state == Watched::State::missing) return {"the triggers are missing or disabled on " + tables, install};
+  if (state == Watched::State::origin_only)
+    return {"the triggers on " + tables + " do not fire for replicated writes, as after ENABLE TRIGGER ALL", install};
+  if (state == Watched::State::records_nulls)
+    return {"the triggers on " + tables + " record NULL for a virtual generated column", install};
   if (state == Watched::State::outdated)
     return {"the triggers on " + tables + " record other columns than the rules need", install};
   return {"other tables inherit from " + tables + ", and its triggers would miss their rows",
@@ -166,7 +220,8 @@ std::vector<Watched> inspect_triggers(Connection& connection, const Catalog& tab
   std::vector<Watched> all;
   for (const auto& [name, table] : tables) {
     if (router.find(name) == nullptr) continue;
-    Watched& watched = all.emplace_back(Watched{name, columns_to_record(*table, router)});
+    Watched& watched =
+        all.emplace_back(Watched{name, columns_to_record(*table, router), virtual_columns_of(connection, *table)});
     watched.state = state_of(connection, watched);
   }
   return all;
@@ -185,8 +240,15 @@ std::vector<SetupError> trigger_problems(const std::vector<Watched>& tables,
   return problems;
 }
 
+std::vector<SetupError> blind_spots(const std::vector<Watched>& tables) {
+  using enum Watched::State;
+  return trigger_problems(tables, {inherited, missing, origin_only, records_nulls});
+}
+
 std::string install_script(const std::vector<Watched>& tables, const std::string& reading_role) {
   std::string script = fmt::format(kQueueScript, quote_name(reading_role));
+  if (std::ranges::any_of(tables, [](const Watched& watched) { return !watched.virtual_columns.empty(); }))
+    script += kVirtualValueScript;
   for (const Watched& watched : tables) script += table_script(watched);
   return script;
 }
@@ -201,6 +263,7 @@ std::string removal_script() {
                       WHERE pronamespace = to_regnamespace('tailrace') AND proname ~ '^record_[0-9a-f]{16}$' LOOP
         EXECUTE format('DROP FUNCTION %s CASCADE', recorder);
       END LOOP;
+      DROP FUNCTION IF EXISTS tailrace.virtual_value(text, text, anyelement);
       DROP TABLE IF EXISTS tailrace.queue, tailrace.reader;
       BEGIN
         DROP SCHEMA IF EXISTS tailrace;

@@ -54,13 +54,13 @@ bool is_ascii(std::string_view text) {
 }
 
 // True for the values that keys usually have, which saves asking the server.
-bool is_surely_valid(const Column& column, std::string_view text, bool stores_utf8) {
+bool is_surely_valid(const Column& column, std::string_view text, bool stores_all_text) {
   constexpr size_t kLongestPlainNumber = 1000;
   if (column.array) return false;
   switch (column.type) {
     case Type::text:
-      return (stores_utf8 || is_ascii(text)) && (column.sql_type == "text" || column.sql_type == "varchar" ||
-                                                 column.sql_type == "bpchar" || column.sql_type == "citext");
+      return (stores_all_text || is_ascii(text)) && (column.sql_type == "text" || column.sql_type == "varchar" ||
+                                                     column.sql_type == "bpchar" || column.sql_type == "citext");
     case Type::decimal: return text.size() <= kLongestPlainNumber && Decimal::parse(text).has_value();
     case Type::enumeration: return std::ranges::count(column.labels, text) > 0;
     case Type::uuid: return is_uuid(text);
@@ -166,9 +166,10 @@ std::optional<std::string> typed_literal(Connection& connection, const Column& c
     const auto number = parse_number<int64_t>(text);
     return number ? std::optional{fmt::format("'{}'::int8", *number)} : std::nullopt;
   }
-  if (text.find('\0') != text.npos || !json::is_utf8(text)) return std::nullopt;
+  if (text.find('\0') != text.npos || !(connection.stores_any_bytes() || json::is_utf8(text))) return std::nullopt;
   std::string literal = quote_text(text) + "::" + column.sql_type;
-  if (!is_surely_valid(column, text, connection.stores_utf8())) connection.query("SELECT " + literal);
+  if (!is_surely_valid(column, text, connection.stores_utf8() || connection.stores_any_bytes()))
+    connection.query("SELECT " + literal);
   return literal;
 } catch (const Refusal& refusal) {
   // Bad data, a domain's constraint, and the syntax errors and limits of a few types.
