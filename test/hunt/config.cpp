@@ -23,7 +23,8 @@ std::string toml_on(const Join& join) {
 
 std::string toml_selection(const Selection& selection, const std::string& header) {
   auto text = toml_text("table", selection.join.table) + toml_list("columns", selection.columns) +
-              toml_list("exclude", selection.exclude) + toml_text("where", selection.where);
+              toml_list("exclude", selection.exclude) + toml_text("where", selection.where) +
+              toml_text("order_by", selection.order_by);
   for (const auto& embed : selection.embeds) {
     text +=
         fmt::format("[[{}.embed]]\nfield = '{}'\nmany = {}\n{}\n", header, embed.name, embed.many, toml_on(embed.join));

@@ -40,11 +40,14 @@ struct Dialect {
   Names retypes;
   std::string rename_column;
   std::string replace_key;
+  std::string replace_generation;
   // These leave the columns as they are.
   Names table_changes;
   Names partition_changes;
   // Steps that make tailrace read its tables again.
   Names reconciles;
+  // Steps that fill the indices for the first time.
+  Names beginnings;
 };
 
 Dialect mysql_dialect(const std::string& kind);

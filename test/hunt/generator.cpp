@@ -54,8 +54,8 @@ Script generate(const std::string& kind, uint64_t seed) {
     for (auto left = random.between(5, 10); left > 0; --left) text += statements.insert(table);
     if (random.percent(12)) text += statements.insert_many(table);
   }
-  text += random.one_of({"-- @sync\n", "-- @start\n"});
-  for (auto rounds = random.between(2, 5); rounds > 0; --rounds) {
+  text += random.pick(dialect.beginnings) + '\n';
+  for (auto rounds = random.between(3, 6); rounds > 0; --rounds) {
     text += random_changes(statements, random);
     if (rounds > 1) text += random_step(dialect, random);
   }

@@ -105,6 +105,7 @@ std::vector<Type> mysql_others(const std::string& kind) {
 Dialect mysql_dialect(const std::string& kind) {
   Dialect dialect{
       .sessions = {{"SET time_zone = '+00:00';"},
+                   {"SET sql_mode = DEFAULT;", "SET sql_mode = DEFAULT;", "SET sql_mode = '';"},
                    {"SET binlog_row_image = FULL;", "SET binlog_row_image = FULL;", "SET binlog_row_image = MINIMAL;",
                     "SET binlog_row_image = NOBLOB;"}},
       .server_flags = {{"--default-time-zone=+00:00", "--default-time-zone=+05:30"},
@@ -121,7 +122,8 @@ Dialect mysql_dialect(const std::string& kind) {
                   "ALTER TABLE {table} CHANGE {column} {column} {type} {nullity} FIRST;"},
       .rename_column = "ALTER TABLE {table} CHANGE {column} {name} {type} {nullity};",
       .replace_key = "ALTER TABLE {table} DROP PRIMARY KEY, ADD PRIMARY KEY ({keys});",
-      .table_changes = {"TRUNCATE {table};",
+      .replace_generation = "ALTER TABLE {table} MODIFY {definition};",
+      .table_changes = {"TRUNCATE {table};", "SET foreign_key_checks = 0;", "ALTER TABLE {table} ENGINE = MyISAM;",
                         "SET foreign_key_checks = 0; TRUNCATE {table}; SET foreign_key_checks = 1;",
                         "ALTER TABLE {table} FORCE;",
                         "ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;",
@@ -136,7 +138,8 @@ Dialect mysql_dialect(const std::string& kind) {
                             "ALTER TABLE {table} COALESCE PARTITION 1;", "ALTER TABLE {table} REMOVE PARTITIONING;",
                             "CREATE TABLE spare LIKE {table};\nALTER TABLE spare REMOVE PARTITIONING;\n"
                             "ALTER TABLE {table} EXCHANGE PARTITION p0 WITH TABLE spare;\nDROP TABLE spare;"},
-      .reconciles = {"-- @repair", "-- @skip"}};
+      .reconciles = {"-- @repair", "-- @skip"},
+      .beginnings = {"-- @sync", "-- @start", "-- @sync", "-- @start", "-- @dump"}};
   for (const auto& types : {mysql_numbers(), mysql_times(), mysql_texts(kind), mysql_labels(), mysql_others(kind)})
     dialect.types.insert(dialect.types.end(), types.begin(), types.end());
 

@@ -112,9 +112,10 @@ void Oracle::add_embed(RowsByKey& outer, const std::string& table, const Selecti
   const bool is_linked = !embed.through.table.empty();
   auto joins = is_linked ? join_clause(embed.through, embed.through.table, "o", "l") : "";
   joins += join_clause(embed.join, filtered(embed), is_linked ? "l" : "o", "i");
-  const auto query =
-      fmt::format("SELECT {}, {} FROM {} o{} ORDER BY i.{}", key_cell(table, "o"), key_cell(embed.join.table, "i"),
-                  table, joins, fmt::join(key(embed.join.table), ", i."));
+  auto order = key(embed.join.table);
+  if (!embed.order_by.empty()) order.insert(order.begin(), embed.order_by);
+  const auto query = fmt::format("SELECT {}, {} FROM {} o{} ORDER BY i.{}", key_cell(table, "o"),
+                                 key_cell(embed.join.table, "i"), table, joins, fmt::join(order, ", i."));
 
   const auto inner = rows(embed);
   std::map<std::string, std::vector<Json>> related;

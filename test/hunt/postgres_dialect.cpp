@@ -4,7 +4,7 @@ namespace tailrace::test::hunt {
 namespace {
 
 std::vector<Type> postgres_types() {
-  const auto* as_bytes = R"({}::text COLLATE "C")";
+  const auto* as_bytes = R"sql(({}::text COLLATE "C"))sql";
   const Names small{"-1", "0", "1", "2", "3", "4", "5", "100"};
   const Names fractions{"-1.5", "0", "0.1", "0.3", "1", "1.0", "1.5", "2.7", "100.25"};
   const Names moments{"'1969-12-31 23:59:59'", "'2024-02-29 00:00:00'", "'2024-02-29 10:00:00'",
@@ -78,14 +78,16 @@ Dialect postgres_dialect() {
       .retypes = {"ALTER TABLE {table} ALTER {column} TYPE {type};"},
       .rename_column = "ALTER TABLE {table} RENAME {column} TO {name};\n-- @install",
       .replace_key = "ALTER TABLE {table} DROP CONSTRAINT {table}_pkey, ADD PRIMARY KEY ({keys});\n-- @install",
-      .table_changes = {"TRUNCATE {table};", "TRUNCATE {table} CASCADE;", "VACUUM FULL {table};",
-                        "ALTER TYPE label RENAME VALUE 'en' TO 'de';",
+      .replace_generation = "ALTER TABLE {table} ALTER {column} SET EXPRESSION AS {generation};",
+      .table_changes = {"TRUNCATE {table};", "SET session_replication_role = replica;", "TRUNCATE {table} CASCADE;",
+                        "VACUUM FULL {table};", "ALTER TYPE label RENAME VALUE 'en' TO 'de';",
                         "ALTER TABLE {table} RENAME TO away;\nDELETE FROM away;\nALTER TABLE away RENAME TO {table};",
                         "ALTER TABLE {table} DISABLE TRIGGER USER;\nDELETE FROM {table};\n"
                         "ALTER TABLE {table} ENABLE TRIGGER USER;\n-- @install"},
       .partition_changes = {"TRUNCATE {table}_p0;", "ALTER TABLE {table} DETACH PARTITION {table}_p0;",
                             "DROP TABLE {table}_p1;", "DELETE FROM {table}_p1;"},
-      .reconciles = {"-- @repair"}};
+      .reconciles = {"-- @repair"},
+      .beginnings = {"-- @sync", "-- @start"}};
 }
 
 }  // namespace tailrace::test::hunt

@@ -84,6 +84,9 @@ class RuleWriter {
     const auto field = fmt::format("e{}", ++embeds_made_);
     line(choice.many ? "many" : "one", path, fmt::format("{} {} {}", field, choice.table->name, choice.on));
     if (!choice.through.empty()) line("through", path + '.' + field, choice.through);
+    if (const auto& column = random_.pick(choice.table->columns);
+        !column.type->indexed.empty() && choice.many && random_.percent(25))
+      line("order_by", path + '.' + field, needed(*choice.table, {column.name}) + random_.one_of({"", " DESC"}));
     add_selection(path + '.' + field, *choice.table, embed_chance);
   }
 

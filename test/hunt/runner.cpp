@@ -60,6 +60,7 @@ class ScenarioRun {
       case Step::Kind::verify: return verify();
       case Step::Kind::repair: return catch_up_by({"verify", "--repair"});
       case Step::Kind::reindex: return catch_up_by({"reindex", box_.index(step.text)});
+      case Step::Kind::dump: return import_dump();
       case Step::Kind::skip:
         // A new state would get no backfill.
         if (!has_synced_) sync();
@@ -85,6 +86,13 @@ class ScenarioRun {
   void install() {
     is_installed_ = true;
     if (is_postgres()) expect_success(command({"triggers", "install"}));
+  }
+
+  // A dump lacks some values, so only the next sync has to make the indices right.
+  void import_dump() {
+    stop(SIGTERM);
+    expect_success(command({"backfill", "--force", "--dump", box_.dump()}));
+    is_compared_ = false;
   }
 
   Outcome command(const Arguments& arguments) {

@@ -43,6 +43,8 @@ void set_part(Selection& selection, const std::string& part, std::string text) {
   } else if (part == "where") {
     selection.where = take(text, " -- ");
     selection.server_where = text.empty() ? selection.where : text;
+  } else if (part == "order_by") {
+    selection.order_by = text;
   } else if (part == "columns") {
     selection.columns = split_list(text);
   } else if (part == "exclude") {
@@ -61,8 +63,8 @@ void set_part(Selection& selection, const std::string& part, std::string text) {
 void apply_directive(Scenario& scenario, std::string text, size_t entry) {
   using enum Step::Kind;
   static const std::map<std::string, Step::Kind> steps{
-      {"install", install}, {"sync", sync},     {"changes", sync},  {"start", start}, {"stop", stop},
-      {"kill", kill},       {"verify", verify}, {"repair", repair}, {"skip", skip},   {"reindex", reindex}};
+      {"install", install}, {"sync", sync},     {"changes", sync}, {"start", start},     {"stop", stop}, {"kill", kill},
+      {"verify", verify},   {"repair", repair}, {"skip", skip},    {"reindex", reindex}, {"dump", dump}};
   const auto name = take(text);
   if (const auto step = steps.find(name); step != steps.end()) {
     scenario.steps.push_back({step->second, text, entry});

@@ -31,6 +31,7 @@ struct Selection {
   Join join;         // A rule has only the table.
   Join through;      // With no table where there is no link.
   bool many = false;
+  std::string order_by;  // One column, perhaps with DESC.
   Names columns;
   Names exclude;
   std::string where;
@@ -44,7 +45,7 @@ struct Selection {
 };
 
 struct Step {
-  enum class Kind { sql, install, sync, start, stop, kill, verify, repair, skip, reindex };
+  enum class Kind { sql, install, sync, start, stop, kill, verify, repair, skip, reindex, dump };
 
   Kind kind = Kind::sql;
   std::string text;       // The statements, or the rule to reindex.

@@ -12,7 +12,8 @@ std::string fill(std::string statement, const std::map<std::string, std::string>
 }
 
 std::string Column::definition() const {
-  return fmt::format("{} {} {}", name, type->name, generation.empty() ? nullity() : generation);
+  if (generation.empty()) return fmt::format("{} {} {}", name, type->name, nullity());
+  return fmt::format("{} {} GENERATED ALWAYS AS {} {}", name, type->name, generation, storage);
 }
 
 std::string Column::sql(const std::string& value) const {
@@ -63,7 +64,10 @@ void Schema::add_generated_column(TableModel& table) {
     column.values = {"0", "1"};
     expression = fmt::format("CASE WHEN {} IS NULL THEN 0 ELSE 1 END", base.name);
   }
-  column.generation = fmt::format("GENERATED ALWAYS AS ({}) {}", expression, random_.one_of({"VIRTUAL", "STORED"}));
+  // MariaDB stores nothing that is made of a CHAR.
+  const bool is_stored = random_.percent(50) && !base.type->name.starts_with("CHAR");
+  column.generation = fmt::format("({})", expression);
+  column.storage = is_stored ? "STORED" : "VIRTUAL";
   table.columns.push_back(column);
 }
 

@@ -15,8 +15,9 @@ struct Column {
   const Type* type = nullptr;
   Names values;  // The few that writes choose from, so that they meet.
   bool nullable = true;
-  std::string generation;  // "GENERATED ALWAYS AS ...", or nothing.
+  std::string generation;  // The expression of a generated column.
   bool is_needed = false;  // A rule or another column names it, so it keeps its name.
+  std::string storage;     // Of a generated column.
 
   std::string nullity() const { return nullable ? "NULL" : "NOT NULL"; }
   std::string definition() const;

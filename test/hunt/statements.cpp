@@ -47,6 +47,8 @@ std::string Statements::with_column(const std::string& statement, TableModel& ta
   return fill(statement, {{"table", table.name},
                           {"keys", table.index_parts(table.key)},
                           {"column", column.name},
+                          {"definition", column.definition()},
+                          {"generation", column.generation},
                           {"type", column.type->name},
                           {"nullity", column.nullity()}}) +
          '\n';
@@ -122,6 +124,10 @@ std::string Statements::ddl() {
   const auto roll = random_.below(100);
   if (table.is_partitioned && random_.percent(50))
     return with_column(random_.pick(dialect_.partition_changes), table, column);
+  if (auto& last = table.columns.back(); contains(last.generation, "THEN 0 ELSE 1") && random_.percent(30)) {
+    last.generation = replace_all(last.generation, "THEN 0 ELSE 1", "THEN 1 ELSE 0");
+    return with_column(dialect_.replace_generation, table, last);
+  }
   if (roll < 35) {
     column.type = &schema_.relative_of(*column.type);
     return with_column(random_.pick(dialect_.retypes), table, column);
