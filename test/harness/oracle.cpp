@@ -100,14 +100,12 @@ std::string id_expression(const std::vector<OracleColumn>& key) {
                      fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", ")));
 }
 
-// A row for each column: its name, its type, its place in the primary key or in the unique key that stands in for
-// one, and how to put a value under its collation.
+// A row for each column: its name, its type, and its place in the primary key or the unique key that stands in for one.
 Table describe(const Mysql& server, const std::string& database, const std::string& table) {
   return server.sql(fmt::format(R"(
       SELECT HEX(column_name), data_type, IF(column_key = 'PRI', COALESCE(
         (SELECT seq_in_index FROM information_schema.statistics s
-         WHERE {0} AND index_name = 'PRIMARY' AND s.column_name = c.column_name), ordinal_position), 0),
-        COALESCE(CONCAT('CONVERT({{0}} USING ', character_set_name, ') COLLATE ', collation_name), '{{0}}')
+         WHERE {0} AND index_name = 'PRIMARY' AND s.column_name = c.column_name), ordinal_position), 0)
       FROM information_schema.columns c WHERE {0} ORDER BY ordinal_position)",
                                 fmt::format("table_schema = '{}' AND table_name = '{}'", database, table)));
 }
@@ -144,15 +142,14 @@ std::vector<ColumnReading> Mysql::columns(const std::string& database, const std
     // This is the shortest spelling of a FLOAT of up to six digits.
     if (row.at(1) == "float") id = "CONCAT({0})";
     columns.push_back({unhex(row.at(0)), std::stoi(row.at(2)), fmt::format("HEX({})", reading.expression),
-                       fmt::format("HEX({})", id), row.at(3), reading.convert});
+                       fmt::format("HEX({})", id), reading.convert});
   }
   return columns;
 }
 
 std::vector<ColumnReading> Postgres::columns(const std::string& database, const std::string& table) const {
   const auto query = fmt::format(R"(
-      SELECT attname, typname, COALESCE(array_position(indkey::int2[], attnum) + 1, 0),
-        CASE attcollation WHEN 0 THEN '{{0}}' ELSE '{{0}} COLLATE ' || attcollation::regcollation END
+      SELECT attname, typname, COALESCE(array_position(indkey::int2[], attnum) + 1, 0)
       FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
         LEFT JOIN pg_index ON indrelid = attrelid AND indisprimary
       WHERE attrelid = to_regclass('{}') AND attnum > 0 AND NOT attisdropped ORDER BY attnum)",
@@ -164,7 +161,7 @@ std::vector<ColumnReading> Postgres::columns(const std::string& database, const 
   for (const auto& row : sql(query, database)) {
     const auto json = postgres_expression(row.at(1));
     const auto id = row.at(1) == "bytea" ? "encode({0}, 'hex')" : fmt::format("{} #>> ARRAY[]::text[]", json);
-    columns.push_back({row.at(0), std::stoi(row.at(2)), in_hex(json), in_hex(id), row.at(3), as_json});
+    columns.push_back({row.at(0), std::stoi(row.at(2)), in_hex(json), in_hex(id), as_json});
   }
   return columns;
 }

@@ -18,10 +18,9 @@ using Table = std::vector<std::vector<std::string>>;
 // How to ask the server what a column gives in a document. In each expression, `{0}` stands for the column.
 struct ColumnReading {
   std::string name;
-  int key_place = 0;      // From 1, for a column of the key.
-  std::string value;      // In hex, or the word NULL.
-  std::string id;         // The same, as an id or a routing spells it.
-  std::string collation;  // Puts another column under this one's collation.
+  int key_place = 0;  // From 1, for a column of the key.
+  std::string value;  // In hex, or the word NULL.
+  std::string id;     // The same, as an id or a routing spells it.
   Json (*convert)(const std::string& unhexed) = nullptr;
 };
 

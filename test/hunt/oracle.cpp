@@ -17,6 +17,13 @@ std::string filtered(const Selection& selection) {
   return fmt::format("(SELECT * FROM {} WHERE {})", selection.join.table, selection.server_where);
 }
 
+std::string join_clause(const Join& join, const std::string& rows, const std::string& outer, const std::string& alias) {
+  Names equations;
+  for (size_t i = 0; i < join.inner.size(); ++i)
+    equations.push_back(fmt::format("{}.{} = {}.{}", outer, join.outer[i], alias, join.inner[i]));
+  return fmt::format(" JOIN {} {} ON {}", rows, alias, fmt::join(equations, " AND "));
+}
+
 bool keeps(const Selection& selection, const std::string& column) {
   return selection.columns.empty() ? std::ranges::count(selection.exclude, column) == 0
                                    : std::ranges::count(selection.columns, column) > 0;
@@ -64,17 +71,6 @@ std::string Oracle::key_cell(const std::string& table, const std::string& alias)
   Names parts;
   for (const auto& name : key(table)) parts.push_back(applied(column(table, name).value, alias + '.' + name));
   return fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", "));
-}
-
-// Where two collations meet, that of the joined column decides, as it does for a value that is looked up there.
-std::string Oracle::join_clause(const Join& join, const std::string& rows, const std::string& outer,
-                                const std::string& alias) {
-  Names equations;
-  for (size_t i = 0; i < join.inner.size(); ++i) {
-    const auto value = applied(column(join.table, join.inner[i]).collation, outer + '.' + join.outer[i]);
-    equations.push_back(fmt::format("{}.{} = {}", alias, join.inner[i], value));
-  }
-  return fmt::format(" JOIN {} {} ON {}", rows, alias, fmt::join(equations, " AND "));
 }
 
 Table Oracle::ask(const std::string& query) const {

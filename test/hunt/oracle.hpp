@@ -26,8 +26,6 @@ class Oracle {
   const ColumnReading& column(const std::string& table, const std::string& name);
   Names key(const std::string& table);
   std::string key_cell(const std::string& table, const std::string& alias);
-  std::string join_clause(const Join& join, const std::string& rows, const std::string& outer,
-                          const std::string& alias);
   Table ask(const std::string& query) const;
 
   RowsByKey rows(const Selection& selection);
