@@ -2,8 +2,10 @@
 
 #include "cmd/command.hpp"
 #include "lib/app/control/run.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/source/dump/import.hpp"
+#include "lib/source/still_feed.hpp"
 
 namespace tailrace::cmd {
 namespace {
@@ -30,9 +32,12 @@ Exit run(const BackfillArguments& arguments, Config config, const std::stop_toke
     return report_differences(value_to<std::vector<std::string>>(result.at("differences")));
   }
   if (!arguments.index.empty()) keep_only(config, arguments.index);
-  const auto feed = imports ? dump::open_import(config, arguments.dump, arguments.force) : Feed::still(config, true);
-  const auto outcome = arguments.dry_run ? control::run_dry(config, *feed, !imports, true, stop)
-                                         : control::run_once(config, *feed, false, stop);
+  const auto open = [&](Health&) {
+    return imports ? dump::open_import(config, arguments.dump, arguments.force)
+                   : std::make_unique<StillFeed>(connector_for(config), Receiver::Newcomers::fill);
+  };
+  const auto outcome = arguments.dry_run ? control::run_dry(config, open, !imports, true, stop)
+                                         : control::run_once(config, open, false, stop);
   if (!outcome.finished) throw Stopped{};
   return report_differences(outcome.differences);
 }

@@ -5,8 +5,8 @@
 
 #include "cmd/command.hpp"
 #include "lib/app/control/run.hpp"
+#include "lib/app/wiring/sinks.hpp"
 #include "lib/base/log.hpp"
-#include "lib/state/store.hpp"
 
 namespace tailrace::cmd {
 
@@ -18,7 +18,7 @@ Command list_dead_letters() {
           {{"--json", json.get(), "Print a line of JSON for each"}},
           [json](const Common& common, const std::stop_token& stop) {
             const Config config = common.load();
-            const auto checkpoint = Store::open(config)->load(stop).value_or(Checkpoint{});
+            const auto checkpoint = open_store(config)->load(stop).value_or(Checkpoint{});
             if (checkpoint.dead_letters.empty()) log::info("there are no dead letters");
             for (const auto& [key, letter] : checkpoint.dead_letters) {
               const auto time = fmt::format("{:%FT%TZ}", fmt::gmtime(letter.time));

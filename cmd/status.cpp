@@ -47,6 +47,7 @@ void print_index(std::string_view name, const boost::json::value& index) {
   }
   if (number_at(index, "/dead_letters") > 0)
     print_fact("", count_at(index, "/dead_letters") + " refused, which `tailrace dead-letters list` shows");
+  if (const auto cause = text_at(index, "/parked"); !cause.empty()) print_fact("", "parked: " + cause);
   for (const auto& problem : index.at("problems").as_array()) print_fact("", text_at(problem, ""));
 }
 

@@ -1,5 +1,6 @@
 #include "cmd/command.hpp"
 #include "lib/app/control/run.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
 
 namespace tailrace::cmd {
@@ -21,9 +22,9 @@ Command sync() {
               control::run_service(config, *span, stop);
               return Exit::done;
             }
-            const auto feed = Feed::open(config, *span);
-            const auto outcome = span->dry_run ? control::run_dry(config, *feed, true, !span->from.empty(), stop)
-                                               : control::run_once(config, *feed, true, stop);
+            const auto open = [&](Health& health) { return open_feed(config, *span, health); };
+            const auto outcome = span->dry_run ? control::run_dry(config, open, true, !span->from.empty(), stop)
+                                               : control::run_once(config, open, true, stop);
             return outcome.finished ? report_differences(outcome.differences) : Exit::done;
           }};
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cmd/command.hpp"
+#include "lib/app/wiring/standalone_rules.hpp"
 #include "lib/source/postgres/setup.hpp"
 
 namespace tailrace::cmd {
@@ -12,7 +13,8 @@ Command install_triggers() {
           {"tailrace triggers install"},
           {{"--force", force.get(), "Install though a publication takes in the queue"}},
           [force](const Common& common, const std::stop_token& stop) {
-            postgres::install_triggers(common.load(), *force, stop);
+            const Config config = common.load();
+            postgres::install_triggers(config, StandaloneRules{config}.needs, *force, stop);
             return Exit::done;
           }};
 }
@@ -34,7 +36,8 @@ Command print_triggers() {
           {"tailrace triggers print > tailrace.sql"},
           {},
           [](const Common& common, const std::stop_token& stop) {
-            fmt::print("{}", postgres::triggers_sql(common.load(), stop));
+            const Config config = common.load();
+            fmt::print("{}", postgres::triggers_sql(config, StandaloneRules{config}.needs, stop));
             return Exit::done;
           }};
 }

@@ -5,6 +5,7 @@
 
 #include "cmd/command.hpp"
 #include "lib/app/control/run.hpp"
+#include "lib/base/errors.hpp"
 #include "lib/base/json.hpp"
 #include "lib/base/progress.hpp"
 
@@ -14,6 +15,7 @@ namespace {
 struct VerifyArguments {
   std::string index;
   bool repair = false;
+  bool force = false;
   bool json = false;
 };
 
@@ -25,7 +27,9 @@ uint64_t drift_in(const boost::json::value& report) {
 
 void print(std::string_view index, const boost::json::value& report, std::string_view outcome) {
   fmt::print("{}: {} checked, ", index, with_commas(count(report, "checked")));
-  if (drift_in(report) == 0) {
+  if (at_path(report, "/complete") == false) {
+    fmt::print("not finished\n");
+  } else if (drift_in(report) == 0) {
     fmt::print("{}\n", report.at("ids_only") == true ? "all ids equal; a pipeline or the mapping hides the content"
                                                      : "all equal");
   } else {
@@ -47,8 +51,12 @@ void print(std::string_view index, const boost::json::value& report, std::string
 }
 
 Exit run(const VerifyArguments& arguments, const Config& config, const std::stop_token& stop) {
-  const auto result =
-      control::request(config, {{"command", "verify"}, {"index", arguments.index}, {"repair", arguments.repair}}, stop);
+  if (arguments.force && !arguments.repair)
+    throw SetupError{"--force goes only with --repair", "give both, or neither"};
+  const auto result = control::request(
+      config,
+      {{"command", "verify"}, {"index", arguments.index}, {"repair", arguments.repair}, {"force", arguments.force}},
+      stop);
   const auto differences = value_to<std::vector<std::string>>(result.at("differences"));
   const auto* repaired = differences.empty() ? "; repaired" : "; repaired, except as the error says";
   bool differs = false;
@@ -72,6 +80,7 @@ Command verify() {
       {"tailrace verify", "tailrace verify --index products --repair", "tailrace verify --json"},
       {{"--index", &arguments->index, "Only this index", "NAME"},
        {"--repair", &arguments->repair, "Write what is missing or different, and delete what is extra"},
+       {"--force", &arguments->force, "With --repair: delete even what a held pass would not"},
        {"--json", &arguments->json, "Print the report as JSON"}},
       [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
 }

@@ -7,6 +7,8 @@ target_link_libraries(tailrace_lib
           PostgreSQL::PostgreSQL prometheus-cpp::core simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
           ZLIB::ZLIB)
 compile_by_folder(tailrace_lib)
+target_precompile_headers(tailrace_lib PRIVATE <algorithm> <boost/json.hpp> <condition_variable> <deque> <filesystem>
+  <fmt/format.h> <functional> <future> <list> <map> <random> <set> <thread> <unordered_map> <unordered_set> <variant>)
 
 # The status page goes into the program as a string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS app/status/page.html)

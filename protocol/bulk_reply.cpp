@@ -81,8 +81,9 @@ Item read_item(simdjson::dom::element wrapper) {
   if (status == 409 && verbs.begin().key() != "update") {
     return {Verdict::conflict, std::move(reason), stored_version(text_of(error["reason"]))};
   }
-  return {text_of(error["type"]) == "index_not_found_exception" ? Verdict::no_index : Verdict::retry,
-          std::move(reason)};
+  // A full disk blocks an index with status 429 too.
+  const bool is_busy = status == 409 || (status == 429 && text_of(error["type"]) != "cluster_block_exception");
+  return {is_busy ? Verdict::retry : Verdict::blocked, std::move(reason)};
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ inline constexpr std::string_view kReplyFilter = "error,items.*.status,items.*.e
 
 enum class Verdict : uint8_t {
   done,
-  retry,     // Not the document's fault.
-  no_index,  // To be retried once the index is there again.
+  retry,     // The sink is busy.
+  blocked,   // The index cannot take it for now: it is missing, closed or blocked, for example.
   conflict,  // Someone else wrote a higher version.
   refused,   // The document's own fault.
 };

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev lint: clang-format, shellcheck and clang-tidy over everything, the tests included.
+# ./dev lint: clang-format, the layers, shellcheck and clang-tidy over everything, the tests included.
 source "$(dirname "$0")/common.sh"
 
 units=build/lint
@@ -44,6 +44,9 @@ status=0
 
 say clang-format
 find cmd lib protocol test -name '*.[ch]pp' -exec clang-format --dry-run --Werror {} + || status=1
+
+say layers
+bash scripts/layers.sh || status=1
 
 say shellcheck
 shellcheck --external-sources --source-path=SCRIPTDIR dev .ci/run scripts/*.sh packaging/debian/* || status=1

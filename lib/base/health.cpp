@@ -10,28 +10,47 @@ constexpr auto kFlapping = 30s;
 constexpr auto kStaying = 5s;
 constexpr size_t kRecent = 20;
 
+[[noreturn]] void give_up(const std::string& subject, const std::string& message, Clock::duration lasted) {
+  throw std::runtime_error{fmt::format("{}: {}; gave up after {:.0f} s, and running the command again carries on",
+                                       subject, message, in_seconds(lasted))};
+}
+
 }  // namespace
 
+void give_up_if_lasting(const Health::Trouble& trouble, Clock::duration patience,
+                        std::chrono::system_clock::time_point from) {
+  if (trouble.refusal) throw SetupError{trouble.subject + ": " + trouble.refusal->cause(), trouble.refusal->remedy()};
+  const auto lasted = std::chrono::system_clock::now() - std::max(trouble.since, from);
+  if (lasted > patience) give_up(trouble.subject, trouble.message, lasted);
+}
+
 void Health::fail(const std::string& subject, const std::string& message) {
+  const auto lasted = record({subject, message});
+  if (patience_ && lasted > *patience_) give_up(subject, message, lasted);
+}
+
+void Health::fail(const std::string& subject, const std::exception& error, const std::string& index) {
+  Trouble trouble{.subject = subject, .message = error.what(), .index = index};
+  if (const auto* refusal = dynamic_cast<const SetupError*>(&error)) trouble.refusal = *refusal;
+  record(std::move(trouble));
+}
+
+// Returns how long the trouble has lasted.
+Clock::duration Health::record(Trouble trouble) {
   const std::scoped_lock lock{mutex_};
   const auto now = Clock::now();
-  Record& record = records_[subject];
-  if (!record.began) {
-    record.began = now;
-    record.trouble = {subject, message, std::chrono::system_clock::now()};
-  }
-  record.trouble.message = message;
+  Record& record = records_[trouble.subject];
+  trouble.since = record.began ? record.trouble.since : std::chrono::system_clock::now();
+  record.trouble = std::move(trouble);
+  record.began = record.began.value_or(now);
   const auto lasted = now - *record.began;
-  if (patience_ && lasted > *patience_) {
-    throw std::runtime_error{fmt::format("{}: {}; gave up after {:.0f} s, and running the command again carries on",
-                                         subject, message, in_seconds(lasted))};
-  }
   const bool flapping = record.ended && *record.began - *record.ended < kFlapping;
   if (!record.logged && (!flapping || lasted > kStaying)) {
     record.logged = true;
-    log::warning("{}: {}; trying again", subject, message);
+    log::warning("{}: {}; trying again", record.trouble.subject, record.trouble.message);
     remember(record.trouble);
   }
+  return lasted;
 }
 
 void Health::clear(const std::string& subject) {

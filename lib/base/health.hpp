@@ -17,12 +17,16 @@ class Health {
     std::string subject;
     std::string message;
     std::chrono::system_clock::time_point since;
+    std::string index;                  // The one index that it holds up. Empty if it holds up all of them.
+    std::optional<SetupError> refusal;  // Set if a server refused, so that waiting alone will not help.
   };
 
   // `patience` is how long a trouble may last before fail() throws; the service has no such limit.
   explicit Health(std::optional<Clock::duration> patience = std::nullopt) : patience_{patience} {}
 
   void fail(const std::string& subject, const std::string& message);
+  // Records a trouble of one index or, with an empty name, of all. It leaves giving up to whoever waits for the work.
+  void fail(const std::string& subject, const std::exception& error, const std::string& index);
   void clear(const std::string& subject);
   // Logs a warning that needs no retry, and keeps it among the recent ones.
   void note(const std::string& subject, const std::string& message);
@@ -57,6 +61,7 @@ class Health {
     bool logged = false;
   };
 
+  Clock::duration record(Trouble trouble);
   void remember(Trouble trouble);
 
   const std::optional<Clock::duration> patience_;
@@ -64,5 +69,9 @@ class Health {
   std::map<std::string, Record> records_;
   std::deque<Trouble> recent_;
 };
+
+// Throws if it is no use waiting any longer: the trouble is a refusal, or has lasted for `patience` since `from`.
+void give_up_if_lasting(const Health::Trouble& trouble, Clock::duration patience,
+                        std::chrono::system_clock::time_point from = {});
 
 }  // namespace tailrace

@@ -27,4 +27,10 @@ inline const boost::json::object& object_at(const boost::json::value& root, std:
   return found != nullptr ? *found : kEmpty;
 }
 
+// The object under a key. It is made if there is none.
+inline boost::json::object& member_object(boost::json::object& parent, std::string_view key) {
+  auto& member = parent[key];
+  return member.is_object() ? member.as_object() : member.emplace_object();
+}
+
 }  // namespace tailrace

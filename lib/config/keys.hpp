@@ -19,7 +19,8 @@ inline const Keys kStateKeys{"path", "index"};
 inline const Keys kHttpKeys{"listen"};
 inline const Keys kRuleKeys{"table", "table_pattern", "database", "database_pattern", "query", "query_file", "index",
                             "id", "id_prefix", "columns", "exclude", "fields", "where", "routing", "pipeline",
-                            "on_delete", "write", "mapping", "join", "embed", "poll", "except_tables", "skip_keyless"};
+                            "on_delete", "write", "mapping", "join", "embed", "poll", "except_tables", "skip_keyless",
+                            "max_delete_percent"};
 inline const Keys kFieldKeys{"as", "type"};
 inline const Keys kJoinKeys{"field", "name", "parent", "parent_id"};
 inline const Keys kEmbedKeys{"field", "table", "database", "on", "through", "many", "order_by", "max_rows", "columns",

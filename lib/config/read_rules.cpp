@@ -208,6 +208,7 @@ Rule read_rule(const Section& section, const SourceConfig& source) {
   rule.id_prefix = read_id_prefix(section);
   rule.routing = section.text("routing", "");
   rule.pipeline = section.text("pipeline", "");
+  rule.max_delete_percent = static_cast<unsigned>(section.integer("max_delete_percent", 100, 0, 100));
   rule.ignore_deletes = section.choice("on_delete", false, {{"delete", false}, {"ignore", true}});
   rule.write_updates = section.choice("write", false, {{"index", false}, {"update", true}});
   if (rule.write_updates && !rule.pipeline.empty()) {

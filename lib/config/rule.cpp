@@ -30,6 +30,20 @@ std::string index_for(const Rule& rule, const TableName& table) {
                        [&] { return config::checked_index_name(lower_case(table.table)); });
 }
 
+TableName resolve(const TableName& related, const TableName& root) {
+  return {related.database.empty() ? root.database : related.database, related.table};
+}
+
+std::set<TableName> related_tables(const Shape& shape, const TableName& root) {
+  std::set<TableName> tables;
+  for (const Embed& embed : shape.embeds) {
+    tables.insert(resolve(embed.table, root));
+    if (embed.through) tables.insert(resolve(embed.through->table, root));
+    tables.merge(related_tables(embed, root));
+  }
+  return tables;
+}
+
 std::string expand_id_prefix(std::string_view prefix, const TableName& table) {
   std::string expanded;
   const auto fill = [&](std::string_view placeholder, const std::string& value) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -113,6 +114,8 @@ struct Rule : Shape {
   std::optional<Join> join;
   Poll poll;
   bool skip_keyless = false;  // Passes over a table with no key, with a warning.
+  // A pass that an edit of the config caused is held if it would delete more of the index than this.
+  unsigned max_delete_percent = 100;
 
   // A rule with no database, which only a config with no source can have, takes its tables from any.
   bool matches(const TableName& name) const;
@@ -121,6 +124,11 @@ struct Rule : Shape {
 
 // The rule's index, else the table's name in lower case. Throws SetupError where no index can have that name.
 std::string index_for(const Rule& rule, const TableName& table);
+
+// The table that an embed names. With no database of its own, it stands in that of the rule's table `root`.
+TableName resolve(const TableName& related, const TableName& root);
+// The tables of the shape's embeds, at any depth, and their link tables.
+std::set<TableName> related_tables(const Shape& shape, const TableName& root);
 
 // An id_prefix with {table} and {database} filled in.
 std::string expand_id_prefix(std::string_view prefix, const TableName& table);

@@ -117,18 +117,21 @@ size_t embedded_rows(const Shape& shape) {
 }
 
 // A setting may be written with dots, as nested objects, or both, and with or without "index.".
-bool has_setting(const object& settings, std::string_view name, const std::string& path = "") {
-  return std::ranges::any_of(settings, [&](const auto& entry) {
+void flatten_settings(const object& settings, const std::string& path, object& flat) {
+  for (const auto& entry : settings) {
     const std::string key = path + std::string{entry.key()};
-    if (entry.value().is_object()) return has_setting(entry.value().get_object(), name, key + ".");
-    return key == name || "index." + key == name;
-  });
+    if (entry.value().is_object()) {
+      flatten_settings(entry.value().get_object(), key + ".", flat);
+    } else {
+      flat[key.starts_with("index.") ? key : "index." + key] = entry.value();
+    }
+  }
 }
 
 void add_settings(object& body, const Census& census, size_t nested_objects, SinkFlavour flavour) {
   object settings = MappedField{body}.members("settings");
   const auto set = [&](bool needed, std::string_view name, value wanted) {
-    if (needed && !has_setting(settings, name)) settings[name] = std::move(wanted);
+    if (needed && !settings.contains(name)) settings[name] = std::move(wanted);
   };
   // Twice the fields, to leave room for later columns.
   set(2 * census.fields > kFieldLimit, "index.mapping.total_fields.limit", 2 * census.fields);
@@ -144,8 +147,17 @@ void add_settings(object& body, const Census& census, size_t nested_objects, Sin
 
 }  // namespace
 
+void overlay_body(object& base, object over) {
+  if (value* settings = over.if_contains("settings"); settings != nullptr && settings->is_object()) {
+    object flat;
+    flatten_settings(settings->get_object(), "", flat);
+    *settings = std::move(flat);
+  }
+  overlay(base, over);
+}
+
 object create_index_body(object properties, std::span<const Rule* const> rules, bool require_routing,
-                         SinkFlavour flavour, std::span<const Rule* const> later) {
+                         SinkFlavour flavour, std::span<const Rule* const> later, const object& from_templates) {
   std::vector all(rules.begin(), rules.end());
   all.insert(all.end(), later.begin(), later.end());
   add_join(properties, all);
@@ -161,11 +173,12 @@ object create_index_body(object properties, std::span<const Rule* const> rules, 
   object body;
   body["mappings"] = std::move(mappings);
 
+  overlay_body(body, from_templates);
   size_t nested_objects = 0;
   for (const Rule* rule : all) {
     object given = mapping_of(*rule);
     if (std::ranges::count(later, rule) > 0) given.erase("mappings");
-    overlay(body, given);
+    overlay_body(body, std::move(given));
     nested_objects = std::max(nested_objects, embedded_rows(*rule));
   }
 

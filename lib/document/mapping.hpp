@@ -29,12 +29,17 @@ boost::json::object properties(const ObjectPlan& plan, SinkFlavour flavour, Sizi
 // Adds the properties of a further table of one index. Where two differ on a field, it gets a type that takes both.
 void merge_properties(boost::json::object& into, const boost::json::object& more);
 
-// The body that creates the index of these rules: the properties, the rules' join field and the settings that they
-// need, with each rule's `mapping` merged over it. Require routing only where every plan is always_routed().
-// Of `later` rules, whose fields are not known yet, it takes what an index cannot be given afterwards.
+// Lays one body of a request to create an index over another. Settings come out flat, as in "index.number_of_shards".
+void overlay_body(boost::json::object& base, boost::json::object over);
+
+// The body that creates the index of these rules. It has three layers: first the properties with the rules' join field
+// and the settings that they need, then what index templates give, and on top each rule's `mapping`.
+// Require routing only if every plan is always_routed(). The fields of `later` rules are not known yet, so from those
+// it takes only what an index cannot be given afterwards.
 boost::json::object create_index_body(boost::json::object properties, std::span<const Rule* const> rules,
                                       bool require_routing = false, SinkFlavour flavour = SinkFlavour::opensearch,
-                                      std::span<const Rule* const> later = {});
+                                      std::span<const Rule* const> later = {},
+                                      const boost::json::object& from_templates = {});
 
 // For the next two, `wanted` is properties, best those of create_index_body, and `existing` is an index's `mappings`.
 

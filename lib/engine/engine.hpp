@@ -1,112 +1,112 @@
 #pragma once
 
-#include <future>
-
-#include "lib/base/thread_group.hpp"
-#include "lib/engine/indices.hpp"
-#include "lib/engine/intake.hpp"
-#include "lib/engine/jobs/task.hpp"
-#include "lib/sink/elastic/bulk_writer.hpp"
-#include "lib/sink/file/file_sink.hpp"
-#include "lib/state/store.hpp"
+#include "lib/engine/commands.hpp"
+#include "lib/engine/reader_loop.hpp"
+#include "lib/source/feed.hpp"
 
 namespace tailrace {
 
-// Runs a feed, the reader and the sender on a thread each, and keeps the checkpoint from its own.
+// How an engine stands at one moment.
+struct EngineStatus {
+  SourcePosition position;  // The sink has everything up to here.
+  std::optional<std::chrono::system_clock::time_point> oldest_undelivered;
+  IndexStates indices;
+  DeadLetters dead_letters;
+  std::vector<JobQueue::Entry> jobs;
+  std::map<std::string, std::string> parked;  // By target, the cause.
+  SinkFigures figures;
+  size_t dirty_keys = 0;
+};
+
+// Keeps the indices of one sink equal to the tables of one source. It connects the parts, and has no thread of its own:
+// a Runner calls the steps below from its threads, and a simulation can call them in any order on one.
 class Engine {
  public:
-  enum class Role {
-    service,   // Outlasts any outage.
-    one_shot,  // Ends once its feed and its errand have, and all is delivered.
-    observer,  // Writes neither state nor documents.
-    dry_run,   // Prints its actions, and writes no state.
+  // All of these must outlast the engine.
+  struct Ports {
+    Feed& feed;
+    Connector connect;
+    Sink& sink;
+    Store& store;
+    Health& health;
   };
 
   struct Options {
-    Role role = Role::service;
+    bool is_read_only = false;           // It compares, and changes nothing in the sink.
     bool reads_tables = true;            // If not, jobs are left for a later run.
-    std::string expects_generation_for;  // An alias that the errand will reindex.
+    std::string expects_generation_for;  // An index that is about to be reindexed.
     std::string only_index;              // If given, the jobs of other indices are left for a later run.
-    // Runs on a thread of its own. Once it has returned, the feed is stopped at the source's end.
-    std::function<void(Engine&, const std::stop_token&)> errand;
   };
 
-  // `store` is owned by this process, and is null for those roles that write no state.
-  Engine(const Config& config, Options options, Checkpoint stored, Store* store, Feed& feed, Health& health);
-  ~Engine();
+  // What is left to do.
+  struct Outstanding {
+    bool changes = false;           // Some change that the feed has published is not delivered.
+    bool actions = false;           // The sink has not acknowledged all that was submitted.
+    std::set<std::string> targets;  // These have jobs or a backlog.
+  };
 
-  // Returns true when the work is done. On a stop request it drains, saves, and returns false.
-  bool run(const std::stop_token& stop);
+  // `wakeup` is notified when maintain() has work before its time.
+  Engine(const Config& config, Options options, const Ports& ports, Checkpoint stored, Wakeup& wakeup);
 
-  // The rest is for other threads.
+  // The steps.
 
-  const Config& config() const { return config_; }
-  Books& books() { return books_; }
-  Output& output() { return *output_; }
-  Feed& feed() { return feed_; }
-  Health& health() { return health_; }
-  Indices* indices() { return indices_.get(); }
-  BulkWriter::Figures figures();
-  // Whether the feed has opened, so that the roster is that of the rules.
-  bool is_open() const { return opened_; }
-  // A sentence for each way in which an index, or just this one, is known to differ.
+  // For one run of the feed.
+  std::unique_ptr<Receiver> open_receiver(const std::stop_token& stop);
+  // Call it once has_published().
+  std::unique_ptr<ReaderLoop> open_reader(const std::stop_token& stop);
+  // Looks after a few of the indices. Call it every few seconds.
+  void check_indices(const std::stop_token& stop) { indices_.check_next(stop); }
+  // Saves the checkpoint if that is due. Call it at least every Checkpointer::kSaveEvery, always from the same thread.
+  void maintain(const std::stop_token& stop);
+  void save(const std::stop_token& stop);
+  // Before change_layout(), destroy the receiver and the reader, and wait until no action is outstanding.
+  bool wants_layout_change() const { return layout_.has_changes(); }
+  void change_layout(const std::stop_token& stop);
+  // The feed has ended, so there is no reason for a job to rest.
+  void hurry() { jobs_.hurry(); }
+
+  // Any thread may call the rest.
+
+  // Whether the feed has published a position under the present layout, and under any.
+  bool has_published() const { return has_published_; }
+  bool is_open() const { return is_open_; }
+  Outstanding outstanding();
+  EngineStatus status();
+  // A sentence for each way in which an index, or only this one, is known to differ.
   std::vector<std::string> differences(const std::string& index = {});
-  // Waits for the checkpoint to hold all that is delivered by now.
-  std::future<void> flush();
-  Layout layout() const;
-  // Stops the feed and the reader, drains the lanes, lets `change` work on the layout, and starts them again.
-  std::future<void> while_paused(std::function<void(Layout&, const std::stop_token&)> change);
-  // What a verify job found, once it has left the board.
-  std::optional<Report> take_report(JobQueue::Id id);
-  // Held while a reindex begins, so that of two requests at once the second joins the first.
-  std::mutex& reindex_mutex() { return reindex_mutex_; }
-  // Keeps a config for as long as a layout may point into it.
-  const Config& keep(Config config);
+  Commands& commands() { return commands_; }
 
  private:
-  struct Session;
-  using Change = std::packaged_task<void(Layout&, const std::stop_token&)>;
-
-  std::unique_ptr<Output> open_output();
-  void start_session();
-  void run_feed(Intake& intake, const std::stop_token& stop);
-  void run_reader(Session& session, const std::stop_token& stop);
-  bool take_verdict(const JobQueue::Entry& entry, const Report& report);
-  bool work_until_done(const std::stop_token& stop);
-  bool apply_changes(const std::stop_token& stop);
-  void keep_checkpoint(const std::stop_token& stop);
-  void save(const std::stop_token& stop);
-  void leave();
-  void wind_down();
+  Layout first_layout(const Checkpoint& stored);
 
   const Config& config_;
   const Options options_;
-  Store* const store_;
-  Feed& feed_;
-  Health& health_;
-  Wakeup wakeup_;
+  const Ports ports_;
+  const uint32_t state_id_;
+  Wakeup& wakeup_;
+  Wakeup reader_wakeup_;
+  std::atomic<bool> has_published_ = false;
+  std::atomic<bool> is_open_ = false;
+
   Targets targets_;
-  Checkpoint saved_;
-  Clock::time_point next_save_;
-  std::atomic<bool> ceiling_needed_ = false;
-  std::atomic<bool> opened_ = false;
-  BulkWriter* outbox_ = nullptr;  // The output, where it is a real sink.
-  FileSink* printer_ = nullptr;
-  std::unique_ptr<Output> output_;
-  Books books_;
-  std::unique_ptr<Indices> indices_;
-  std::mutex reindex_mutex_;
+  Exclusions exclusions_;
+  CurrentLayout layout_;
+  SourceEpoch epoch_;
 
-  mutable std::mutex mutex_;
-  Layout layout_;
-  std::list<Config> configs_;
-  std::list<Change> changes_;
-  std::list<std::promise<void>> flushes_;
-  std::map<JobQueue::Id, Report> reports_;
+  DirtyQueue dirty_{reader_wakeup_};
+  Backlogs backlogs_;
+  JobQueue jobs_;
+  Output output_{ports_.sink, backlogs_};
+  PositionTracker positions_;
+  CatchUp catch_up_{ports_.feed, positions_, jobs_, backlogs_, ports_.sink};
 
-  ThreadGroup helpers_{wakeup_};
-  std::unique_ptr<Session> session_;
-  ThreadGroup errand_{wakeup_};
+  IndexRegistry registry_;
+  Repairs repairs_;
+  IndexManager indices_;
+
+  Reindexer reindexer_;
+  Checkpointer checkpointer_;
+  Commands commands_;
 };
 
 }  // namespace tailrace

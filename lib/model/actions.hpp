@@ -19,6 +19,8 @@ struct Target {
   const size_t hash;
   // If so, the sink is to refuse a write where it would otherwise replace the deleted alias by a bare index.
   std::atomic<bool> is_alias = false;
+  // A new generation that nobody searches yet. What it refuses must not stop the service.
+  std::atomic<bool> is_generation = false;
 };
 
 // Actions are numbered from 1 as they are submitted. A ticket stands for that action and all before it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 namespace tailrace {
 namespace {
@@ -11,22 +12,18 @@ constexpr size_t kMostValuesInJob = 1000;
 
 }  // namespace
 
-size_t Dirty::size() const {
-  size_t count = 0;
-  for (const auto& [lookup, values] : lookups) count += values.size();
-  for (const auto& [target, documents] : rechecks) count += documents.size();
-  return count;
-}
-
-void Dirty::absorb(Dirty&& other) {
-  for (auto& [lookup, values] : other.lookups) lookups[lookup].merge(values);
-  for (auto& [target, documents] : other.rechecks) rechecks[target].merge(documents);
-  other = {};
-}
-
 std::string_view name_of(Job::Kind kind) {
   constexpr std::array kNames{"backfill", "reconcile", "refresh", "cascade", "reindex", "verify"};
   return kNames.at(static_cast<size_t>(kind));
+}
+
+void read_name(std::string_view name, Job::Kind& kind) {
+  using enum Job::Kind;
+  for (const Job::Kind known : {backfill, reconcile, fan_out, cascade, reindex}) {
+    kind = known;
+    if (name == name_of(known)) return;
+  }
+  throw std::invalid_argument{"a job is of an unknown kind"};
 }
 
 Job reconcile_job(std::string target, std::optional<TableName> table, bool sweep, std::string reason) {
@@ -59,6 +56,7 @@ bool merge_into(Job& job, const Job& more) {
   }
   job.values.insert(more.values.begin(), more.values.end());
   job.sweep |= more.sweep;
+  job.from_source |= more.from_source;
   job.forced |= more.forced;
   return true;
 }

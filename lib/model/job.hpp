@@ -1,89 +1,32 @@
-// Work for the table reader, in a form that a checkpoint can hold: names and text, no plans.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <set>
-#include <string>
-#include <vector>
+#include <cstdint>
+#include <string_view>
 
-#include "lib/config/rule.hpp"
+#include "lib/model/keys.hpp"
 
 namespace tailrace {
 
-// Values of some columns, spelled as in a Cell.
-using Tuple = std::vector<std::string>;
-
-// One step from a table to a related one.
-struct Hop {
-  TableName table;
-  JoinColumns on;
-
-  bool operator==(const Hop&) const = default;
-  auto operator<=>(const Hop&) const = default;
-};
-
-// Picks the rows of `root` from which the hops lead to a row with given values in `columns`. With no columns,
-// the values are those that the last hop joins on, and their row need not exist any more.
-struct Lookup {
-  std::string target;
-  TableName root;
-  std::vector<Hop> hops;
-  std::vector<std::string> columns;
-
-  bool operator==(const Lookup&) const = default;
-  auto operator<=>(const Lookup&) const = default;
-};
-
-struct DocumentRef {
-  std::string id;
-  std::string routing;
-
-  bool operator==(const DocumentRef&) const = default;
-  auto operator<=>(const DocumentRef&) const = default;
-};
-
-// Documents that row events showed to be out of date, without giving their content.
-struct Dirty {
-  // Write the documents of these rows again.
-  std::map<Lookup, std::set<Tuple>> lookups;
-  // By target. Write each again, or delete it if no rule makes it.
-  std::map<std::string, std::set<DocumentRef>> rechecks;
-
-  bool empty() const { return lookups.empty() && rechecks.empty(); }
-  size_t size() const;
-  void absorb(Dirty&& other);
-
-  bool operator==(const Dirty&) const = default;
-};
-
-// The key of the last row read. Empty at the start.
-struct Cursor {
-  std::string order;  // Describes the key. If an ALTER has changed how rows sort, the read starts again.
-  Tuple values;
-
-  bool operator==(const Cursor&) const = default;
-};
-
-// Work that may take long, and resumes after a restart.
+// Work for the table reader that may take long, and that resumes after a restart.
 struct Job {
   enum class Kind {
     backfill,   // Write every row of `tables`.
-    reconcile,  // Write the rows of `tables` that differ; with `sweep`, delete the documents that have no row.
-    fan_out,    // Write the rows that `lookup` picks.
+    reconcile,  // Write the rows of `tables` that differ. With `sweep`, delete the documents that have no row.
+    fan_out,    // Write the rows that `lookup` picks. Its stored and public name is "refresh".
     cascade,    // Recheck the documents that hold `values` in the columns of `lookup`.
     reindex,    // Once `target`, a new generation, is filled and verified, move the alias to it.
-    verify,     // Compare all. It lasts only as long as someone waits for it, and is never stored.
+    verify,     // Compare everything. It lasts only while someone waits for it, and is never stored.
   };
 
   Kind kind = Kind::backfill;
   std::string target;
   std::string reason;
-  std::vector<TableName> tables;  // Those still to be read; the cursor is in the first.
+  std::vector<TableName> tables;  // Those still to be read. The cursor is in the first.
   bool sweep = false;
-  bool forced = false;   // Of a reindex: it may take over a plain or a shared index.
-  bool repairs = false;  // Of a verify.
-  std::string failure;   // Why it waits for the operator.
+  bool from_source = false;  // Something that the source did, such as a TRUNCATE, called for it.
+  bool forced = false;       // A reindex or a verify was given --force.
+  bool repairs = false;      // A verify was given --repair.
+  std::string failure;       // Why it waits for the operator.
   Lookup lookup;
   std::set<Tuple> values;
   Cursor cursor;
@@ -93,25 +36,52 @@ struct Job {
 };
 
 std::string_view name_of(Job::Kind kind);
-// Whether the job is one that brings an index in line, and not one that waits for those and then compares.
+// Throws std::invalid_argument unless it is the name of a kind that can be stored.
+void read_name(std::string_view name, Job::Kind& kind);
+
+// Verifies and reindexes only compare, and wait for the other kinds first.
 inline bool writes(const Job& job) { return job.kind != Job::Kind::verify && job.kind != Job::Kind::reindex; }
 
-// With `sweep`, documents may have lost their rows. `table` is left out where no row can have come or changed.
+inline bool is_stored(const Job& job) { return job.kind != Job::Kind::verify; }
+
+// Give `sweep` if documents may have lost their rows. Leave `table` out if no row can have come or changed.
 Job reconcile_job(std::string target, std::optional<TableName> table, bool sweep, std::string reason);
+
+// Makes `job`, which has not begun, do the work of `more` too. Returns false if it cannot.
+bool merge_into(Job& job, const Job& more);
 
 // All that a transaction asks of the table reader.
 struct Followups {
-  Dirty dirty;
+  DirtyKeys dirty;
   std::vector<Job> jobs;
 
-  // Joins a job of the same kind where it can.
+  // Merges the job into an earlier one where it can.
   void add(Job job);
   size_t size() const;
 
   bool operator==(const Followups&) const = default;
 };
 
-// Makes `job`, which has not begun, do the work of `more` too. False if it cannot.
-bool merge_into(Job& job, const Job& more);
+// A two-phase (XA) transaction that waits for its outcome.
+struct Prepared {
+  std::string rules;  // The fingerprint of the rules that `on_commit` was worked out for.
+  Followups on_commit;
+
+  bool operator==(const Prepared&) const = default;
+};
+
+// By the transaction's id.
+using PreparedTransactions = std::map<std::string, std::shared_ptr<const Prepared>>;
+
+// The changes that one target is still owed, because it could not be written or its rows could not be read.
+struct Backlog {
+  std::string cause;
+  DirtyKeys keys;
+  // Ids that changes have deleted, or may have. They outlast an overflow, since not every index may be swept.
+  std::set<DocumentRef> deleted;
+  bool overflowed = false;  // Keys were dropped, and a reconcile has to make up for them.
+
+  bool operator==(const Backlog&) const = default;
+};
 
 }  // namespace tailrace

@@ -17,11 +17,22 @@ constexpr size_t kMostSpares = 16'000;
 // A full queue is far larger than the cache, and asking this many actions ahead hides the wait for memory.
 constexpr size_t kPrefetchDistance = 4;
 
+// A generation with any dead letter is not swapped in, so a few are enough to show what is wrong.
+constexpr size_t kMostLettersOfGeneration = 100;
+// Past this many times the limit for one index, the checkpoint would grow too large.
+constexpr size_t kLimitsInAll = 3;
+
+// The first cause that is noted for a target stands.
+void note_failure(std::vector<Returned>& failures, const Target* target, const std::string& cause, bool refuses) {
+  if (std::ranges::count(failures, target, &Returned::target) == 0) failures.push_back({target, cause, refuses});
+}
+
 }  // namespace
 
 Lanes::Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters)
     : limits_{limits}, versions_{versions}, dead_letters_{std::move(dead_letters)}, lanes_(limits.lanes) {
   for (Lane& lane : lanes_) lane.limit_bytes = limits.batch_bytes;
+  for (const auto& [key, letter] : dead_letters_) ++letter_counts_[key.first];
 }
 
 // An update keeps what a delete would have removed, so it cannot stand in for one.
@@ -37,8 +48,8 @@ void Lanes::push(const Action& action) {
 
   Queued*& slot = lane.newest[hash];
   if (slot != nullptr && slot->gives_way_to(action)) {
-    held_bytes_ -= slot->cost_bytes();
-    ++counters_.coalesced;
+    figures_.held_bytes -= slot->cost_bytes();
+    ++figures_.coalesced;
   } else {
     slot = &append_to(lane, action.address, hash);
   }
@@ -49,7 +60,7 @@ void Lanes::push(const Action& action) {
   slot->verb = action.verb;
   slot->text.assign(action.head).append(action.body);
   slot->head_size = action.head.size();
-  held_bytes_ += slot->cost_bytes();
+  figures_.held_bytes += slot->cost_bytes();
 }
 
 Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address, size_t hash) {
@@ -78,10 +89,6 @@ void Lanes::put_back(std::vector<Slot>& actions, Lane& lane) {
 
 bool Lanes::ready(size_t lane) const {
   return lanes_[lane].flying.empty() && !lanes_[lane].waiting.empty() && versions_.available();
-}
-
-const Target* Lanes::first_waiting(size_t lane) const {
-  return lanes_[lane].waiting.empty() ? nullptr : lanes_[lane].waiting.front()->target;
 }
 
 size_t Lanes::take(size_t lane_number, Buffer& body) {
@@ -114,7 +121,7 @@ size_t Lanes::take(size_t lane_number, Buffer& body) {
   }
   put_back(passed_over, lane);
   lane.request_bytes = body.size();
-  counters_.requests += sent > 0 ? 1 : 0;
+  figures_.requests += sent > 0 ? 1 : 0;
   return sent;
 }
 
@@ -128,25 +135,50 @@ void Lanes::write(const Queued& action, std::string_view version_members, Buffer
   body.append(text.substr(members_end));
 }
 
-Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, int64_t now) {
+Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, int64_t now, bool may_return) {
   Lane& lane = lanes_[lane_number];
   const bulk::Item for_all = verdict_on_request(lane, reply);
   Settlement result;
+  boost::unordered_flat_set<const Target*> working;
   auto item = reply.items.begin();
   for (Slot& slot : lane.flying) {
     const Queued& action = *slot;
     const bool concluded = action.verb == Verb::reject
-                               ? bury(action, action.text, now, result)
+                               ? add_dead_letter(action, action.text, now, result)
                                : conclude(action, item == reply.items.end() ? for_all : *item++, now, result);
     if (!concluded) continue;
-    held_bytes_ -= action.cost_bytes();
+    figures_.held_bytes -= action.cost_bytes();
     result.progressed = true;
+    if (action.verb != Verb::reject) working.insert(action.target);
     if (action.text.capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) spare_.push_back(std::move(slot));
     slot.reset();
   }
   std::erase(lane.flying, nullptr);
   put_back(lane.flying, lane);
+
+  std::erase_if(result.returned, [&](const Returned& failure) {
+    const bool stays = !may_return || (!failure.refuses_documents && working.contains(failure.target));
+    if (stays && failure.refuses_documents) result.overflow = failure.cause;
+    if (stays && result.trouble.empty()) result.trouble = failure.cause;
+    return stays;
+  });
+  for (Returned& returned : result.returned) give_back(returned);
   return result;
+}
+
+// Takes the target's actions out of all queues. Those in flight on other lanes follow when they fail.
+void Lanes::give_back(Returned& returned) {
+  for (Lane& lane : lanes_) {
+    for (Slot& slot : lane.waiting) {
+      if (slot->target != returned.target) continue;
+      (slot->verb == Verb::erase ? returned.deleted : returned.written).insert({slot->id, slot->routing});
+      if (const auto found = lane.newest.find(slot->hash); found != lane.newest.end() && found->second == slot.get())
+        lane.newest.erase(found);
+      figures_.held_bytes -= slot->cost_bytes();
+      slot.reset();
+    }
+    std::erase(lane.waiting, nullptr);
+  }
 }
 
 // Fits the size of the lane's requests to the reply, and gives the verdict for actions that it has no item for.
@@ -178,38 +210,55 @@ bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const
 bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, Settlement& result) {
   switch (item.verdict) {
     case Verdict::done:
-      ++(action.verb == Verb::erase ? counters_.deleted : counters_.written);
-      if (!dead_letters_.empty()) dead_letters_.erase({action.target->name, action.id});
+      ++(action.verb == Verb::erase ? figures_.deleted : figures_.written);
+      if (!dead_letters_.empty()) drop_dead_letters(action.target->name, action.id);
       return true;
-    case Verdict::refused: return bury(action, item.reason, now, result);
+    case Verdict::refused: return add_dead_letter(action, item.reason, now, result);
     case Verdict::conflict:
-      if (item.stored_version > Versions::kHighest) return bury(action, item.reason, now, result);
+      if (item.stored_version > Versions::kHighest) return add_dead_letter(action, item.reason, now, result);
       if (item.stored_version != 0) {
         versions_.overtake(item.stored_version);
       } else if (versions_.available()) {
         versions_.leap();
       }
       break;
-    case Verdict::no_index: result.missing.insert(action.target); break;
+    case Verdict::blocked:
+      ++figures_.retried;
+      note_failure(result.returned, action.target, item.reason, false);
+      return false;
     case Verdict::retry: break;
   }
-  ++counters_.retried;
+  ++figures_.retried;
   if (result.trouble.empty()) result.trouble = item.reason;
   return false;
 }
 
-bool Lanes::bury(const Queued& action, std::string reason, int64_t now, Settlement& result) {
+bool Lanes::add_dead_letter(const Queued& action, std::string reason, int64_t now, Settlement& result) {
   auto sentence = fmt::format("document {} of {} was refused: {}", action.id, action.target->name, reason);
   const std::pair key{action.target->name, action.id};
   if (!dead_letters_.contains(key)) {
-    if (dead_letters_.size() >= limits_.dead_letters) {
+    size_t& count = letter_counts_[key.first];
+    const bool is_live = !action.target->is_generation;
+    if (is_live && count >= limits_.dead_letters) {
       result.overflow = std::move(sentence);
       return false;
     }
+    if (is_live ? dead_letters_.size() >= kLimitsInAll * std::max(limits_.dead_letters, kMostLettersOfGeneration)
+                : count >= kMostLettersOfGeneration) {
+      note_failure(result.returned, action.target, sentence, true);
+      return false;
+    }
+    ++count;
     result.refusals.push_back(std::move(sentence));
   }
   dead_letters_[key] = {action.routing, std::move(reason), now};
   return true;
+}
+
+void Lanes::drop_dead_letters(const std::string& target, const std::optional<std::string>& id) {
+  const auto is_of_target = [&](const auto& letter) { return letter.first.first == target; };
+  const size_t dropped = id ? dead_letters_.erase({target, *id}) : std::erase_if(dead_letters_, is_of_target);
+  if (dropped > 0) letter_counts_[target] -= dropped;
 }
 
 Ticket Lanes::delivered() const {

@@ -9,6 +9,7 @@
 
 #include "lib/model/actions.hpp"
 #include "lib/model/dead_letters.hpp"
+#include "lib/sink/sink.hpp"
 #include "lib/sink/versions.hpp"
 #include "protocol/bulk_reply.hpp"
 
@@ -24,22 +25,14 @@ class Lanes {
   struct Limits {
     size_t lanes = 2;
     size_t batch_bytes = 4 << 20;
-    size_t dead_letters = 10'000;
-  };
-
-  struct Counters {
-    uint64_t written = 0;
-    uint64_t deleted = 0;
-    uint64_t coalesced = 0;
-    uint64_t retried = 0;
-    uint64_t requests = 0;
+    size_t dead_letters = 10'000;  // For each live index.
   };
 
   // What the driver has to know after a reply.
   struct Settlement {
     bool progressed = false;
-    std::string trouble;  // Why something has to be sent again, after a pause.
-    std::unordered_set<const Target*> missing;
+    std::string trouble;                // Why something has to be sent again, after a pause.
+    std::vector<Returned> returned;     // These count as delivered from now on.
     std::vector<std::string> refusals;  // A sentence for each new dead letter.
     std::string overflow;               // A refusal past the limit. Its action stays queued.
   };
@@ -53,18 +46,16 @@ class Lanes {
   // Writes the lane's next request, which is empty if it holds only rejections, and returns how many actions that
   // has. It is to be sent with require_alias=true, and settle() must follow either way.
   size_t take(size_t lane, Buffer& body);
-  Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now);
-  // The target of the action that the lane will send next, or null.
-  const Target* first_waiting(size_t lane) const;
-
+  // With `may_return`, a target that failed on every one of its actions gets them back, with all that wait for it.
+  Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now, bool may_return);
   Ticket submitted() const { return submitted_; }
-  // Every action up to this one is acknowledged or among the dead letters.
+  // Every action up to this one is acknowledged, returned or among the dead letters.
   Ticket delivered() const;
   size_t size() const { return lanes_.size(); }
-  size_t held_bytes() const { return held_bytes_; }
-  const Counters& counters() const { return counters_; }
+  const SinkFigures& figures() const { return figures_; }
   Versions& versions() { return versions_; }
-  DeadLetters& dead_letters() { return dead_letters_; }
+  const DeadLetters& dead_letters() const { return dead_letters_; }
+  void drop_dead_letters(const std::string& target, const std::optional<std::string>& id);
 
  private:
   struct Queued {
@@ -95,18 +86,19 @@ class Lanes {
   static void put_back(std::vector<Slot>& actions, Lane& lane);
   static void write(const Queued& action, std::string_view version_members, Buffer& body);
   bulk::Item verdict_on_request(Lane& lane, const bulk::Reply& reply) const;
+  void give_back(Returned& returned);
   bool conclude(const Queued& action, const bulk::Item& item, int64_t now, Settlement& result);
-  bool bury(const Queued& action, std::string reason, int64_t now, Settlement& result);
+  bool add_dead_letter(const Queued& action, std::string reason, int64_t now, Settlement& result);
 
   Limits limits_;
   Versions versions_;
   DeadLetters dead_letters_;
+  std::map<std::string, size_t> letter_counts_;  // By target.
   std::vector<Lane> lanes_;
   std::vector<Slot> spare_;  // Settled actions, whose memory the next ones take over.
   boost::unordered_flat_set<size_t> taken_;
   Ticket submitted_ = 0;
-  size_t held_bytes_ = 0;
-  Counters counters_;
+  SinkFigures figures_;
 };
 
 }  // namespace tailrace

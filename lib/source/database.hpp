@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/errors.hpp"
 #include "lib/config/config.hpp"
 #include "protocol/row.hpp"
 
@@ -31,10 +32,6 @@ struct Equality {
 // A call throws Outage where the server is away, and SetupError where it refuses; then open a new session.
 class Database {
  public:
-  static std::unique_ptr<Database> open(const Config& config, const std::stop_token& stop);
-  // To serve the queries of other rules than the config's, as a reindex has them.
-  static std::unique_ptr<Database> open(const Config& config, std::vector<const Rule*> rules,
-                                        const std::stop_token& stop);
   virtual ~Database() = default;
 
   // Differs between any two servers, also between a primary and its replica. It may change with a restart.
@@ -85,5 +82,14 @@ class Database {
 
 // Throws Outage unless the two identities are equal. Another server may lack changes that the feed has delivered.
 void require_same_server(const SourceConfig& source, std::string_view followed, std::string_view reached);
+
+// Opens a session that can also serve the queries of these rules, which must outlast it.
+using Connector = std::function<std::unique_ptr<Database>(std::vector<const Rule*> rules, const std::stop_token& stop)>;
+
+// A table is gone, or no longer fits its rule.
+class Unreadable : public SetupError {
+ public:
+  using SetupError::SetupError;
+};
 
 }  // namespace tailrace

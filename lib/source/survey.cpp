@@ -11,11 +11,12 @@
 namespace tailrace {
 namespace {
 
-void warn_of_unnameable_tables(const Layout& layout, const std::vector<TableName>& names) {
-  const auto rules = layout.rules();
+void warn_of_unnameable_tables(const TableNeeds& needs, const std::vector<TableName>& names) {
+  auto patterns = needs.rules();
+  std::erase_if(patterns, [](const Rule* rule) { return !rule->table.pattern; });
   for (const TableName& name : names) {
-    if (std::ranges::any_of(rules, [&](const Rule* rule) { return rule->matches(name); }) &&
-        layout.routes_from(name).empty()) {
+    if (std::ranges::any_of(patterns, [&](const Rule* rule) { return rule->matches(name); }) &&
+        needs.rules_for(name).empty()) {
       log::warning("{} is left out, as no index can have its name; give it a rule with an `index`", name.text());
     }
   }
@@ -23,13 +24,13 @@ void warn_of_unnameable_tables(const Layout& layout, const std::vector<TableName
 
 }  // namespace
 
-Catalog select_tables(const Layout& layout, const std::vector<TableName>& names, const TableFinder& find,
+Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, const TableFinder& find,
                       bool cascades) {
   std::vector<TableName> open;
   for (const TableName& name : names) {
-    for (const Route& route : layout.routes_from(name)) {
+    for (const Rule* rule : needs.rules_for(name)) {
       open.push_back(name);
-      std::ranges::copy(route.related(), std::back_inserter(open));
+      std::ranges::copy(related_tables(*rule, name), std::back_inserter(open));
     }
   }
   Catalog tables;
@@ -47,19 +48,12 @@ Catalog select_tables(const Layout& layout, const std::vector<TableName>& names,
   return tables;
 }
 
-Catalog survey(const Layout& layout, Database& database, bool cascades) {
+Catalog survey(const TableNeeds& needs, Database& database, bool cascades) {
   const auto describe = [&](const TableName& name) {
     auto table = database.describe(name);
     return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
   };
-  return select_tables(layout, database.list_tables(), describe, cascades);
-}
-
-TableFinder finder_of(const Catalog& catalog) {
-  return [&catalog](const TableName& name) {
-    const auto found = catalog.find(name);
-    return found == catalog.end() ? nullptr : found->second;
-  };
+  return select_tables(needs, database.list_tables(), describe, cascades);
 }
 
 SetupError nothing_matches(const Rule& rule) {
@@ -68,14 +62,16 @@ SetupError nothing_matches(const Rule& rule) {
           "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables"};
 }
 
-void require_named_tables(const Layout& layout, const Catalog& tables, const IndexRegistry::States& known,
+void require_named_tables(const TableNeeds& needs, const Catalog& tables, const std::set<TableName>& followed,
                           Database& database) {
   const auto visible = database.list_tables();
-  warn_of_unnameable_tables(layout, visible);
-  for (const Rule* rule : layout.rules()) {
-    const auto matches = [&](const auto& entry) { return rule->matches(entry.first); };
-    const auto knew = [&](const auto& entry) { return std::ranges::any_of(entry.second.tables, matches); };
-    if (std::ranges::any_of(tables, matches) || std::ranges::any_of(known, knew)) continue;
+  warn_of_unnameable_tables(needs, visible);
+  std::set<TableName> names = followed;
+  for (const auto& [name, table] : tables) names.insert(name);
+  for (const Rule* rule : needs.rules()) {
+    if (names.contains({rule->database.text, rule->table.text}) ||
+        std::ranges::any_of(names, [&](const TableName& name) { return rule->matches(name); }))
+      continue;
     if (rule->table.pattern) {
       log::warning("{}", nothing_matches(*rule).what());
       continue;

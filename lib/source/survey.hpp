@@ -1,26 +1,26 @@
+// Finds the tables that the rules need.
 #pragma once
 
 #include "lib/base/errors.hpp"
-#include "lib/engine/index_registry.hpp"
-#include "lib/engine/routing/route_plan.hpp"
 #include "lib/source/database.hpp"
+#include "lib/source/table_needs.hpp"
 
 namespace tailrace {
 
-// The tables whose changes matter, out of `names` and those that `find` knows: the rules' own, the embedded ones and,
-// with `cascades`, all from which a foreign key can pass a change on to these.
-Catalog select_tables(const Layout& layout, const std::vector<TableName>& names, const TableFinder& find,
+// The tables whose changes matter: those of `names` that have a rule, and those that they embed. With `cascades`, it
+// adds every table from which a foreign key can pass a change on to these.
+Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, const TableFinder& find,
                       bool cascades);
-// The same, as the source has them now.
-Catalog survey(const Layout& layout, Database& database, bool cascades);
 
-TableFinder finder_of(const Catalog& catalog);
+// The same, as the source has them now.
+Catalog survey(const TableNeeds& needs, Database& database, bool cascades);
 
 // The warning for a rule whose pattern matches no table.
 SetupError nothing_matches(const Rule& rule);
-// Throws SetupError for a rule that names a table which is not there, unless the roster knows it from before.
-// For a pattern it only warns.
-void require_named_tables(const Layout& layout, const Catalog& tables, const IndexRegistry::States& known,
+
+// Throws SetupError for a rule whose table is neither in `tables` nor was `followed` before. For a rule with a
+// pattern it only warns.
+void require_named_tables(const TableNeeds& needs, const Catalog& tables, const std::set<TableName>& followed,
                           Database& database);
 
 }  // namespace tailrace

@@ -61,8 +61,4 @@ std::unique_ptr<Store> open_folder_store(const std::filesystem::path& folder) {
   return std::make_unique<FolderStore>(folder);
 }
 
-std::unique_ptr<Store> Store::open(const Config& config) {
-  return config.state.index.empty() ? open_folder_store(config.state.path) : open_index_store(config);
-}
-
 }  // namespace tailrace

@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "lib/base/log.hpp"
-#include "lib/sink/elastic/client.hpp"
 #include "lib/state/lease.hpp"
 #include "lib/state/store.hpp"
 
@@ -23,8 +22,8 @@ std::string host_name() {
 
 class IndexStore final : public Store {
  public:
-  explicit IndexStore(const Config& config)
-      : client_{config.sink},
+  IndexStore(const Config& config, std::unique_ptr<JsonClient> client)
+      : client_{std::move(client)},
         index_{config.state.index},
         source_{fmt::format("{}/{}", config.source.address(), config.source.database)},
         me_{fmt::format("{}, process {} ({:08x})", host_name(), getpid(), std::random_device{}())},
@@ -55,7 +54,7 @@ class IndexStore final : public Store {
   }
 
   void acquire(bool stand_by, Health& health, const std::stop_token& stop) override {
-    health.persist("sink", stop, [&] { client_.identify(stop); });
+    health.persist("sink", stop, [&] { client_->log_in(stop); });
     std::optional<Record> first;
     while (!health.persist("state", stop, [&] { return try_to_take(first, stand_by, stop); })) sleep_for(1s, stop);
     renewer_ = std::jthread{[this](const std::stop_token& done) { keep_renewing(done); }};
@@ -98,7 +97,7 @@ class IndexStore final : public Store {
   }
 
   Record read(const std::stop_token& stop) {
-    const auto reply = client_.ask("GET", path_of(index_, "/_doc/checkpoint"), {}, stop);
+    const auto reply = client_->ask("GET", path_of(index_, "/_doc/checkpoint"), {}, stop);
     note_owner(text_at(reply.body, "/_source/lease/owner"));
     if (reply.status == 404) return {};
     const auto& document = reply.expect_success("read the state index " + index_);
@@ -141,8 +140,8 @@ class IndexStore final : public Store {
     if (revision_.empty()) create_index(stop);
     const boost::json::value lease{{"owner", owner}, {"socket", own_socket_.string()}, {"source", source_}};
     const auto reply =
-        client_.ask("PUT", path_of(index_, "/_doc/checkpoint?") + (revision_.empty() ? "op_type=create" : revision_),
-                    fmt::format(R"({{"lease":{},"checkpoint":{}}})", boost::json::serialize(lease), checkpoint), stop);
+        client_->ask("PUT", path_of(index_, "/_doc/checkpoint?") + (revision_.empty() ? "op_type=create" : revision_),
+                     fmt::format(R"({{"lease":{},"checkpoint":{}}})", boost::json::serialize(lease), checkpoint), stop);
     if (reply.status == 409) {
       // Our own write may have landed with its reply lost, or the index may have been deleted under us.
       const Record record = read(stop);
@@ -159,11 +158,11 @@ class IndexStore final : public Store {
   // The document is only stored: its keys are table names and have no place in a mapping.
   void create_index(const std::stop_token& stop) {
     const std::string body = R"({"mappings":{"dynamic":false}})";
-    if (client_.ask("GET", path_of(index_), {}, stop).status == 404) {
-      const auto reply = client_.ask("PUT", path_of(index_), body, stop);
+    if (client_->ask("GET", path_of(index_), {}, stop).status == 404) {
+      const auto reply = client_->ask("PUT", path_of(index_), body, stop);
       if (reply.error_type() != "resource_already_exists_exception") reply.expect_success("create the index " + index_);
     } else {
-      client_.ask("PUT", path_of(index_, "/_mapping"), R"({"dynamic":false})", stop);
+      client_->ask("PUT", path_of(index_, "/_mapping"), R"({"dynamic":false})", stop);
     }
   }
 
@@ -180,7 +179,7 @@ class IndexStore final : public Store {
     }
   }
 
-  SinkClient client_;
+  const std::unique_ptr<JsonClient> client_;
   const std::string index_;
   const std::string source_;
   const std::string me_;
@@ -197,6 +196,8 @@ class IndexStore final : public Store {
 
 }  // namespace
 
-std::unique_ptr<Store> open_index_store(const Config& config) { return std::make_unique<IndexStore>(config); }
+std::unique_ptr<Store> open_index_store(const Config& config, std::unique_ptr<JsonClient> client) {
+  return std::make_unique<IndexStore>(config, std::move(client));
+}
 
 }  // namespace tailrace

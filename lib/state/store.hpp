@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "lib/base/health.hpp"
+#include "lib/base/json_client.hpp"
 #include "lib/config/config.hpp"
 #include "lib/state/checkpoint.hpp"
 
@@ -18,7 +19,6 @@ class LostState : public std::runtime_error {
 // Keeps the checkpoint, for one owning process at a time. Methods throw Outage where trying again may help.
 class Store {
  public:
-  static std::unique_ptr<Store> open(const Config& config);
   virtual ~Store() = default;
 
   // The checkpoint as it stands, for those who only look.
@@ -38,6 +38,9 @@ class Store {
 };
 
 std::unique_ptr<Store> open_folder_store(const std::filesystem::path& folder);
-std::unique_ptr<Store> open_index_store(const Config& config);
+// `client` reaches the cluster that holds the index.
+std::unique_ptr<Store> open_index_store(const Config& config, std::unique_ptr<JsonClient> client);
+// For runs that must leave the state as it is: it forgets whatever is saved.
+std::unique_ptr<Store> open_discarding_store();
 
 }  // namespace tailrace

@@ -4,15 +4,20 @@
 #include <cstdlib>
 
 #include "lib/base/errors.hpp"
+#include "lib/source/mysql/position.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace tailrace;
   std::string saved;
   try {
-    saved = serialize(parse_checkpoint({reinterpret_cast<const char*>(data), size}, "the input"));
+    Checkpoint checkpoint = parse_checkpoint({reinterpret_cast<const char*>(data), size}, "the input");
+    checkpoint.position = SourcePosition{checkpoint.position.as<mysql::StreamPosition>()};
+    saved = serialize(checkpoint);
   } catch (const SetupError&) {
     return 0;
   }
-  if (serialize(parse_checkpoint(saved, "the copy")) != saved) std::abort();
+  Checkpoint copy = parse_checkpoint(saved, "the copy");
+  copy.position = SourcePosition{copy.position.as<mysql::StreamPosition>()};
+  if (serialize(copy) != saved) std::abort();
   return 0;
 }

@@ -29,7 +29,7 @@ void check_files(const Inspection& inspection, mysql::Session& session, Report& 
                           log.executed() ? "with" : "without"));
   std::set<TableName> names;
   for (const auto& [name, table] : inspection.tables) names.insert(name);
-  for (const SetupError& gap : log.blind_spots(names)) report.problem(gap.cause(), gap.remedy());
+  for (const SetupError& gap : log.filtered_databases(names)) report.problem(gap.cause(), gap.remedy());
   for (const SetupError& warning : log.warnings()) report.warning(warning.cause(), warning.remedy());
 } catch (const SetupError& refusal) {
   report.problem("this user may not ask where the binlog ends: " + refusal.cause(),

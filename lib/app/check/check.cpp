@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/app/check/inspection.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/source/postgres/setup.hpp"
 
 namespace tailrace::check {
@@ -11,7 +12,7 @@ namespace {
 
 void connect(Inspection& inspection, Report& report) {
   const SourceConfig& source = inspection.config.source;
-  auto database = Database::open(inspection.config, inspection.stop);
+  auto database = open_database(inspection.config, inspection.stop);
   database->select("SELECT CURRENT_USER, version()", [&](Row row) {
     const std::string_view user = row[0].text;
     const size_t at = source.vendor == SourceConfig::Vendor::mysql ? user.rfind('@') : user.npos;
@@ -23,7 +24,7 @@ void connect(Inspection& inspection, Report& report) {
 }
 
 void check_triggers(const Inspection& inspection, Report& report) {
-  const auto [problems, warning] = postgres::check_triggers(inspection.config, inspection.stop);
+  const auto [problems, warning] = postgres::check_triggers(inspection.config, inspection.needs, inspection.stop);
   if (warning) report.warning(*warning);
   for (const SetupError& problem : problems) report.problem(problem.cause(), problem.remedy());
   if (problems.empty()) report.fine("the triggers are installed, and their queue is short");

@@ -4,6 +4,8 @@
 #include <list>
 
 #include "lib/app/check/report.hpp"
+#include "lib/engine/indices/index_spec.hpp"
+#include "lib/engine/routing/rule_needs.hpp"
 #include "lib/source/survey.hpp"
 
 namespace tailrace::check {
@@ -13,18 +15,22 @@ struct Inspection {
   const std::stop_token& stop;
   Targets targets;
   Layout layout{config, targets};
+  RuleNeeds needs{layout};
 
   std::unique_ptr<Database> database;  // Null if the source is out of reach.
   std::string account;                 // As GRANT names it.
   Catalog tables;
   std::map<std::string, std::list<RoutePlan>> plans;  // By index.
   bool sink_answers = false;
+  std::map<std::string, IndexInfo> indices;  // Those that exist.
 };
 
 void check_rules(Inspection& inspection, Report& report);
 void check_binlog(const Inspection& inspection, Report& report);
 void check_sink(Inspection& inspection, Report& report);
 void check_state(const Inspection& inspection, Report& report);
+
+IndexSpec spec_of(const Layout& layout, const std::list<RoutePlan>& plans, SinkFlavour flavour);
 
 // Whether this user can write to the path, or else create it.
 bool can_write(std::filesystem::path path);

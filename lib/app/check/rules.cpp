@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include "lib/app/check/inspection.hpp"
-#include "lib/engine/reader/table_reader.hpp"
+#include "lib/app/wiring/sources.hpp"
+#include "lib/app/wiring/standalone_rules.hpp"
+#include "lib/engine/reader/find_by_id.hpp"
 #include "lib/engine/reader/unique_keys.hpp"
 #include "lib/source/poll/queries.hpp"
 #include "lib/source/poll/tracking.hpp"
@@ -40,12 +42,12 @@ void find_tables(Inspection& inspection, Report& report) {
   for (const Rule& rule : inspection.config.rules) {
     report.attempt([&] {
       const Config alone{.source = inspection.config.source, .rules = {rule}};
-      const Layout layout{alone, inspection.targets};
-      const Catalog tables = select_tables(layout, names, describe, cascades);
+      const StandaloneRules rules{alone};
+      const Catalog tables = select_tables(rules.needs, names, describe, cascades);
       if (tables.empty() && rule.table.pattern) return report.warning(nothing_matches(rule));
-      require_named_tables(layout, tables, {}, database);
+      require_named_tables(rules.needs, tables, {}, database);
       inspection.tables.insert(tables.begin(), tables.end());
-      polling::require_tracking_columns(layout, tables);
+      polling::require_tracking_columns(rules.needs, tables, alone.source.timezone);
     });
   }
 }
@@ -89,7 +91,7 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
 // It has a session of its own, because the query reads all rows and may time out.
 void check_unique_keys(const Inspection& inspection, const RoutePlan& plan, Report& report) try {
   if (inspection.database->enforces_keys(plan.table().name)) return;
-  const auto database = Database::open(inspection.config, inspection.stop);
+  const auto database = open_database(inspection.config, inspection.stop);
   database->describe(plan.table().name);
   require_unique_keys(*database, plan);
 } catch (const Outage& outage) {
@@ -158,7 +160,7 @@ std::set<TableName> tables_that_can_collide(const std::list<RoutePlan>& plans) {
 void check_collisions(const Inspection& inspection, const std::string& index, Report& report) {
   const auto tables = tables_that_can_collide(inspection.plans.at(index));
   if (tables.empty()) return;
-  TableReader reader{inspection.config, inspection.layout, inspection.stop};
+  TableReader reader{connector_for(inspection.config), inspection.layout, inspection.stop};
   constexpr auto kDetail = TableReader::Detail::addresses;
   std::set<std::string> ids;
   for (const TableName& table : tables) {
@@ -166,11 +168,12 @@ void check_collisions(const Inspection& inspection, const std::string& index, Re
     for (const Document& document : page.documents) ids.insert(document.ref.id);
   }
   std::map<std::string, std::set<TableName>> owners;
-  reader.find(index, {tables.begin(), tables.end()}, ids, kDetail, [&](const std::vector<Document>& documents) {
-    for (const Document& document : documents) {
-      if (document.wanted) owners[document.ref.id].insert(document.plan->table().name);
-    }
-  });
+  find_by_id(reader, index, {tables.begin(), tables.end()}, ids, kDetail, Absence::believed,
+             [&](const std::vector<Document>& documents) {
+               for (const Document& document : documents) {
+                 if (document.wanted) owners[document.ref.id].insert(document.plan->table().name);
+               }
+             });
   const std::string remedy = "give each its own id_prefix, such as \"{database}-{table}-\"";
   const auto shared = std::ranges::find_if(owners, [](const auto& entry) { return entry.second.size() > 1; });
   if (shared != owners.end()) {

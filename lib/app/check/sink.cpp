@@ -4,15 +4,17 @@
 #include <boost/json/serialize.hpp>
 
 #include "lib/app/check/inspection.hpp"
-#include "lib/sink/elastic/client.hpp"
+#include "lib/sink/elastic/indices.hpp"
 
 namespace tailrace::check {
 namespace {
 
 class SinkCheck {
  public:
-  SinkCheck(const Inspection& inspection, Report& report)
-      : client_{inspection.config.sink},
+  SinkCheck(Inspection& inspection, Report& report)
+      : inspection_{inspection},
+        client_{inspection.config.sink},
+        indices_{inspection.config.sink},
         stop_{inspection.stop},
         report_{report},
         product_{client_.identify(inspection.stop)} {
@@ -39,8 +41,10 @@ class SinkCheck {
   }
 
   void index(const std::string& name, const std::list<RoutePlan>& plans) {
-    const auto existing = client_.find_index(name, stop_);
+    const auto existing = indices_.find(name, stop_);
     if (!existing) return creation(name, plans);
+    if (const auto unfit = unfit_for_writing(name, *existing)) return report_.problem(unfit->cause(), unfit->remedy());
+    inspection_.indices[name] = *existing;
     report_.fine(existing->writers().is_object()
                      ? fmt::format("{} is in {}, which tailrace created", name, existing->concrete)
                      : name + " exists, and is used as it is");
@@ -57,13 +61,7 @@ class SinkCheck {
   }
 
   boost::json::value body_for(const std::list<RoutePlan>& plans, Sizing sizing) const {
-    boost::json::object properties;
-    std::vector<const Rule*> rules;
-    for (const RoutePlan& plan : plans) {
-      if (std::ranges::count(rules, &plan.rule()) == 0) rules.push_back(&plan.rule());
-      merge_properties(properties, plan.properties(product_.flavour, sizing));
-    }
-    return create_index_body(std::move(properties), rules, false, product_.flavour);
+    return spec_of(inspection_.layout, plans, product_.flavour).body(sizing, product_.flavour);
   }
 
   // The sink judges the body of a simulated template as it would that of an index.
@@ -102,7 +100,7 @@ class SinkCheck {
     }
   }
 
-  void mapping(const std::string& name, const SinkClient::Index& index, const std::list<RoutePlan>& plans) {
+  void mapping(const std::string& name, const IndexInfo& index, const std::list<RoutePlan>& plans) {
     const auto remedy = fmt::format("run `tailrace reindex {}`, which builds an index that fits", name);
     boost::json::object mappings = object_at(index.mappings, "");
     if (index.writers().is_object()) {
@@ -123,7 +121,9 @@ class SinkCheck {
     }
   }
 
+  Inspection& inspection_;
   SinkClient client_;
+  ElasticIndices indices_;
   const std::stop_token& stop_;
   Report& report_;
   const SinkClient::Product product_;
@@ -139,6 +139,14 @@ void check_sink_file(const std::filesystem::path& file, Report& report) {
 }
 
 }  // namespace
+
+IndexSpec spec_of(const Layout& layout, const std::list<RoutePlan>& plans, SinkFlavour flavour) {
+  std::vector<const RoutePlan*> pointers;
+  for (const RoutePlan& plan : plans) pointers.push_back(&plan);
+  IndexSpec spec;
+  spec.add(layout, pointers, flavour);
+  return spec;
+}
 
 void check_sink(Inspection& inspection, Report& report) {
   const SinkConfig& sink = inspection.config.sink;

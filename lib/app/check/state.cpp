@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "lib/app/check/inspection.hpp"
+#include "lib/app/wiring/sinks.hpp"
 #include "lib/source/mysql/start.hpp"
-#include "lib/state/store.hpp"
 
 namespace tailrace::check {
 namespace {
@@ -15,7 +15,7 @@ void check_folder(const std::filesystem::path& folder, Report& report) {
                  "run tailrace as the user who owns it, or set state.path to a folder that this user may write");
 }
 
-void check_position(const Inspection& inspection, const LogPosition& position, Report& report) {
+void check_position(const Inspection& inspection, const mysql::LogPosition& position, Report& report) {
   mysql::Session session{inspection.config.source, inspection.stop};
   const auto gap = mysql::resume(session, position, inspection.stop).gap;
   if (gap.empty()) return report.fine("`sync` carries on from " + position.text());
@@ -36,12 +36,16 @@ void check_indices(const Checkpoint& checkpoint, Report& report) {
       report.problem(fmt::format("{} may differ from its tables: {}", name, index.drift),
                      fmt::format("run `tailrace verify --index {} --repair`", name));
     }
-    for (const auto& [table, enlisted] : index.tables) {
-      if (enlisted.problem.empty()) continue;
-      report.problem(fmt::format("{} is not kept up with {}: {}", name, table.text(), enlisted.problem),
+    if (!index.undeleted.empty()) report.problem(name + " has documents that no row makes", index.undeleted);
+    for (const auto& [table, followed] : index.tables) {
+      if (followed.problem.empty()) continue;
+      report.problem(fmt::format("{} is not kept up with {}: {}", name, table.text(), followed.problem),
                      "mend the table or its rule, and start `tailrace sync`");
     }
   }
+  for (const auto& [name, backlog] : checkpoint.backlogs)
+    report.warning(fmt::format("changes are waiting for {}: {}", name, backlog.cause),
+                   "mend that, and `tailrace sync` catches up");
   for (const Job& job : checkpoint.jobs) {
     const auto subject = fmt::format("a {} of {}", name_of(job.kind), job.target);
     if (job.failure.empty()) {
@@ -49,6 +53,15 @@ void check_indices(const Checkpoint& checkpoint, Report& report) {
     } else {
       report.problem(fmt::format("{} has failed: {}", subject, job.failure), "mend that, and run its command again");
     }
+  }
+}
+
+void check_mappings(const Inspection& inspection, const IndexStates& states, Report& report) {
+  for (const auto& [name, index] : inspection.indices) {
+    const IndexSpec spec = spec_of(inspection.layout, inspection.plans.at(name), {});
+    if (const auto unapplied = spec.unapplied_mapping(index, states.contains(name) ? states.at(name).writer : ""))
+      report.warning(name + ": " + *unapplied,
+                     fmt::format("run `tailrace reindex {}`, which builds an index with it", name));
   }
 }
 
@@ -62,14 +75,15 @@ void check_state(const Inspection& inspection, Report& report) {
     return report.warning(fmt::format("the state index {} was not read", state.index),
                           "mend the sink, and check again");
   }
-  const auto checkpoint = Store::open(inspection.config)->load(inspection.stop);
+  const auto checkpoint = open_store(inspection.config)->load(inspection.stop);
   const std::string place = state.index.empty() ? state.path.string() : "the index " + state.index;
+  check_mappings(inspection, checkpoint ? checkpoint->indices : IndexStates{}, report);
   if (!checkpoint) return report.fine(fmt::format("{} has no checkpoint, so `sync` starts with a backfill", place));
   report.fine("the checkpoint is in " + place);
   check_indices(*checkpoint, report);
-  if (checkpoint->stream.position && inspection.database &&
-      inspection.config.source.mode == SourceConfig::Mode::binlog) {
-    check_position(inspection, *checkpoint->stream.position, report);
+  const auto position = checkpoint->position.as<mysql::StreamPosition>().log;
+  if (position && inspection.database && inspection.config.source.mode == SourceConfig::Mode::binlog) {
+    check_position(inspection, *position, report);
   }
 }
 

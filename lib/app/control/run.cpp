@@ -2,14 +2,18 @@
 
 #include "lib/app/control/socket.hpp"
 #include "lib/app/status/monitor.hpp"
+#include "lib/app/wiring/sinks.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/base/log.hpp"
 #include "lib/base/progress.hpp"
-#include "lib/engine/engine.hpp"
+#include "lib/engine/runner.hpp"
+#include "lib/sink/file/file_sink.hpp"
+#include "lib/source/still_feed.hpp"
 
 namespace tailrace::control {
 namespace {
 
-using Role = Engine::Role;
+using Lifetime = Runner::Lifetime;
 
 constexpr auto kStatusPatience = 5s;
 
@@ -18,56 +22,75 @@ void require_sink(const Config& config) {
     throw SetupError{"there is no sink", "set url under [sink], or give --sink"};
 }
 
+Checkpoint load(Store& store, Health& health, const std::stop_token& stop) {
+  return health.persist("state", stop, [&] { return store.load(stop); }).value_or(Checkpoint{});
+}
+
+// Nothing can repair a file, so its drift is told only by the run that causes it.
+void forget_drift(Checkpoint& stored) {
+  for (auto& [target, state] : stored.indices) state.drift.clear();
+}
+
 // An engine on a state that this process owns, and that other commands can reach.
 class Owner {
  public:
-  Owner(const Config& config, const Engine::Options& options, Feed& feed, Health& health, const std::stop_token& stop,
-        Monitor* monitor = nullptr)
-      : store_{acquire(config, options.role == Role::service, health, monitor, stop)},
-        engine_{
-            config, options, load(options.role, health, stop), options.role == Role::observer ? nullptr : store_.get(),
-            feed,   health} {
-    if (monitor != nullptr) watch_.emplace(*monitor, [this] { return status_of(engine_); });
-    // An observer cannot do what others may ask, and neither can an import.
-    if (options.role == Role::observer || !options.reads_tables) return;
-    server_.emplace(store_->socket(stop), [this](const auto& request, const auto& progress, const auto& done) {
-      return serve(engine_, request, progress, done);
+  Owner(const Config& config, Lifetime lifetime, const Engine::Options& options, Feed& feed, Health& health,
+        const std::stop_token& stop, Monitor* monitor = nullptr)
+      : store_{acquire(config, lifetime == Lifetime::service, health, monitor, stop)} {
+    Checkpoint stored = load(*store_, health, stop);
+    if (!config.sink.file.empty()) forget_drift(stored);
+    if (options.is_read_only) {
+      stored.jobs.clear();
+      stored.backlogs.clear();
+    }
+    sink_ = open_sink(config, stored, health);
+    Store& store = options.is_read_only ? *discarding_store_ : *store_;
+    Engine& engine = runner_
+                         .emplace(config, lifetime, options,
+                                  Engine::Ports{feed, connector_for(config), *sink_, store, health}, std::move(stored))
+                         .engine();
+    if (monitor != nullptr) watch_.emplace(*monitor, [&] { return status_of(engine, health); });
+    // An engine that only compares cannot do what others may ask, and neither can an import.
+    if (options.is_read_only || !options.reads_tables) return;
+    server_.emplace(store_->socket(stop), [&](const auto& request, const auto& progress, const auto& done) {
+      return serve(config, engine, health, request, progress, done);
     });
   }
 
-  Engine& engine() { return engine_; }
+  Runner& runner() { return *runner_; }
 
  private:
   static std::unique_ptr<Store> acquire(const Config& config, bool stand_by, Health& health, Monitor* monitor,
                                         const std::stop_token& stop) {
     require_sink(config);
-    auto store = Store::open(config);
+    auto store = open_store(config);
     std::optional<Monitor::Watch> watch;
     if (monitor != nullptr) watch.emplace(*monitor, [&] { return status_of(health, store->other_owner()); });
     store->acquire(stand_by, health, stop);
     return store;
   }
 
-  Checkpoint load(Role role, Health& health, const std::stop_token& stop) {
-    Checkpoint stored = health.persist("state", stop, [&] { return store_->load(stop); }).value_or(Checkpoint{});
-    if (role == Role::observer) stored.jobs.clear();
-    return stored;
-  }
-
-  std::unique_ptr<Store> store_;
-  Engine engine_;
+  const std::unique_ptr<Store> store_;
+  const std::unique_ptr<Store> discarding_store_ = open_discarding_store();
+  std::unique_ptr<Sink> sink_;
+  std::optional<Runner> runner_;
   std::optional<Monitor::Watch> watch_;
   std::optional<Server> server_;
 };
+
+Outcome run_to_end(Runner& runner, const std::stop_token& stop) {
+  const bool finished = runner.run(stop);
+  return {finished, runner.engine().differences()};
+}
 
 }  // namespace
 
 void run_service(const Config& config, const Feed::Span& span, const std::stop_token& stop) try {
   Health health;
   Monitor monitor{config.http, health};
-  for (auto feed = Feed::open(config, span);; feed = Feed::open(config, {})) {
+  for (auto feed = open_feed(config, span, health);; feed = open_feed(config, {}, health)) {
     try {
-      Owner{config, {Role::service}, *feed, health, stop, &monitor}.engine().run(stop);
+      Owner{config, Lifetime::service, {}, *feed, health, stop, &monitor}.runner().run(stop);
       return;
     } catch (const LostState& loss) {
       health.note("state", loss.what());
@@ -76,25 +99,33 @@ void run_service(const Config& config, const Feed::Span& span, const std::stop_t
 } catch (const Stopped&) {
 }
 
-Outcome run_once(const Config& config, Feed& feed, bool reads_tables, const std::stop_token& stop) {
+Outcome run_once(const Config& config, const FeedOpener& open, bool reads_tables, const std::stop_token& stop) {
   Health health{config.give_up_after};
-  Owner owner{config, {Role::one_shot, reads_tables}, feed, health, stop};
-  const bool finished = owner.engine().run(stop);
-  return {finished, owner.engine().differences()};
+  const auto feed = open(health);
+  return run_to_end(Owner{config, Lifetime::one_shot, {.reads_tables = reads_tables}, *feed, health, stop}.runner(),
+                    stop);
 }
 
-Outcome run_dry(const Config& config, Feed& feed, bool reads_tables, bool afresh, const std::stop_token& stop) {
+Outcome run_dry(const Config& config, const FeedOpener& open, bool reads_tables, bool afresh,
+                const std::stop_token& stop) {
   Health health{config.give_up_after};
-  Checkpoint stored;
-  if (!afresh)
-    stored = health.persist("state", stop, [&] { return Store::open(config)->load(stop); }).value_or(Checkpoint{});
+  const auto feed = open(health);
+  Checkpoint stored = afresh ? Checkpoint{} : load(*open_store(config), health, stop);
+  forget_drift(stored);
   for (const Job& job : stored.jobs) {
     if (job.kind == Job::Kind::reindex) stored.indices.erase(job.target);
   }
   std::erase_if(stored.jobs, [&](const Job& job) { return !stored.indices.contains(job.target); });
-  Engine engine{config, {Role::dry_run, reads_tables}, std::move(stored), nullptr, feed, health};
-  const bool finished = engine.run(stop);
-  return {finished, engine.differences()};
+  std::erase_if(stored.backlogs, [&](const auto& backlog) { return !stored.indices.contains(backlog.first); });
+
+  const auto sink = FileSink::to_standard_output();
+  const auto store = open_discarding_store();
+  Runner runner{config,
+                Lifetime::one_shot,
+                {.reads_tables = reads_tables},
+                {*feed, connector_for(config), *sink, *store, health},
+                std::move(stored)};
+  return run_to_end(runner, stop);
 }
 
 boost::json::value request(const Config& config, boost::json::value request, const std::stop_token& stop) {
@@ -102,30 +133,33 @@ boost::json::value request(const Config& config, boost::json::value request, con
   Health health{config.give_up_after};
   ProgressDisplay display;
   const auto show = [&](const std::string& text, double fraction) { display.show(text, fraction); };
-  const auto socket = health.persist("state", stop, [&] { return Store::open(config)->socket(stop); });
+  const auto socket = health.persist("state", stop, [&] { return open_store(config)->socket(stop); });
   if (config.has_given_urls) request.as_object()["ends"] = ends_of(config);
   if (auto result = ask(socket, request, show, stop)) return std::move(*result);
 
   const auto command = text_at(request, "/command");
   const bool only_looks = command == "verify" && at_path(request, "/repair") != true;
   request.as_object()["alone"] = true;
-  std::optional<boost::json::value> result;
-  Engine::Options options{.role = only_looks ? Role::observer : Role::one_shot};
+  Engine::Options options{.is_read_only = only_looks};
   if (command == "reindex" && at_path(request, "/abort") != true)
     options.expects_generation_for = text_at(request, "/index");
   if (command == "backfill") options.only_index = text_at(request, "/index");
+  const auto feed = only_looks ? std::make_unique<StillFeed>(connector_for(config), Receiver::Newcomers::accept)
+                               : open_feed(config, {}, health);
+  Owner owner{config, Lifetime::one_shot, options, *feed, health, stop};
+
+  std::optional<boost::json::value> result;
   // The reader logs its own progress.
-  options.errand = [&](Engine& engine, const std::stop_token& done) {
-    result = serve(
-        engine, request, [&](const std::string& text, double fraction) { display.draw(text, fraction); }, done);
+  const auto draw = [&](const std::string& text, double fraction) { display.draw(text, fraction); };
+  const auto serve_it = [&](const std::stop_token& done) {
+    result = serve(config, owner.runner().engine(), health, request, draw, done);
   };
-  const auto feed = only_looks ? Feed::still(config, false) : Feed::open(config, {});
-  if (!Owner{config, options, *feed, health, stop}.engine().run(stop)) throw Stopped{};
+  if (!owner.runner().run(stop, serve_it)) throw Stopped{};
   return std::move(result.value());
 }
 
 boost::json::value status(const Config& config, const std::stop_token& stop) {
-  const auto store = Store::open(config);
+  const auto store = open_store(config);
   const auto socket = store->socket(stop);
   std::string silent_owner;
   try {

@@ -1,7 +1,7 @@
-// Sets an engine up for a command: takes the state, and listens for other commands.
+// Sets an engine up for a command: takes the state, opens the sink, and listens for other commands.
 #pragma once
 
-#include "lib/engine/requests.hpp"
+#include "lib/app/control/requests.hpp"
 #include "lib/source/feed.hpp"
 
 namespace tailrace::control {
@@ -11,12 +11,15 @@ struct Outcome {
   std::vector<std::string> differences;  // How the indices are known to differ.
 };
 
+using FeedOpener = std::function<std::unique_ptr<Feed>(Health&)>;
+
 // Runs until it is stopped. On a state index it stands by while another process owns that.
 void run_service(const Config& config, const Feed::Span& span, const std::stop_token& stop);
 // Runs a feed to its end. Without `reads_tables`, jobs are left for a later run.
-Outcome run_once(const Config& config, Feed& feed, bool reads_tables, const std::stop_token& stop);
-// Prints the actions of a feed, from the checkpoint or, with `afresh`, from nothing.
-Outcome run_dry(const Config& config, Feed& feed, bool reads_tables, bool afresh, const std::stop_token& stop);
+Outcome run_once(const Config& config, const FeedOpener& open, bool reads_tables, const std::stop_token& stop);
+// Prints the actions of a feed. It starts from the checkpoint or, with `afresh`, from nothing.
+Outcome run_dry(const Config& config, const FeedOpener& open, bool reads_tables, bool afresh,
+                const std::stop_token& stop);
 
 // Hands a request to the process that owns the state or, if none does, serves it with an engine of its own.
 boost::json::value request(const Config& config, boost::json::value request, const std::stop_token& stop);

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <optional>
 
+#include "lib/app/control/requests.hpp"
 #include "lib/base/thread_group.hpp"
-#include "lib/engine/requests.hpp"
 
 namespace tailrace::control {
 

@@ -44,4 +44,7 @@ class Draft {
 // Throws SetupError if something has that name already.
 void require_free(const std::filesystem::path& file);
 
+// Every rule gets this, so that a later slip in it cannot delete most of its index.
+inline const std::string kDeleteGuard = "max_delete_percent = 50";
+
 }  // namespace tailrace::init

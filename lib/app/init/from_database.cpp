@@ -5,10 +5,10 @@
 #include <set>
 
 #include "lib/app/init/init.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/config/values.hpp"
 #include "lib/document/document_plan.hpp"
-#include "lib/source/database.hpp"
 
 namespace tailrace::init {
 namespace {
@@ -115,6 +115,7 @@ class RuleWriter {
     draft_.set("table", table.name.table);
     const auto own = lower_case(table.name.table);
     draft_.set("index", claim(indices_, succeeds([&] { config::checked_index_name(own); }) ? own : plain_name(own)));
+    draft_.line(kDeleteGuard);
     const auto secrets = secrets_of(table);
     if (!secrets.empty()) {
       draft_.note(fmt::format("These columns of {} look like secrets, and are excluded: {}", table.name.table,
@@ -193,7 +194,7 @@ class RuleWriter {
 
 // The URL names a database of MySQL's, or one of PostgreSQL's with all of its schemas.
 std::map<TableName, Table> read_tables(const Config& config, const std::stop_token& stop) {
-  const auto database = Database::open(config, stop);
+  const auto database = open_database(config, stop);
   std::map<TableName, Table> tables;
   for (const TableName& name : database->list_tables()) {
     if (config.source.vendor == SourceConfig::Vendor::mysql && name.database != config.source.database) continue;

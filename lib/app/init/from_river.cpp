@@ -6,9 +6,9 @@
 
 #include "lib/app/init/init.hpp"
 #include "lib/app/init/river.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/config/values.hpp"
 #include "lib/document/value.hpp"
-#include "lib/source/database.hpp"
 
 namespace tailrace::init {
 namespace {
@@ -112,7 +112,7 @@ class Converter {
                                    .port = url.address.port.value_or(SourceConfig{}.port),
                                    .user = url.user,
                                    .password = url.password}};
-    const auto database = Database::open(config, stop);
+    const auto database = open_database(config, stop);
     for (const TableName& name : database->list_tables()) {
       if (std::ranges::none_of(river_.rules, [&](const RiverRule& rule) { return took(rule, name); })) continue;
       if (auto table = database->describe(name)) tables_.push_back(std::move(*table));
@@ -143,6 +143,7 @@ class Converter {
     if (!singled_out.empty()) draft_.line("except_tables = " + toml_list(singled_out));
     if (river_.top.flag("skip_no_pk_table", false)) draft_.line("skip_keyless = true");
     if (!rule.index.empty()) draft_.set("index", rule.index);
+    draft_.line(kDeleteGuard);
     write_address(rule);
     if (!rule.pipeline.empty()) draft_.set("pipeline", rule.pipeline);
     write_columns(rule);

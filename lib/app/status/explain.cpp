@@ -5,10 +5,13 @@
 #include <array>
 #include <boost/json/parse.hpp>
 
+#include "lib/app/wiring/sinks.hpp"
+#include "lib/app/wiring/sources.hpp"
 #include "lib/base/nearest.hpp"
 #include "lib/engine/reader/difference.hpp"
-#include "lib/sink/elastic/stored.hpp"
-#include "lib/state/store.hpp"
+#include "lib/engine/reader/find_by_id.hpp"
+#include "lib/sink/elastic/indices.hpp"
+#include "lib/sink/ownership.hpp"
 #include "protocol/json/write.hpp"
 
 namespace tailrace {
@@ -74,9 +77,9 @@ class Inquiry {
 
   void read_source() {
     const auto tables = tables_of_index();
-    findings_ = reader_.find(index_, tables, {id_}, TableReader::Detail::documents, [&](std::vector<Document>& page) {
-      std::ranges::move(page, std::back_inserter(documents_));
-    });
+    findings_ =
+        find_by_id(reader_, index_, tables, {id_}, TableReader::Detail::documents, Absence::proved,
+                   [&](std::vector<Document>& page) { std::ranges::move(page, std::back_inserter(documents_)); });
     for (const TableName& table : tables) {
       try {
         for (const auto& plan : reader_.plans(index_, table)) read_row(plans_.emplace_back(plan));
@@ -126,16 +129,16 @@ class Inquiry {
   }
 
   void read_index() {
-    SinkClient sink{config_.sink};
+    ElasticIndices sink{config_.sink};
     sink.identify(stop_);
-    const auto index = sink.find_index(index_, stop_);
+    const auto index = sink.find(index_, stop_);
     if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
     ownership_.emplace(index, checkpoint_.indices[index_].writer);
     comparison_ = Comparison{index->mappings};
     // A search finds the id under every routing, where a plain read would look in one shard.
     const auto refs =
-        Scroll{sink, index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}}}.next(stop_);
-    stored_ = get_documents(sink, index_, refs, Content::whole, stop_);
+        sink.list(index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}})->next(stop_);
+    stored_ = sink.get(index_, refs, IndexClient::Content::whole, stop_);
     std::erase_if(stored_, [](const StoredDocument& document) { return !document.found; });
     for (const StoredDocument& document : stored_) {
       const auto hidden = hidden_fields(document);
@@ -236,14 +239,14 @@ class Inquiry {
   const std::string id_;
   const boost::json::value& status_;
   const std::stop_token stop_;
-  Checkpoint checkpoint_ = Store::open(config_)->load(stop_).value_or(Checkpoint{});
+  Checkpoint checkpoint_ = open_store(config_)->load(stop_).value_or(Checkpoint{});
   Targets targets_;
   const Layout layout_{config_, targets_};
-  TableReader reader_{config_, layout_, stop_};
+  TableReader reader_{connector_for(config_), layout_, stop_};
 
   TableReader::Plans plans_;
   bool lacks_a_plan_ = false;
-  TableReader::Findings findings_;
+  Findings findings_;
   std::vector<Document> documents_;
   std::optional<Ownership> ownership_;
   Comparison comparison_;

@@ -45,7 +45,7 @@ void expose_health(const Status& status, Exposition& out) {
 }
 
 void expose_delivery(const Status& status, Exposition& out) {
-  const Lanes::Counters& counters = status.figures.counters;
+  const SinkFigures& counters = status.figures;
   out.metric("documents_total", "Actions that the sink acknowledged.")
       .sample(counters.written, {{"action", "write"}})
       .sample(counters.deleted, {{"action", "delete"}});

@@ -70,7 +70,7 @@ void Monitor::keep_history(const std::stop_token& stop) {
   for (auto before = Clock::now() - kSampleEvery; !stop.stop_requested(); Wakeup{}.wait(kSampleEvery, stop)) {
     const Status status = look();
     const auto now = Clock::now();
-    const uint64_t sent = status.figures.counters.written + status.figures.counters.deleted;
+    const uint64_t sent = status.figures.written + status.figures.deleted;
     // A new engine counts from zero.
     const uint64_t more = sent >= sent_before ? sent - sent_before : sent;
     const std::scoped_lock lock{mutex_};

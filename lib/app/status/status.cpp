@@ -7,6 +7,8 @@
 
 #include "lib/base/text.hpp"
 #include "lib/engine/engine.hpp"
+#include "lib/source/mysql/position.hpp"
+#include "lib/source/poll/position.hpp"
 
 namespace tailrace {
 namespace {
@@ -33,17 +35,17 @@ std::map<std::string, size_t> count_by_index(const DeadLetters& letters) {
   return counts;
 }
 
-object position_json(const LogPosition& position) {
+object position_json(const mysql::LogPosition& position) {
   object result{{"file", printable(position.file)}, {"offset", position.offset}};
   if (position.gtids) result["gtids"] = *position.gtids;
   return result;
 }
 
-array cursors_json(const Status& status, const std::string& index, const IndexState& state) {
-  const auto& polls = status.stream.polls;
+array cursors_json(const polling::PollPosition& position, const std::string& index, const IndexState& state) {
+  const auto& polls = position.cursors;
   array result;
-  for (const auto& [table, enlisted] : state.tables) {
-    const auto prefix = poll_key_prefix(index, state, table);
+  for (const auto& [table, followed] : state.tables) {
+    const auto prefix = polling::cursor_key_prefix(state.concrete.empty() ? index : state.concrete, table);
     for (auto poll = polls.lower_bound(prefix); poll != polls.end() && poll->first.starts_with(prefix); ++poll) {
       if (!poll->second.after.empty())
         result.push_back({{"table", printable(table.text())}, {"after", printable(poll->second.after)}});
@@ -53,16 +55,18 @@ array cursors_json(const Status& status, const std::string& index, const IndexSt
 }
 
 object indices_json(const Status& status) {
+  const auto polls = status.position.as<polling::PollPosition>();
   object result;
   for (const auto& [name, state] : status.indices) {
     array tables;
-    for (const auto& [table, enlisted] : state.tables) tables.emplace_back(printable(table.text()));
+    for (const auto& [table, followed] : state.tables) tables.emplace_back(printable(table.text()));
     array problems;
     for (const std::string& problem : problems_of(name, state)) problems.emplace_back(printable(problem));
     result[name] = {{"concrete", printable(state.concrete)},
                     {"tables", tables},
-                    {"cursors", cursors_json(status, name, state)},
+                    {"cursors", cursors_json(polls, name, state)},
                     {"dead_letters", status.dead_letters_in(name)},
+                    {"parked", printable(status.parked.contains(name) ? status.parked.at(name) : "")},
                     {"problems", problems}};
   }
   return result;
@@ -85,7 +89,7 @@ array jobs_json(const std::vector<JobQueue::Entry>& entries) {
 
 array troubles_json(const std::vector<Health::Trouble>& troubles) {
   array result;
-  for (const auto& [subject, message, since] : troubles) {
+  for (const auto& [subject, message, since, index, refusal] : troubles) {
     result.push_back({{"subject", printable(subject)},
                       {"message", printable(message)},
                       {"since", fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(since)))}});
@@ -95,19 +99,19 @@ array troubles_json(const std::vector<Health::Trouble>& troubles) {
 
 }  // namespace
 
-Status status_of(Engine& engine) {
-  Books& books = engine.books();
-  books.passed_mark();  // Moves the ledger on to what the sink has by now.
+Status status_of(Engine& engine, const Health& health) {
+  EngineStatus now = engine.status();
   Status status{.phase = engine.is_open() ? Phase::running : Phase::starting,
-                .stream = books.ledger.passed(),
-                .indices = books.roster.all(),
-                .dead_letters = count_by_index(engine.output().dead_letters()),
-                .jobs = books.board.entries(),
-                .figures = engine.figures(),
-                .dirty_documents = books.dirty.size(),
-                .troubles = engine.health().troubles(),
-                .recent = engine.health().recent()};
-  status.lag_seconds = lag_of(status, books.ledger.oldest_undelivered());
+                .position = std::move(now.position),
+                .indices = std::move(now.indices),
+                .dead_letters = count_by_index(now.dead_letters),
+                .jobs = std::move(now.jobs),
+                .figures = now.figures,
+                .parked = std::move(now.parked),
+                .dirty_documents = now.dirty_keys,
+                .troubles = health.troubles(),
+                .recent = health.recent()};
+  status.lag_seconds = lag_of(status, now.oldest_undelivered);
   return status;
 }
 
@@ -123,10 +127,11 @@ Status status_of(const Health& health, const std::string& owner) {
 Status status_of(const Checkpoint& stored, const std::string& owner) {
   Status status{.phase = owner.empty() ? Phase::stopped : Phase::elsewhere,
                 .owner = owner,
-                .stream = stored.stream,
+                .position = stored.position,
                 .indices = stored.indices,
                 .dead_letters = count_by_index(stored.dead_letters)};
   for (const Job& job : stored.jobs) status.jobs.push_back({.job = job});
+  for (const auto& [target, backlog] : stored.backlogs) status.parked[target] = backlog.cause;
   return status;
 }
 
@@ -142,7 +147,7 @@ std::string_view state_of(const JobQueue::Entry& entry) {
 }
 
 object to_json(const Status& status) {
-  const Lanes::Counters& counters = status.figures.counters;
+  const SinkFigures& counters = status.figures;
   object result{{"version", TAILRACE_VERSION},
                 {"phase", name_of(status.phase)},
                 {"ready", status.ready()},
@@ -161,7 +166,7 @@ object to_json(const Status& status) {
                 {"dirty_documents", status.dirty_documents},
                 {"troubles", troubles_json(status.troubles)},
                 {"recent_errors", troubles_json(status.recent)}};
-  if (status.stream.position) result["position"] = position_json(*status.stream.position);
+  if (const auto log = status.position.as<mysql::StreamPosition>().log) result["position"] = position_json(*log);
   if (status.lag_seconds) result["lag_seconds"] = *status.lag_seconds;
   return result;
 }

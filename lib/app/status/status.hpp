@@ -3,8 +3,9 @@
 #include <boost/json/value.hpp>
 
 #include "lib/base/health.hpp"
-#include "lib/engine/books.hpp"
-#include "lib/sink/elastic/bulk_writer.hpp"
+#include "lib/engine/delivery/job_queue.hpp"
+#include "lib/sink/sink.hpp"
+#include "lib/state/checkpoint.hpp"
 
 namespace tailrace {
 
@@ -22,12 +23,13 @@ struct Status {
 
   Phase phase = Phase::stopped;
   std::string owner;                  // Of the state, where that is another process.
-  StreamState stream;                 // Up to where the sink has all.
+  SourcePosition position;            // Up to where the sink has all.
   std::optional<double> lag_seconds;  // The age of the oldest change that it lacks. Only a process can tell.
   std::map<std::string, IndexState> indices;
   std::map<std::string, size_t> dead_letters;  // By index.
   std::vector<JobQueue::Entry> jobs;
-  BulkWriter::Figures figures;
+  SinkFigures figures;
+  std::map<std::string, std::string> parked;  // By index, why changes wait for it.
   size_t dirty_documents = 0;
   std::vector<Health::Trouble> troubles;
   std::vector<Health::Trouble> recent;
@@ -39,7 +41,7 @@ struct Status {
   }
 };
 
-Status status_of(Engine& engine);
+Status status_of(Engine& engine, const Health& health);
 // Of a service that has no engine yet. In both of these, `owner` is another process that holds the state, or empty.
 Status status_of(const Health& health, const std::string& owner);
 Status status_of(const Checkpoint& stored, const std::string& owner);

@@ -2,7 +2,6 @@
 // old values, so the index is asked for them.
 #include <algorithm>
 #include <array>
-#include <boost/json/serialize.hpp>
 
 #include "lib/engine/jobs/sweep.hpp"
 #include "lib/engine/jobs/task.hpp"
@@ -31,7 +30,7 @@ constexpr std::array kPlainCollations{"",
                                       "_uca1400_as_ci",
                                       "_uca1400_as_cs"};
 // With more documents than this whose key is not plain, a reconcile is the cheaper way.
-constexpr int64_t kMostOddDocuments = 10'000;
+constexpr uint64_t kMostOddDocuments = 10'000;
 
 // Plain text is that of UUIDs and most codes.
 bool is_plain(const std::string& text) {
@@ -66,7 +65,7 @@ bool indexes_every_value(const boost::json::value& keyword, const Column& column
 class KeySearch {
  public:
   // `count` gives the number of a query's documents, or nothing if the sink refuses it.
-  using Count = std::function<std::optional<int64_t>(const object& query)>;
+  using Count = std::function<std::optional<uint64_t>(const object& query)>;
 
   KeySearch(const object& properties, Count count) : properties_{properties}, count_{std::move(count)} {}
 
@@ -113,14 +112,16 @@ class Cascade final : public Task {
   using Task::Task;
 
   Step step() override {
-    if (!drain_.done(context_.output)) return Step::waiting;
-    if (!scroll_ && !open()) {
+    if (!drain_.done(context_.sink)) return Step::waiting;
+    if (!listing_ && !open()) {
       const bool updates = !job_.tables.empty();
-      context_.books.queue(reconcile_job(job_.target, updates ? std::optional{job_.lookup.root} : std::nullopt, true,
-                                         job_.reason + ", nor can the index be searched by that key"));
+      Job whole = reconcile_job(job_.target, updates ? std::optional{job_.lookup.root} : std::nullopt, true,
+                                job_.reason + ", nor can the index be searched by that key");
+      whole.from_source = job_.from_source;
+      context_.repairs.queue(std::move(whole));
       return Step::done;
     }
-    if (found_.empty()) found_ = scroll_->next(context_.stop);
+    if (found_.empty()) found_ = listing_->next(context_.stop);
     if (found_.empty()) return Step::done;
     recheck();
     job_.rows_done += std::exchange(found_, {}).size();
@@ -129,9 +130,8 @@ class Cascade final : public Task {
 
  private:
   bool open() try {
-    if (context_.sink == nullptr) return false;
-    const auto index = context_.sink->find_index(job_.target, context_.stop);
-    context_.reader.look_afresh(context_.books.schema_epoch);
+    const auto index = context_.indices.find(job_.target, context_.stop);
+    context_.writer.await_stream();
     plans_ = context_.reader.plans(job_.target, job_.lookup.root);
     array alternatives;
     for (const auto& plan : plans_) {
@@ -140,14 +140,15 @@ class Cascade final : public Task {
       alternatives.push_back(std::move(query));
     }
     if (alternatives.empty()) return false;
-    scroll_.emplace(*context_.sink, job_.target, object{{"bool", object{{"should", std::move(alternatives)}}}});
-    return true;
+    listing_ = context_.indices.list(job_.target, object{{"bool", object{{"should", std::move(alternatives)}}}});
+    return listing_ != nullptr;
   } catch (const Unreadable&) {
     return false;
   }
 
   boost::json::value narrowest_query(const RoutePlan& plan, const object& properties) const {
-    const KeySearch search{properties, [&](const object& query) { return count(query); }};
+    const KeySearch search{
+        properties, [&](const object& query) { return context_.indices.count(job_.target, query, context_.stop); }};
     boost::json::value best;
     size_t most_values = 0;
     // From the back, as the last column of a composite key tends to tell the most.
@@ -162,13 +163,6 @@ class Cascade final : public Task {
     return best;
   }
 
-  std::optional<int64_t> count(const object& query) const {
-    const auto answer = context_.sink->ask("POST", path_of(job_.target, "/_count"),
-                                           boost::json::serialize(object{{"query", query}}), context_.stop);
-    const auto* number = at_path(answer.body, "/count").if_int64();
-    return number != nullptr ? std::optional{*number} : std::nullopt;
-  }
-
   void recheck() {
     const Ownership ownership = ownership_of(context_, job_.target);
     std::set<DocumentRef> ours;
@@ -181,14 +175,14 @@ class Cascade final : public Task {
       if (claim == Ownership::Claim::theirs || std::ranges::none_of(plans_, can_make)) continue;
       (ownership.is_made_by_tailrace() && claim == Ownership::Claim::ours ? ours : unclaimed).insert(ref);
     }
-    context_.recheck(job_.target, ours, Deletes::unspared);
-    if (context_.recheck(job_.target, unclaimed, Deletes::none) > 0)
-      context_.books.declare_drift(job_.target, kMayNotDelete);
+    context_.writer.recheck(job_.target, ours, Deletes::proved);
+    if (context_.writer.recheck(job_.target, unclaimed, Deletes::none) > 0)
+      context_.registry.declare_drift(job_.target, kMayNotDelete);
   }
 
   Drain drain_;
   TableReader::Plans plans_;
-  std::optional<Scroll> scroll_;
+  std::unique_ptr<Listing> listing_;
   std::vector<DocumentRef> found_;
 };
 

@@ -10,7 +10,7 @@ constexpr size_t kMostDocumentsAtOnce = 5000;
 
 const Comparison& Comparer::comparison() {
   if (!comparison_) {
-    const auto index = context_.sink->find_index(target_, context_.stop);
+    const auto index = context_.indices.find(target_, context_.stop);
     comparison_.emplace(index ? index->mappings : nullptr);
   }
   return *comparison_;
@@ -37,7 +37,8 @@ std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> docum
     std::transform(next, next + std::ssize(refs), refs.begin(), [](const Document& one) { return one.ref; });
     size_t found = 0;
     size_t bytes = 1;
-    for (const StoredDocument& stored : get_documents(*context_.sink, target_, refs, Content::whole, context_.stop)) {
+    for (const StoredDocument& stored :
+         context_.indices.get(target_, refs, IndexClient::Content::whole, context_.stop)) {
       found += stored.found ? 1 : 0;
       bytes += stored.source.size();
       Document& document = *next++;

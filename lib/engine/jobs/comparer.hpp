@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lib/engine/jobs/task.hpp"
-#include "lib/sink/elastic/stored.hpp"
 
 namespace tailrace {
 

@@ -1,10 +1,8 @@
-// Backfill and reconcile: bring the documents of some tables in line, then delete what has no row.
-#include <fmt/core.h>
-
+// Backfill and reconcile: bring the documents of some tables in line, then delete those that have no row.
 #include "lib/base/log.hpp"
 #include "lib/base/progress.hpp"
 #include "lib/engine/jobs/comparer.hpp"
-#include "lib/engine/jobs/sweep.hpp"
+#include "lib/engine/jobs/delete_guard.hpp"
 #include "lib/engine/jobs/task.hpp"
 
 namespace tailrace {
@@ -16,13 +14,17 @@ class Reconcile final : public Task {
 
   Step step() override {
     // A write that is still on its way would undo what a comparison has found to be right.
-    if (compares() && !before_rows_.done(context_.output)) return Step::waiting;
+    if (!is_backfill() && !before_rows_.done(context_.sink)) return Step::waiting;
     if (!job_.tables.empty()) {
-      advance([&](const TableName& table) { return compares() ? compare(table) : rewrite(table); });
+      advance([&](const TableName& table) { return is_backfill() ? rewrite(table) : compare(table); });
       return Step::more;
     }
-    if (job_.sweep) return before_sweep_.done(context_.output) ? sweep() : Step::waiting;
-    if (job_.kind == Job::Kind::reconcile) retry_dead_letters();
+    if (job_.sweep) {
+      if (!before_sweep_.done(context_.sink)) return Step::waiting;
+      sweep();
+      return Step::more;
+    }
+    if (!is_backfill()) retry_dead_letters();
     return Step::done;
   }
 
@@ -32,77 +34,123 @@ class Reconcile final : public Task {
   }
 
  private:
-  bool compares() const { return job_.kind == Job::Kind::reconcile && context_.sink != nullptr; }
+  // In an index that is confirmed, a sweep goes straight to `deleting`.
+  enum class Phase {
+    undecided,
+    deleting_rowless,  // What the source has removed is never held.
+    counting,
+    deleting,
+    confirming,
+  };
+
+  bool is_backfill() const { return job_.kind == Job::Kind::backfill; }
 
   TableReader::Page rewrite(const TableName& table) {
-    auto page = context_.rewrite(job_.target, table, nullptr, {}, job_.cursor, most_rows());
+    auto page = context_.writer.rewrite(job_.target, table, nullptr, {}, job_.cursor, most_rows());
     written_ += static_cast<uint64_t>(std::ranges::count_if(page.documents, &Document::wanted));
     return page;
   }
 
   TableReader::Page compare(const TableName& table) {
-    const JobContext::Look look{context_, job_.target};
+    const DocumentWriter::FreshRead read{context_.writer, job_.target};
     auto page = context_.reader.read(context_.reader.plans(job_.target, table), {}, job_.cursor,
                                      TableReader::Detail::documents, most_rows());
     Actions actions;
     for (const auto& [document, finding] : comparer_.mismatches(std::exchange(page.documents, {})))
       document.put(actions);
-    if (!context_.output.submit(actions, look.window)) return {.next = job_.cursor};
+    if (!context_.writer.submit(actions, read)) return {.next = job_.cursor};
     written_ += actions.size();
     return page;
   }
 
-  Step sweep() {
-    const bool is_backfill = job_.kind == Job::Kind::backfill;
-    if (context_.sink == nullptr) {
-      context_.books.declare_drift(job_.target, job_.reason +
-                                                    ", and bulk lines cannot delete the documents that have lost their "
-                                                    "rows: point sink.url at the index that they go to");
-      job_.sweep = false;
-    } else if (!sweep_ && is_backfill && !ownership_of(context_, job_.target).is_made_by_tailrace()) {
-      job_.sweep = false;
-    } else {
-      if (!sweep_) sweep_.emplace(context_, job_.target);
-      context_.reader.look_afresh(context_.books.schema_epoch);
-      if (!swept_) swept_ = sweep_->next();
-      remove(*swept_, is_backfill);
-      job_.rows_done += swept_->examined;
-      job_.sweep = !swept_->is_last;
-      swept_.reset();
+  void sweep() {
+    switch (phase_) {
+      case Phase::undecided: return decide_how_to_sweep();
+      case Phase::deleting_rowless:
+        if (delete_page()) enter(Phase::counting);
+        return;
+      case Phase::counting: return count();
+      case Phase::deleting:
+        if (!delete_page()) return;
+        context_.registry.set_undeleted(job_.target, sweep_->unattributed());
+        phase_ = Phase::confirming;
+        return;
+      case Phase::confirming:
+        if (is_guarded_ && left_ == 0) context_.confirm(job_.target);
+        job_.sweep = false;
     }
-    return Step::more;
   }
 
-  void remove(const Sweep::Page& page, bool is_backfill) {
-    if (page.disputed > 0 && is_backfill && !std::exchange(warned_, true)) {
+  void enter(Phase phase) {
+    phase_ = phase;
+    sweep_.emplace(context_, job_.target);
+    before_sweep_ = {};
+  }
+
+  void decide_how_to_sweep() {
+    const bool is_ours = ownership_of(context_, job_.target).is_made_by_tailrace();
+    is_guarded_ = context_.registry.of(job_.target).unconfirmed;
+    const bool counts = is_guarded_ && is_ours && !context_.source.report_only;
+    enter(!counts ? Phase::deleting : job_.from_source ? Phase::deleting_rowless : Phase::counting);
+    if (!sweep_->is_possible()) {
+      context_.registry.declare_drift(job_.target, job_.reason +
+                                                       ", and bulk lines cannot delete the documents that have lost "
+                                                       "their rows: point sink.url at the index that they go to");
+    }
+    if (!sweep_->is_possible() || (is_backfill() && !is_ours)) phase_ = Phase::confirming;
+  }
+
+  void count() {
+    if (!guard_) guard_.emplace(context_, job_.target);
+    const auto verdict = guard_->step();
+    if (verdict == DeleteGuard::Verdict::allowed) enter(Phase::deleting);
+    if (verdict == DeleteGuard::Verdict::held) job_.sweep = false;
+  }
+
+  // Returns true after the last page.
+  bool delete_page() {
+    context_.writer.await_stream();
+    if (!page_) page_ = sweep_->next();
+    if (page_->disputed > 0) report_other_writers();
+    const auto& strays = phase_ == Phase::deleting ? page_->strays : page_->rowless;
+    const bool may_delete = sweep_->ownership().is_made_by_tailrace() && !context_.source.report_only;
+    const size_t left = context_.writer.recheck(job_.target, strays, may_delete ? Deletes::proved : Deletes::none);
+    if (left > 0) context_.registry.declare_drift(job_.target, kMayNotDelete);
+    left_ += left;
+    deleted_ += strays.size() - left;
+    job_.rows_done += page_->examined;
+    return std::exchange(page_, {})->is_last;
+  }
+
+  void report_other_writers() {
+    if (!is_backfill()) {
+      context_.registry.declare_drift(
+          job_.target, "other states write to it too, so without an id_prefix of its own a rule deletes nothing there");
+    } else if (!std::exchange(warned_, true)) {
       log::warning("{}: another state writes to it too, so documents with no row here are left alone", job_.target);
     }
-    if (page.disputed > 0 && !is_backfill) {
-      context_.books.declare_drift(
-          job_.target, "other states write to it too, so without an id_prefix of its own a rule deletes nothing there");
-    }
-    const bool may_delete = sweep_->ownership().is_made_by_tailrace() && !context_.source.report_only;
-    const size_t left = context_.recheck(job_.target, page.strays, may_delete ? Deletes::unspared : Deletes::none);
-    deleted_ += page.strays.size() - left;
-    if (left > 0) context_.books.declare_drift(job_.target, kMayNotDelete);
   }
 
   // Their rows may be gone or mended, and nothing else would clear them.
   void retry_dead_letters() {
-    const auto letters = context_.output.dead_letters();
+    const auto letters = context_.sink.dead_letters();
     std::set<DocumentRef> refs;
     for (const auto& [key, letter] : dead_letters_of(letters, job_.target)) refs.insert({key.second, letter.routing});
-    context_.recheck(job_.target, refs, Deletes::unspared);
+    context_.writer.recheck(job_.target, refs, Deletes::proved);
   }
 
   Drain before_rows_;
   Drain before_sweep_;
   Comparer comparer_{context_, job_.target, Comparer::Doubt::mismatches};
+  Phase phase_ = Phase::undecided;
+  bool is_guarded_ = false;
+  std::optional<DeleteGuard> guard_;
   std::optional<Sweep> sweep_;
-  std::optional<Sweep::Page> swept_;
+  std::optional<Sweep::Page> page_;  // It is kept until its strays are dealt with, in case that fails.
   bool warned_ = false;
   uint64_t written_ = 0;
   uint64_t deleted_ = 0;
+  uint64_t left_ = 0;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "lib/engine/jobs/sweep.hpp"
+#include "lib/base/progress.hpp"
 
 namespace tailrace {
 namespace {
@@ -8,21 +9,21 @@ constexpr size_t kMostDigests = 50'000;
 }  // namespace
 
 Ownership ownership_of(JobContext& context, const std::string& target) {
-  return {context.sink->find_index(target, context.stop), context.books.roster.of(target).writer};
+  return {context.indices.find(target, context.stop), context.registry.of(target).writer};
 }
 
 Sweep::Sweep(JobContext& context, std::string target)
-    : context_{context},
-      target_{std::move(target)},
-      scroll_{*context.sink, target_, {{"match_all", boost::json::object{}}}} {}
+    : context_{context}, target_{std::move(target)}, listing_{context.indices.list(target_, nullptr)} {}
 
 Sweep::Page Sweep::next() {
   if (unexamined_.empty() && !at_end_) {
-    if (!scroll_.is_open()) {
+    if (!listing_->has_begun()) {
+      ownership_ = ownership_of(context_, target_);
+      unattributed_ = 0;
       at_start_ = true;
       digests_.clear();
     }
-    auto refs = scroll_.next(context_.stop);
+    auto refs = listing_->next(context_.stop);
     at_end_ = refs.empty();
     for (DocumentRef& ref : refs) (ref.id.starts_with("sha256:") ? digests_ : unexamined_).push_back(std::move(ref));
     if (at_end_ || digests_.size() >= kMostDigests)
@@ -39,12 +40,21 @@ void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
   std::set<DocumentRef> unmatched{refs.begin(), refs.end()};
   std::set<std::string> ids;
   for (const DocumentRef& ref : refs) ids.insert(ref.id);
-  const auto findings =
-      context_.reader.find(target_, context_.books.roster.tables_of(target_), ids, TableReader::Detail::addresses,
-                           [&](const std::vector<Document>& documents) {
-                             for (const Document& document : documents) unmatched.erase(document.ref);
-                           });
-  std::erase_if(unmatched, [&](const DocumentRef& ref) { return findings.spared.contains(ref.id); });
+  const auto match = [&](const std::vector<Document>& documents) {
+    for (const Document& document : documents) unmatched.erase(document.ref);
+  };
+  const Findings findings = find_by_id(context_.reader, target_, context_.registry.tables_of(target_), ids,
+                                       TableReader::Detail::addresses, Absence::proved, match);
+  page.own = static_cast<size_t>(std::ranges::count_if(
+      refs, [&](const DocumentRef& ref) { return ownership_.claim(ref.id) != Ownership::Claim::theirs; }));
+  std::erase_if(unmatched, [&](const DocumentRef& ref) {
+    if (!findings.spared.contains(ref.id)) return false;
+    if (findings.followed.contains(ref.id) && !findings.unreadable.empty()) {
+      unreadable_ = findings.unreadable.begin()->first;
+      ++unattributed_;
+    }
+    return true;
+  });
   if (unmatched.empty()) return;
   // Read after the documents were listed, so that it names every writer of theirs.
   ownership_ = ownership_of(context_, target_);
@@ -52,9 +62,21 @@ void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
     const bool is_alien = findings.alien.contains(ref.id);
     const auto claim = ownership_.claim(ref.id);
     // In an index that is not ours, an id that no rule can give is another program's.
-    if (claim == Ownership::Claim::ours && (ownership_.is_made_by_tailrace() || !is_alien)) page.strays.insert(ref);
+    if (claim == Ownership::Claim::ours && (ownership_.is_made_by_tailrace() || !is_alien)) {
+      page.strays.insert(ref);
+      if (!is_alien && !findings.present.contains(ref.id)) page.rowless.insert(ref);
+    }
     if (claim == Ownership::Claim::disputed && !is_alien) ++page.disputed;
   }
+}
+
+std::string Sweep::unattributed() const {
+  if (unattributed_ == 0) return {};
+  return fmt::format(
+      "documents of deleted rows may remain: {} have no row, and their ids cannot be told from those of {}, which "
+      "cannot "
+      "be read; restore that table, or run `tailrace reindex {}`",
+      with_commas(unattributed_), unreadable_.text(), target_);
 }
 
 }  // namespace tailrace

@@ -1,27 +1,33 @@
 #pragma once
 
 #include "lib/engine/jobs/job_context.hpp"
-#include "lib/sink/elastic/stored.hpp"
+#include "lib/sink/ownership.hpp"
 
 namespace tailrace {
 
-// Goes through an index for documents that no row makes. It only finds them: JobContext::recheck does the deleting.
+// Goes through an index for documents that no row makes. It only finds them: DocumentWriter::recheck deletes them.
 class Sweep {
  public:
   struct Page {
     std::set<DocumentRef> strays;
+    std::set<DocumentRef> rowless;  // The strays whose id the rules can give, but which no row has.
     size_t examined = 0;
-    size_t disputed = 0;  // Without a row here, but perhaps another writer's.
+    size_t own = 0;       // Of those examined, the ones that this state answers for.
+    size_t disputed = 0;  // They have no row here, but may be another writer's.
     bool is_first = false;
     bool is_last = false;
   };
 
   Sweep(JobContext& context, std::string target);
 
+  // False for a sink that cannot be read.
+  bool is_possible() const { return listing_ != nullptr; }
   // As of the last page.
   const Ownership& ownership() const { return ownership_; }
   // Call it after a fresh look at the source, and only once all earlier writes are delivered.
   Page next();
+  // Says so if documents were left because they may belong to a table that cannot be read. Otherwise it is empty.
+  std::string unattributed() const;
 
  private:
   void examine(const std::vector<DocumentRef>& refs, Page& page);
@@ -29,11 +35,13 @@ class Sweep {
   JobContext& context_;
   const std::string target_;
   Ownership ownership_{std::nullopt, ""};
-  Scroll scroll_;
+  const std::unique_ptr<Listing> listing_;
   std::vector<DocumentRef> unexamined_;
-  std::vector<DocumentRef> digests_;  // Each look for these reads whole tables, so they wait for each other.
+  std::vector<DocumentRef> digests_;  // Looking for these reads whole tables, so they are looked for together.
   bool at_start_ = false;
   bool at_end_ = false;
+  uint64_t unattributed_ = 0;
+  TableName unreadable_;
 };
 
 inline const std::string kMayNotDelete =

@@ -13,13 +13,13 @@ class FanOut final : public Task {
   using Task::Task;
 
   Step step() override try {
-    const auto page = context_.rewrite(job_.target, job_.lookup.root, &job_.lookup,
-                                       {job_.values.begin(), job_.values.end()}, job_.cursor, most_rows());
+    const auto page = context_.writer.rewrite(job_.target, job_.lookup.root, &job_.lookup,
+                                              {job_.values.begin(), job_.values.end()}, job_.cursor, most_rows());
     job_.cursor = page.next;
     job_.rows_done += page.rows;
     return page.is_last ? Step::done : Step::more;
   } catch (const Unreadable& fault) {
-    context_.books.queue(reconcile_job(job_.target, job_.lookup.root, false, fault.cause()));
+    context_.repairs.queue(reconcile_job(job_.target, job_.lookup.root, false, fault.cause()));
     return Step::done;
   }
 };
@@ -33,19 +33,19 @@ std::unique_ptr<Task> make_fan_out(JobContext& context, Job job) {
 void Task::advance(const std::function<TableReader::Page(const TableName&)>& read_page) {
   const TableName table = job_.tables.front();
   try {
-    if (const auto enlisted = context_.books.roster.find(job_.target, table)) {
+    if (const auto followed = context_.registry.find(job_.target, table)) {
       const auto page = read_page(table);
       job_.cursor = page.next;
       job_.rows_done += page.rows;
       if (!page.is_last) return;
-      if (!enlisted->problem.empty() && writes(job_)) {
+      if (!followed->problem.empty() && writes(job_)) {
         // While it was not followed, it may have lost rows too.
         job_.sweep = true;
-        context_.books.set_problem(job_.target, table, "");
+        context_.registry.set_problem(job_.target, table, "");
       }
     }
   } catch (const Unreadable& fault) {
-    context_.books.set_problem(job_.target, table, fault.what());
+    context_.registry.set_problem(job_.target, table, fault.what());
   }
   job_.tables.erase(job_.tables.begin());
   job_.cursor = {};

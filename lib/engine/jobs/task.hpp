@@ -5,8 +5,8 @@
 
 namespace tailrace {
 
-// A job at work. It goes in short steps, so that one thread serves many and live changes get in between. A step that
-// throws can be taken again.
+// A job that is being run. It goes in short steps, so that one thread can serve many jobs and live changes get in
+// between. A step that throws can be taken again.
 class Task {
  public:
   enum class Step { more, waiting, done };
@@ -21,14 +21,14 @@ class Task {
   virtual std::string summary() const { return {}; }
 
  protected:
-  using Deletes = JobContext::Deletes;
+  using Deletes = DocumentWriter::Deletes;
 
   // Keeps a page within the throttle's share of a second.
   size_t most_rows() const {
     return context_.source.max_rows_per_second == 0 ? SIZE_MAX : (context_.source.max_rows_per_second + 3) / 4;
   }
   // Reads on in the first of the job's tables, and moves to the next one at its end. A table that cannot be read is
-  // noted in the roster and passed over.
+  // noted in the registry and passed over.
   void advance(const std::function<TableReader::Page(const TableName&)>& read_page);
 
   JobContext& context_;
@@ -51,6 +51,8 @@ struct Report {
   std::vector<Sample> samples;
   std::set<std::string> problems;
 
+  bool is_complete = true;  // False if the index could not be compared at all.
+
   bool is_clean() const { return missing + extra + different == 0 && problems.empty(); }
   std::string counts() const;
 };
@@ -60,6 +62,7 @@ std::unique_ptr<Task> make_cascade(JobContext& context, Job job);
 // Serves backfills too.
 std::unique_ptr<Task> make_reconcile(JobContext& context, Job job);
 // `on_report` is called by the last step.
-std::unique_ptr<Task> make_verify(JobContext& context, Job job, std::function<void(const Report&)> on_report);
+std::unique_ptr<Task> make_verify(JobContext& context, Job job, CatchUp& catch_up,
+                                  std::function<void(const Report&)> on_report);
 
 }  // namespace tailrace

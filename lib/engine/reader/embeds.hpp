@@ -1,6 +1,7 @@
 #pragma once
 
-#include "lib/engine/reader/query.hpp"
+#include "lib/engine/routing/route_plan.hpp"
+#include "lib/source/query.hpp"
 
 namespace tailrace {
 

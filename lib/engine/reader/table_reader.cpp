@@ -59,19 +59,19 @@ void Document::put(Actions& actions) const {
   plan->put(address(), actions, [&](Buffer& out) { out.append(body); });
 }
 
-TableReader::TableReader(const Config& config, const Layout& layout, std::stop_token stop, BoundHandler on_bound)
-    : config_{config}, layout_{layout}, stop_{std::move(stop)}, on_bound_{std::move(on_bound)} {}
+TableReader::TableReader(Connector connect, const Layout& layout, std::stop_token stop, BoundHandler on_bound)
+    : connect_{std::move(connect)}, layout_{layout}, stop_{std::move(stop)}, on_bound_{std::move(on_bound)} {}
 
 Database& TableReader::database() {
   if (!database_) {
-    database_ = Database::open(config_, layout_.rules(), stop_);
+    database_ = connect_(layout_.rules(), stop_);
     database_->set_timeout(timeout_);
   }
   return *database_;
 }
 
-void TableReader::look_afresh(uint64_t schema_epoch) {
-  if (std::exchange(schema_epoch_, schema_epoch) != schema_epoch) reset();
+void TableReader::look_afresh(const SourceEpoch& epoch) {
+  if (const uint64_t number = epoch.number(); std::exchange(schema_epoch_, number) != number) reset();
   if (timeout_ != kUsualTimeout && Clock::now() - timed_out_at_ > timeout_ + kPatienceLasts) {
     timeout_ = kUsualTimeout;
     database().set_timeout(timeout_);
@@ -79,13 +79,14 @@ void TableReader::look_afresh(uint64_t schema_epoch) {
   database().await_commits();
 }
 
-void TableReader::reset(bool timed_out) {
+bool TableReader::reset(Clock::duration waited) {
   database_.reset();
   tables_.clear();
   plans_.clear();
-  if (!timed_out) return;
+  if (waited < timeout_) return false;
   timeout_ = std::min<std::chrono::milliseconds>(timeout_ * 2, 1h);
   timed_out_at_ = Clock::now();
+  return true;
 }
 
 std::shared_ptr<const Table> TableReader::describe(const TableName& name) {
@@ -206,7 +207,7 @@ size_t TableReader::make_documents(const Plans& plans, StoredRows& rows, Detail 
   return count;
 }
 
-TableReader::Condition TableReader::condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values) {
+Condition TableReader::condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values) {
   std::vector<Link> links;
   const Table* outer = &root;
   for (const Hop& hop : lookup.hops) {
@@ -241,62 +242,6 @@ TableReader::Condition TableReader::condition_of(const Lookup& lookup, const Tab
     return fmt::format("({}) IN (SELECT {} FROM {} WHERE {})", table.columns(links.front().outer),
                        tables.front().columns(links.front().inner), from, tables.back().among(places, values));
   };
-}
-
-TableReader::Findings TableReader::find(const std::string& target, const std::vector<TableName>& tables,
-                                        const std::set<std::string>& ids, Detail detail,
-                                        const std::function<void(std::vector<Document>&)>& take) {
-  Findings findings{.alien = ids};
-  std::set<std::string> present;
-  const auto with_prefix = [&](const std::string& prefix, auto&& visit) {
-    for (auto id = ids.lower_bound(prefix); id != ids.end() && id->starts_with(prefix); ++id) visit(*id);
-    if (std::string_view{"sha256:"}.starts_with(prefix)) return;
-    for (auto id = ids.lower_bound("sha256:"); id != ids.end() && id->starts_with("sha256:"); ++id) visit(*id);
-  };
-  const auto read_all = [&](const Plans& one, const Condition& condition) {
-    for (Page page; !page.is_last;) {
-      page = read(one, condition, page.next, detail);
-      std::erase_if(page.documents, [&](const Document& document) { return !ids.contains(document.ref.id); });
-      for (const Document& document : page.documents) present.insert(document.ref.id);
-      std::erase_if(page.documents, [](const Document& document) { return !document.wanted; });
-      take(page.documents);
-    }
-  };
-
-  std::set<std::string> kept_without_row;
-  for (const TableName& table : tables) {
-    Plans bound;
-    try {
-      bound = plans(target, table);
-    } catch (const Unreadable& fault) {
-      for (const Route& route : layout_.routes_from(table, target)) {
-        with_prefix(expand_id_prefix(route.rule->id_prefix, table), [&](const std::string& id) {
-          findings.spared.insert(id);
-          findings.unreadable.try_emplace(table, fault.what());
-        });
-      }
-    }
-    for (const auto& plan : bound) {
-      std::vector<Tuple> keys;
-      bool has_digest = false;
-      with_prefix(plan->document().id_prefix(), [&](const std::string& id) {
-        IdKey key = plan->document().key_of(id);
-        if (key.kind == IdKey::Kind::foreign) return;
-        findings.alien.erase(id);
-        (plan->rule().ignore_deletes ? kept_without_row : findings.followed).insert(id);
-        has_digest |= key.kind == IdKey::Kind::opaque;
-        if (key.kind == IdKey::Kind::values) keys.push_back(std::move(key.values));
-      });
-      // A digest does not tell its row, so all rows have to be asked.
-      if (has_digest) read_all({plan}, {});
-      for (size_t from = 0; from < keys.size() && !has_digest; from += kMostTuples) {
-        const auto some = std::span{keys}.subspan(from, std::min(kMostTuples, keys.size() - from));
-        read_all({plan}, [&](const Aliased& root) { return root.among(plan->document().id_columns(), some); });
-      }
-    }
-  }
-  std::ranges::set_difference(kept_without_row, present, std::inserter(findings.spared, findings.spared.end()));
-  return findings;
 }
 
 }  // namespace tailrace

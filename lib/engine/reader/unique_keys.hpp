@@ -1,8 +1,9 @@
 // The key of a view or a query is only its author's claim, so the server is asked whether it holds.
 #pragma once
 
-#include "lib/engine/reader/query.hpp"
-
+#include "lib/engine/reader/stored_rows.hpp"
+#include "lib/engine/routing/route_plan.hpp"
+#include "lib/source/query.hpp"
 namespace tailrace {
 
 // Each throws SetupError if more than one row of the plan's table has the same key, as the server compares keys.

@@ -2,7 +2,8 @@
 
 #include <mutex>
 
-#include "lib/state/checkpoint.hpp"
+#include "lib/config/rule.hpp"
+#include "lib/model/index_state.hpp"
 
 namespace tailrace {
 

@@ -7,16 +7,15 @@
 #include "lib/base/digest.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/document/fingerprint.hpp"
+#include "lib/model/keys.hpp"
 
 namespace tailrace {
 namespace {
 
-void collect_related(const Route& route, const Shape& shape, std::set<TableName>& tables) {
-  for (const Embed& embed : shape.embeds) {
-    tables.insert(route.resolve(embed.table));
-    if (embed.through) tables.insert(route.resolve(embed.through->table));
-    collect_related(route, embed, tables);
-  }
+// The places under this name and under the empty one, in rising order.
+Places places_under(const std::map<std::string, Places>& places, const std::string& name) {
+  const auto under = [&](const std::string& key) { return places.contains(key) ? places.at(key) : Places{}; };
+  return union_of(under(name), under(""));
 }
 
 // A pattern passes over a table whose name no index can have, such as the _t_gho of an online schema change.
@@ -32,21 +31,25 @@ std::optional<std::string> index_if_any(const Rule& rule, const TableName& table
 
 }  // namespace
 
-std::set<TableName> Route::related() const {
-  std::set<TableName> tables;
-  collect_related(*this, *rule, tables);
-  return tables;
+Layout::Layout(const Config& config, Targets& targets, Exclusions* exclusions)
+    : config_{&config}, targets_{&targets}, exclusions_{exclusions} {
+  assign();
 }
 
-std::string generation_name(const std::string& alias, unsigned number) {
-  return fmt::format("{}-{:06}", alias, number);
+void Layout::build(const std::string& generation, const Config& config) {
+  generations_[generation] = &config;
+  expected_.clear();
+  assign();
 }
 
-std::string alias_of(const std::string& generation) { return generation.substr(0, generation.rfind('-')); }
+void Layout::abandon(const std::string& generation) {
+  generations_.erase(generation);
+  assign();
+}
 
 void Layout::promote(const std::string& generation) {
   promoted_[alias_of(generation)] = generations_.at(generation);
-  generations_.erase(generation);
+  abandon(generation);
 }
 
 bool Layout::is_being_replaced(const std::string& alias) const {
@@ -54,23 +57,29 @@ bool Layout::is_being_replaced(const std::string& alias) const {
          std::ranges::any_of(generations_, [&](const auto& entry) { return alias_of(entry.first) == alias; });
 }
 
-void Layout::each_rule(auto&& visit) const {
-  for (const Rule& rule : config_->rules) visit(rule, std::string{}, std::string{});
-  for (const auto& [alias, config] : promoted_) {
-    for (const Rule& rule : config->rules) visit(rule, alias, alias);
-  }
-  for (const auto& [generation, config] : generations_) {
-    for (const Rule& rule : config->rules) visit(rule, alias_of(generation), generation);
-  }
+void Layout::assign() {
+  Assignments made;
+  const auto add_rules = [&](const Config& config, const std::string& only, const std::string& target) {
+    for (const Rule& rule : config.rules) {
+      made.by_table[rule.table.pattern ? "" : rule.table.text].push_back(made.all.size());
+      made.by_index[rule.index].push_back(made.all.size());
+      made.all.push_back({&rule, only, target});
+    }
+  };
+  add_rules(*config_, "", "");
+  for (const auto& [alias, config] : promoted_) add_rules(*config, alias, alias);
+  for (const auto& [generation, config] : generations_) add_rules(*config, alias_of(generation), generation);
+  assignments_ = std::make_shared<const Assignments>(std::move(made));
 }
 
 std::vector<Route> Layout::routes_from(const TableName& table) const {
   std::vector<Route> routes;
-  each_rule([&](const Rule& rule, const std::string& only, const std::string& target) {
-    const auto index = index_if_any(rule, table);
-    if (!index || (only.empty() ? promoted_.contains(*index) : *index != only)) return;
-    routes.push_back({&rule, &(*targets_)[only.empty() ? *index : target], table, exclusions_});
-  });
+  for (const size_t place : places_under(assignments_->by_table, table.table)) {
+    const auto& [rule, only, target] = assignments_->all[place];
+    const auto index = index_if_any(*rule, table);
+    if (!index || (only.empty() ? promoted_.contains(*index) : *index != only)) continue;
+    routes.push_back({rule, &(*targets_)[only.empty() ? *index : target], table, exclusions_});
+  }
   return routes;
 }
 
@@ -84,25 +93,24 @@ std::vector<const Rule*> Layout::rules_of(const std::string& target) const {
   const bool claimed = promoted_.contains(target) || is_generation(target);
   const std::string index = is_generation(target) ? alias_of(target) : target;
   std::vector<const Rule*> rules;
-  each_rule([&](const Rule& rule, const std::string&, const std::string& its_target) {
-    if (its_target == (claimed ? target : "") && (rule.index.empty() || rule.index == index)) rules.push_back(&rule);
-  });
+  for (const size_t place : places_under(assignments_->by_index, index)) {
+    const Assignment& assignment = assignments_->all[place];
+    if (assignment.target == (claimed ? target : "")) rules.push_back(assignment.rule);
+  }
   return rules;
 }
 
 std::vector<const Rule*> Layout::rules() const {
   std::vector<const Rule*> rules;
-  each_rule([&](const Rule& rule, const std::string& only, const std::string&) {
-    if (only.empty() ? !promoted_.contains(rule.index) : rule.index == only) rules.push_back(&rule);
-  });
+  for (const auto& [rule, only, target] : assignments_->all) {
+    if (only.empty() ? !promoted_.contains(rule->index) : rule->index == only) rules.push_back(rule);
+  }
   return rules;
 }
 
 std::string Layout::fingerprint() const {
   std::string all;
-  each_rule([&](const Rule& rule, const std::string&, const std::string& target) {
-    all += target + tailrace::fingerprint(rule, timezone());
-  });
+  for (const auto& [rule, only, target] : assignments_->all) all += target + tailrace::fingerprint(*rule, timezone());
   return sha256_hex(all).substr(0, 16);
 }
 

@@ -7,6 +7,7 @@
 
 #include "lib/config/config.hpp"
 #include "lib/model/actions.hpp"
+#include "lib/model/index_state.hpp"
 
 namespace tailrace {
 
@@ -32,32 +33,20 @@ struct Route {
   TableName table;
   Exclusions* exclusions = nullptr;
 
-  // An embed's or a link's table, with its database filled in.
-  TableName resolve(const TableName& related) const {
-    return {related.database.empty() ? table.database : related.database, related.table};
-  }
   // The tables of its embeds and their links.
-  std::set<TableName> related() const;
+  std::set<TableName> related() const { return related_tables(*rule, table); }
 };
-
-// "films-000002" and back.
-std::string generation_name(const std::string& alias, unsigned number);
-std::string alias_of(const std::string& generation);
 
 // Which rules send which tables where. A reindex makes a changed copy.
 class Layout {
  public:
-  Layout(const Config& config, Targets& targets, Exclusions* exclusions = nullptr)
-      : config_{&config}, targets_{&targets}, exclusions_{exclusions} {}
+  Layout(const Config& config, Targets& targets, Exclusions* exclusions = nullptr);
 
   // Feeds a new generation beside its alias, by the rules that `config`, which must outlast this, has for the alias.
-  void build(const std::string& generation, const Config& config) {
-    generations_[generation] = &config;
-    expected_.clear();
-  }
+  void build(const std::string& generation, const Config& config);
   // The alias now stands for the generation, and takes over its rules.
   void promote(const std::string& generation);
-  void abandon(const std::string& generation) { generations_.erase(generation); }
+  void abandon(const std::string& generation);
   // A generation is about to be built for the alias.
   void expect_generation(const std::string& alias) { expected_ = alias; }
   bool is_generation(const std::string& target) const { return generations_.contains(target); }
@@ -73,8 +62,22 @@ class Layout {
   std::string fingerprint() const;
 
  private:
-  // Calls `visit(rule, index, target)` for each rule in force. An empty `index` stands for all that no one claims.
-  void each_rule(auto&& visit) const;
+  // A rule in force. If `only` is set, the rule comes from the config of a reindex, and counts only for that alias.
+  struct Assignment {
+    const Rule* rule;
+    std::string only;
+    std::string target;
+  };
+
+  // With thousands of rules, trying each on each table would take too long.
+  struct Assignments {
+    std::vector<Assignment> all;
+    // Places in `all`. The empty name stands for the rules that may have any.
+    std::map<std::string, std::vector<size_t>> by_table;
+    std::map<std::string, std::vector<size_t>> by_index;
+  };
+
+  void assign();
 
   const Config* config_;
   Targets* targets_;
@@ -82,6 +85,7 @@ class Layout {
   std::map<std::string, const Config*> generations_;
   std::map<std::string, const Config*> promoted_;  // By alias.
   std::string expected_;
+  std::shared_ptr<const Assignments> assignments_;
 };
 
 }  // namespace tailrace

@@ -33,7 +33,7 @@ struct Binder {
 
   Link link(const Table& outer, const TableName& name, const JoinColumns& on, const Origin& origin,
             std::string_view key) const {
-    Link link{table(route.resolve(name), origin, key == "on" ? "table" : key)};
+    Link link{table(resolve(name, route.table), origin, key == "on" ? "table" : key)};
     link.hop.table = link.table->name;
     for (const auto& [outer_name, inner_name] : on) {
       const Column& from = outer.columns[link.outer.emplace_back(find_column(outer, outer_name, origin, key))];
@@ -121,28 +121,6 @@ void each_join_side(const Table& outer, const EmbedPlan& plan, auto&& visit) {
 
 }  // namespace
 
-Places union_of(Places places, const Places& more) {
-  places.insert(places.end(), more.begin(), more.end());
-  std::ranges::sort(places);
-  places.erase(std::unique(places.begin(), places.end()), places.end());
-  return places;
-}
-
-std::vector<std::string> names_of(const Table& table, const Places& places) {
-  std::vector<std::string> names;
-  for (const size_t place : places) names.push_back(table.columns[place].name);
-  return names;
-}
-
-std::optional<Tuple> tuple_of(Row row, const Places& places) {
-  Tuple tuple;
-  for (const size_t place : places) {
-    if (!row[place].has_value()) return std::nullopt;
-    tuple.emplace_back(row[place].text);
-  }
-  return tuple;
-}
-
 std::string collation_of(const Column& column) { return column.charset + " " + column.collation; }
 
 std::string UnindexedJoin::text() const {
@@ -156,11 +134,12 @@ Places EmbedPlan::relevant() const {
   return with_outer_columns(union_of(std::move(places), {}), embeds);
 }
 
-RoutePlan::RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding)
+RoutePlan::RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding, Embeds embeds)
     : route_{std::move(route)},
       table_{Binder{route_, find, timezone, binding}.table(route_.table, rule().origin, "table")},
       document_{Binder{route_, find, timezone, binding}.guarded(rule(), *table_), *table_, timezone, binding},
-      embeds_{Binder{route_, find, timezone, binding}.embeds(*table_, rule())},
+      embeds_{embeds == Embeds::bound ? Binder{route_, find, timezone, binding}.embeds(*table_, rule())
+                                      : std::vector<EmbedPlan>{}},
       key_{table_->row_key() != nullptr ? table_->places(*table_->row_key()) : document_.id_columns()},
       address_columns_{union_of(document_.id_columns(), document_.routing_columns())},
       relevant_{with_outer_columns(union_of(document_.needed_columns(), key_), embeds_)} {

@@ -6,19 +6,10 @@
 #include "lib/document/document_plan.hpp"
 #include "lib/document/mapping.hpp"
 #include "lib/engine/routing/layout.hpp"
+#include "lib/model/change.hpp"
 #include "lib/model/job.hpp"
 
 namespace tailrace {
-
-// Gives null for a table that does not exist.
-using TableFinder = std::function<std::shared_ptr<const Table>(const TableName&)>;
-// Columns of a table, by their place in it.
-using Places = std::vector<size_t>;
-
-Places union_of(Places places, const Places& more);
-std::vector<std::string> names_of(const Table& table, const Places& places);
-// The values of cells that all have one.
-std::optional<Tuple> tuple_of(Row row, const Places& places);
 
 // It is the same for two columns whose text compares alike.
 std::string collation_of(const Column& column);
@@ -58,8 +49,12 @@ struct UnindexedJoin {
 // A route bound to the tables as they are at one time. It serves one thread.
 class RoutePlan {
  public:
+  // A dump gives one table at a time, so its plans do without the embeds.
+  enum class Embeds { bound, left_out };
+
   // Throws SetupError, with the config's line, where the rule does not fit the tables.
-  RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding);
+  RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding,
+            Embeds embeds = Embeds::bound);
 
   const Route& route() const { return route_; }
   const Rule& rule() const { return *route_.rule; }

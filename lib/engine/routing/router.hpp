@@ -2,20 +2,8 @@
 #pragma once
 
 #include "lib/engine/routing/route_plan.hpp"
-#include "lib/state/checkpoint.hpp"
 
 namespace tailrace {
-
-// An insert has no `before` and a delete no `after`. Any cell may be unknown.
-struct RowChange {
-  Row before;
-  Row after;
-  // Asked of an update's unknown cells: whether the column may have been given a value.
-  std::function<bool(size_t place)> assigned;
-
-  bool is_update() const { return !before.empty() && !after.empty(); }
-  bool touches(const Places& places) const;
-};
 
 // What comes of some changes: actions where the rows said enough, and work for the table reader where they did not.
 struct Batch {
@@ -90,6 +78,7 @@ class Router {
 
   Router(const Layout& layout, Catalog tables) : layout_{layout}, tables_{std::move(tables)} {}
 
+  const Catalog& tables() const { return tables_; }
   // Null if changes of the table are of no consequence.
   TableRouter* find(const TableName& name);
   // Follows a change through the foreign keys, for a server that does not log what they do.

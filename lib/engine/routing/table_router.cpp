@@ -40,12 +40,6 @@ bool look_up(const Route& route, const std::vector<Hop>& hops, const Table& tabl
 
 }  // namespace
 
-bool RowChange::touches(const Places& places) const {
-  return !is_update() || std::ranges::any_of(places, [&](size_t place) {
-    return after[place].known() ? after[place] != before[place] : assigned(place);
-  });
-}
-
 void TableRouter::route(const RowChange& change, Batch& batch) {
   // Deletes go first, for a row may leave one rule and enter another under the same id.
   for (Root& root : roots_) {

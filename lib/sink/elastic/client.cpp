@@ -25,12 +25,13 @@ boost::json::value parse_or_null(std::string_view text) {
   return boost::json::parse(text, ignored, {}, {.max_depth = 256});
 }
 
-}  // namespace
-
-const boost::json::value& SinkClient::Answer::expect_success(const std::string& what) const {
-  if (status / 100 != 2) throw Outage{fmt::format("cannot {}: {}", what, refusal)};
-  return body;
+JsonClient::Answer answer_in(http::Response& response) {
+  JsonClient::Answer answer{response.status, parse_or_null(response.body)};
+  if (answer.status / 100 != 2) answer.refusal = bulk::describe_refusal(response.status, response.body);
+  return answer;
 }
+
+}  // namespace
 
 // Tries each node once before it gives up.
 http::Response SinkClient::exchange(const http::Request& request, const std::stop_token& stop) {
@@ -57,26 +58,19 @@ http::Response SinkClient::call(const char* method, const std::string& path, std
 SinkClient::Answer SinkClient::ask(const char* method, const std::string& path, std::string_view body,
                                    const std::stop_token& stop) {
   auto response = call(method, path, body, stop);
-  Answer answer{response.status, parse_or_null(response.body)};
+  Answer answer = answer_in(response);
   if (!answer.body.is_structured()) {
     throw Outage{fmt::format("the answer to {} {} is HTTP {} and not JSON", method, path, response.status)};
   }
-  if (answer.status / 100 != 2) answer.refusal = bulk::describe_refusal(response.status, response.body);
+
   return answer;
 }
 
-std::optional<SinkClient::Index> SinkClient::find_index(const std::string& name, const std::stop_token& stop) {
-  const auto answer = ask("GET", path_of(name, "?expand_wildcards=all"), {}, stop);
-  if (answer.error_type() == "index_not_found_exception") return std::nullopt;
-  std::optional<Index> found;
-  for (const auto& [concrete, index] : object_at(answer.expect_success("look up the index " + name), "")) {
-    const auto* alias = object_at(index, "/aliases").if_contains(name);
-    if (!found || (alias != nullptr && at_path(*alias, "/is_write_index") == true)) {
-      found = Index{concrete, text_at(index, "/settings/index/uuid"), concrete != name, at_path(index, "/mappings"),
-                    text_at(index, "/settings/index/search/idle/after")};
-    }
-  }
-  return found;
+SinkClient::Answer SinkClient::ask_if_allowed(const char* method, const std::string& path, std::string_view body,
+                                              const std::stop_token& stop) {
+  auto response = exchange({method, path, body}, stop);
+  if (response.status != 403) throw_if_outage(response);
+  return answer_in(response);
 }
 
 SinkClient::Product SinkClient::identify(const std::stop_token& stop) {

@@ -186,18 +186,4 @@ std::vector<std::pair<size_t, Response>> Pool::wait(Clock::duration longest) {
   return ended;
 }
 
-std::string escape(std::string_view text) {
-  if (text.empty()) return {};
-  return std::unique_ptr<char, Freed<curl_free>>{curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size()))}
-      .get();
-}
-
-std::string unescape(std::string_view text) {
-  if (text.empty()) return {};
-  int size = 0;
-  const std::unique_ptr<char, Freed<curl_free>> bytes{
-      curl_easy_unescape(nullptr, text.data(), static_cast<int>(text.size()), &size)};
-  return {bytes.get(), static_cast<size_t>(size)};
-}
-
 }  // namespace tailrace::http

@@ -45,8 +45,4 @@ class Pool {
   std::vector<std::unique_ptr<Connection>> connections_;
 };
 
-// Percent-encodes all but letters, digits and -._~
-std::string escape(std::string_view text);
-std::string unescape(std::string_view text);
-
 }  // namespace tailrace::http

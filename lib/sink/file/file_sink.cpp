@@ -35,16 +35,18 @@ void drop_torn_action(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::unique_ptr<FileSink> FileSink::to_standard_output() { return std::make_unique<FileSink>(File::standard_output()); }
+std::unique_ptr<FileSink> FileSink::to_standard_output() {
+  return std::make_unique<FileSink>(File::standard_output(), false);
+}
 
 std::unique_ptr<FileSink> FileSink::appending_to(const std::filesystem::path& path) try {
   if (std::filesystem::is_regular_file(path)) drop_torn_action(path);
-  return std::make_unique<FileSink>(File{path, O_WRONLY | O_CREAT | O_APPEND});
+  return std::make_unique<FileSink>(File{path, O_WRONLY | O_CREAT | O_APPEND}, true);
 } catch (const std::system_error& error) {
   throw SetupError{error.what(), "give sink.url a file that tailrace may write"};
 }
 
-void FileSink::accept(const Actions& actions) {
+void FileSink::submit(const Actions& actions) {
   file_.write(actions.lines());
   for (size_t at = 0; at < actions.size(); ++at) {
     if (actions.verb(at) != Verb::reject) continue;

@@ -1,31 +1,33 @@
 #pragma once
 
 #include "lib/base/file.hpp"
-#include "lib/sink/output.hpp"
+#include "lib/sink/file/no_indices.hpp"
+#include "lib/sink/sink.hpp"
 
 namespace tailrace {
 
 // Writes bulk lines to a file, one action for each change: the output of a dry run and of a file sink.
-class FileSink final : public Output {
+class FileSink final : public Sink {
  public:
   static std::unique_ptr<FileSink> to_standard_output();
   static std::unique_ptr<FileSink> appending_to(const std::filesystem::path& path);
 
-  explicit FileSink(File file) : file_{std::move(file)} {}
+  FileSink(File file, bool is_durable) : file_{std::move(file)}, is_durable_{is_durable} {}
 
-  void wait_for_room(const std::stop_token&) override {}
-  bool has_room_for_jobs() override { return true; }
+  std::unique_ptr<IndexClient> connect() override { return std::make_unique<NoIndices>(); }
+  // A row that makes no document is logged, since there are no dead letters here.
+  void submit(const Actions& actions) override;
   Ticket submitted() override { return printed_; }
   Ticket delivered() override { return printed_; }
-  void sync() override { file_.sync(); }
+  void sync() override {
+    if (is_durable_) file_.sync();
+  }
 
-  // Rows that made no document. They are logged, as there are no dead letters here.
-  uint64_t rejected() const { return rejected_; }
+  SinkFigures figures() override { return {.written = printed_, .dropped = rejected_}; }
 
  private:
-  void accept(const Actions& actions) override;
-
   File file_;
+  const bool is_durable_;
   std::atomic<Ticket> printed_ = 0;
   std::atomic<uint64_t> rejected_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/config/config.hpp"
 #include "lib/source/feed.hpp"
 
 namespace tailrace::dump {

@@ -2,6 +2,7 @@
 
 #include "lib/base/log.hpp"
 #include "lib/source/mysql/replica.hpp"
+#include "lib/source/server_id.hpp"
 #include "lib/source/survey.hpp"
 
 namespace tailrace::mysql {
@@ -17,36 +18,30 @@ std::chrono::microseconds clock_offset(Session& session) {
          std::chrono::microseconds{std::stoll(theirs)};
 }
 
-// --from is for indices that are filled already, and another working folder is enough to lose their state.
-void say_what_is_empty(Intake& intake) {
-  for (const auto& [target, state] : intake.books().roster.all()) {
-    if (intake.has_created(target)) {
-      log::info("{} is new, and gets only the changes after --from; `tailrace backfill` adds the older rows", target);
-    }
-  }
+std::optional<LogPosition> log_position(const Receiver& receiver) {
+  return receiver.position().as<StreamPosition>().log;
 }
 
 // A dump may have brought a table under a name that the server does not list.
-std::set<TableName> tables_to_log(Intake& intake, const Catalog& today) {
+std::set<TableName> tables_to_log(Receiver& receiver, const Catalog& today) {
   std::set<TableName> names;
   for (const auto& [name, table] : today) names.insert(name);
-  for (const auto& [target, state] : intake.books().roster.all()) {
-    for (const auto& [name, followed] : state.tables) {
-      if (!intake.layout().routes_from(name).empty()) names.insert(name);
-    }
+  for (const TableName& name : receiver.followed()) {
+    if (!receiver.needs().rules_for(name).empty()) names.insert(name);
   }
   return names;
 }
 
 class BinlogFeed final : public Feed {
  public:
-  BinlogFeed(const Config& config, const Span& span) : source_{config.source}, dry_run_{span.dry_run} {
+  BinlogFeed(const SourceConfig& source, const Span& span, Health& health)
+      : source_{source}, health_{health}, dry_run_{span.dry_run} {
     if (!span.from.empty()) from_ = Place::parse(span.from, "--from");
     if (!span.until.empty()) until_ = Place::parse(span.until, "--until");
   }
 
-  void run(Intake& intake, const std::stop_token& stop) override try {
-    follow(intake, stop);
+  void run(Receiver& receiver, const std::stop_token& stop) override try {
+    follow(receiver, stop);
     const std::scoped_lock lock{mutex_};
     finished_ = true;
   } catch (const LogMissing& missing) {
@@ -54,7 +49,7 @@ class BinlogFeed final : public Feed {
       throw SetupError{fmt::format("cannot start from {}: {}", from_->text, missing.what()),
                        "give the start of a transaction, as SHOW BINLOG EVENTS lists them"};
     }
-    const auto position = intake.books().ledger.latest().position;
+    const auto position = log_position(receiver);
     failed_reads_ = std::exchange(failed_at_, position) == position ? failed_reads_ + 1 : 1;
     failure_ = missing.what();
     throw;
@@ -73,7 +68,7 @@ class BinlogFeed final : public Feed {
   }
 
  private:
-  Start choose_start(Session& session, Intake& intake, const std::optional<LogPosition>& stored,
+  Start choose_start(Session& session, Receiver& receiver, const std::optional<LogPosition>& stored,
                      const std::stop_token& stop) {
     if (from_) return start_at(session, *from_, stored, stop);
     if (std::exchange(failed_reads_, failed_reads_ % kMostFailedReads) == kMostFailedReads) {
@@ -81,7 +76,7 @@ class BinlogFeed final : public Feed {
     }
     Start start = resume(session, stored, stop);
     if (start.dump.after && stored == sent_beyond_) start.gap = "the source failed over inside a large transaction";
-    if (!stored && !intake.books().roster.is_empty()) start.gap = "the checkpoint has no position to carry on from";
+    if (!stored && !receiver.followed().empty()) start.gap = "the checkpoint has no position to carry on from";
     return start;
   }
 
@@ -95,37 +90,37 @@ class BinlogFeed final : public Feed {
     return {until_->text, end_->second};
   }
 
-  void follow(Intake& intake, const std::stop_token& stop) {
+  void follow(Receiver& receiver, const std::stop_token& stop) {
     auto session = std::make_unique<Session>(source_, stop);
     Log log{*session};
     if (const auto problems = log.problems(); !opened_ && !problems.empty()) throw SetupError{problems.front()};
     const std::string server = log.identity();
-    intake.set_server(server);
-    StreamState state = intake.books().ledger.latest();
-    const Start start = choose_start(*session, intake, state.position, stop);
+    receiver.set_server(server);
+    auto state = receiver.position().as<StreamPosition>();
+    const Start start = choose_start(*session, receiver, state.log, stop);
     // So that a backfill, and the GTIDs below, have all that lies before the start.
     session->await_commits();
     const auto executed = start.gtids ? std::nullopt : log.executed();
     const Position anchor = log.end();
 
-    SchemaHistory schemas{*session, intake, start.continues ? *state.catalog : Catalog{}, start.dump, stop};
-    if (!opened_) require_named_tables(intake.layout(), schemas.today(), intake.books().roster.all(), *session);
-    if (const auto gaps = log.blind_spots(tables_to_log(intake, schemas.today())); !gaps.empty())
+    SchemaHistory schemas{*session, receiver, start.continues ? *state.schemas : Catalog{}, start.dump, stop};
+    if (!opened_) require_named_tables(receiver.needs(), schemas.today(), receiver.followed(), *session);
+    if (const auto gaps = log.filtered_databases(tables_to_log(receiver, schemas.today())); !gaps.empty())
       throw SetupError{gaps.front()};
-    const bool fills = !from_ || state.position.has_value();
-    const bool moved = !start.gap.empty() || (state.position && state.position->server != server);
+    const bool fills = !from_ || state.log.has_value();
+    const bool moved = !start.gap.empty() || (state.log && state.log->server != server);
     if (!opened_ || moved) {
-      if (const auto gap = log.unlogged_replication()) intake.health().note("source", gap->what());
-      for (const SetupError& warning : log.warnings()) intake.health().note("source", warning.what());
+      if (const auto gap = log.unlogged_replication()) health_.note(kSourceSubject, gap->what());
+      for (const SetupError& warning : log.warnings()) health_.note(kSourceSubject, warning.what());
     }
     if (!start.continues || moved) {
       const bool by_gtid = start.dump.after.has_value();
-      state.position = LogPosition{by_gtid ? "" : server, start.dump.position.file, start.dump.position.offset,
-                                   start.file_created, start.gtids ? std::optional{start.gtids->text()} : std::nullopt};
+      state.log = LogPosition{by_gtid ? "" : server, start.dump.position.file, start.dump.position.offset,
+                              start.file_created, start.gtids ? std::optional{start.gtids->text()} : std::nullopt};
     }
-    state.catalog = schemas.trusted();
+    state.schemas = schemas.trusted();
 
-    Replica replica{intake, schemas, state, server, start, stop};
+    Replica replica{receiver, health_, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
     replica.watch([&, sender = session->server()] {
       Session brief{sender, stop};
@@ -134,19 +129,18 @@ class BinlogFeed final : public Feed {
     replica.set_clock_offset(clock_offset(*session));
     if (until_) replica.stop_at(resolve_until(log, server));
     // A dry run must not push a running service off its connection.
-    const uint32_t id = dry_run_ ? random_server_id() : source_.server_id.value_or(intake.books().server_id);
+    const uint32_t id = dry_run_ ? random_server_id() : source_.server_id.value_or(receiver.state_id());
     EventStream stream{session->server(), start.dump, id, replica, stop};
     session.reset();
 
     if (!start.gap.empty()) {
-      intake.health().note("source",
-                           fmt::format("changes were missed: {}; carrying on from {}", start.gap, describe(start)));
-      intake.suspect_all("changes were missed");
+      health_.note(kSourceSubject,
+                   fmt::format("changes were missed: {}; carrying on from {}", start.gap, describe(start)));
+      receiver.suspect_all("changes were missed");
     }
-    intake.enlist(schemas.today(), fills ? Intake::Newcomers::fill : Intake::Newcomers::accept,
-                  opened_ ? Binding::lenient : Binding::strict, stop);
-    intake.publish(state);
-    if (!fills) say_what_is_empty(intake);
+    receiver.follow(schemas.today(), fills ? Receiver::Newcomers::fill : Receiver::Newcomers::accept,
+                    opened_ ? Binding::lenient : Binding::strict);
+    receiver.publish(SourcePosition{state});
     if (!opened_ || moved) log::info("following the binlog of {} from {}", source_.address(), describe(start));
     opened_ = true;
     from_.reset();
@@ -162,7 +156,7 @@ class BinlogFeed final : public Feed {
         published_ = position;
       });
     } catch (...) {
-      if (replica.is_ahead_of_commit()) sent_beyond_ = intake.books().ledger.latest().position;
+      if (replica.is_ahead_of_commit()) sent_beyond_ = log_position(receiver);
       throw;
     }
   }
@@ -172,6 +166,7 @@ class BinlogFeed final : public Feed {
   }
 
   const SourceConfig& source_;
+  Health& health_;
   const bool dry_run_;
   std::optional<Place> from_;  // Until it has become the checkpoint's position.
   std::optional<Place> until_;
@@ -192,8 +187,8 @@ class BinlogFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> open_binlog_feed(const Config& config, const Feed::Span& span) {
-  return std::make_unique<BinlogFeed>(config, span);
+std::unique_ptr<Feed> open_binlog_feed(const SourceConfig& source, const Feed::Span& span, Health& health) {
+  return std::make_unique<BinlogFeed>(source, span, health);
 }
 
 }  // namespace tailrace::mysql

@@ -103,7 +103,7 @@ Log::Filter Log::filter() {
   return {lists_logged, status.at(lists_logged ? 2 : 3).value_or("")};
 }
 
-std::vector<SetupError> Log::blind_spots(const std::set<TableName>& tables) {
+std::vector<SetupError> Log::filtered_databases(const std::set<TableName>& tables) {
   std::vector<SetupError> gaps;
   std::set<std::string> databases;
   const std::string letter_case = session_.variable("lower_case_table_names");

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "lib/base/errors.hpp"
+#include "lib/source/mysql/position.hpp"
 #include "lib/source/mysql/read_ahead.hpp"
 #include "lib/source/mysql/session.hpp"
-#include "lib/state/checkpoint.hpp"
 #include "protocol/binlog/stream.hpp"
 
 namespace tailrace::mysql {
@@ -51,7 +51,7 @@ class Log {
   // A sentence and a remedy for each setting that stands in the way.
   std::vector<SetupError> problems();
   // The same for settings that keep changes to these tables out of the log, which would look like a quiet source.
-  std::vector<SetupError> blind_spots(const std::set<TableName>& tables);
+  std::vector<SetupError> filtered_databases(const std::set<TableName>& tables);
   // The same for settings under which some changes may go unlogged, depending on how they are made.
   std::vector<SetupError> warnings();
   // Not certain to matter: the tables may be written here, or the server promoted long ago.

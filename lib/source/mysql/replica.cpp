@@ -8,22 +8,18 @@ namespace {
 using binlog::Outcome;
 using binlog::RowsEvent;
 
-constexpr size_t kTransactionBytes = 4 << 20;
-constexpr size_t kTransactionKeys = 10'000;
-// While events keep coming, this much is gathered before it is handed over.
-constexpr size_t kGatheredBytes = 256 << 10;
+// While events keep coming, a position is published this often.
 constexpr auto kGatheredTime = 20ms;
 constexpr auto kCheckIdlenessEvery = 10s;
 // A server may have any number of tables that do not matter.
 constexpr size_t kMostMapped = 100'000;
-// Some frameworks name a new one for each row. A rollback to one that was forgotten costs a reconcile.
-constexpr size_t kMostSavepoints = 10'000;
 
 }  // namespace
 
-Replica::Replica(Intake& intake, SchemaHistory& schemas, StreamState state, std::string server, const Start& start,
-                 const std::stop_token& stop)
-    : intake_{intake},
+Replica::Replica(Receiver& receiver, Health& health, SchemaHistory& schemas, StreamPosition state, std::string server,
+                 const Start& start, const std::stop_token& stop)
+    : receiver_{receiver},
+      health_{health},
       schemas_{schemas},
       stop_{stop},
       state_{std::move(state)},
@@ -42,7 +38,7 @@ void Replica::follow(EventStream& stream, const std::function<void(const Positio
     if (!std::exchange(at_boundary_, false) || decoder_->in_group()) continue;
     if (caught_up_) check_idleness();
     finished_ = finished_ || has_reached_end();
-    if (finished_ || stream.would_wait() || batch_.actions.size_bytes() > kGatheredBytes || Clock::now() >= due) {
+    if (finished_ || stream.would_wait() || receiver_.is_full() || Clock::now() >= due) {
       publish();
       on_published(position_);
       due = Clock::now() + kGatheredTime;
@@ -52,8 +48,7 @@ void Replica::follow(EventStream& stream, const std::function<void(const Positio
 }
 
 void Replica::publish() {
-  intake_.hand_over(batch_, stop_);
-  LogPosition& position = *state_.position;
+  LogPosition& position = *state_.log;
   if (offsets_count_) {
     position.server = server_;
     position.file = position_.file;
@@ -61,8 +56,8 @@ void Replica::publish() {
     position.file_created = position_.file == file_created_.first ? file_created_.second : 0;
   }
   position.gtids = gtids_ ? std::optional{gtids_->text()} : std::nullopt;
-  state_.catalog = schemas_.trusted();
-  intake_.publish(state_);
+  state_.schemas = schemas_.trusted();
+  receiver_.publish(SourcePosition{state_});
   change_noted_ = false;
 }
 
@@ -72,7 +67,7 @@ void Replica::file_started(const Position& position, uint32_t created, uint32_t 
 
 void Replica::heartbeat() {
   offsets_count_ = caught_up_ = true;
-  intake_.source_is_well();
+  health_.clear(kSourceSubject);
 }
 
 void Replica::reach_boundary() {
@@ -105,21 +100,14 @@ bool Replica::has_reached_end() const {
 
 void Replica::begin(const binlog::Group& group) {
   // Not before, as a server sends the first events of a file even if it cannot read on.
-  if (++group_ == 2) intake_.source_is_well();
+  if (++groups_ == 2) health_.clear(kSourceSubject);
   caught_up_ = false;
-  touched_.clear();
-  savepoints_.clear();
-  keys_overflowed_ = false;
   if (const auto* time = until_ ? std::get_if<Place::Time>(&until_->where) : nullptr)
     finished_ = commit_time(group) > *time;
   // A start past 4 GiB, or an offset that was saved while a dump by GTID was still skipping, brings some again.
   skipping_ = finished_ || (group.start.file == start_.file && group.start.offset < start_.offset) ||
               (gtids_ && group.gtid && gtids_->holds(*group.gtid));
-  if (!group.xid.empty()) {
-    intake_.hand_over(batch_, stop_);
-    batch_.undecided = true;
-  }
-  group_start_ = {batch_.actions.size(), spills_};
+  receiver_.begin(group.xid.empty() ? Receiver::Transaction::ordinary : Receiver::Transaction::two_phase);
 }
 
 void* Replica::table_map(const binlog::TableMap& map) {
@@ -130,12 +118,13 @@ void* Replica::table_map(const binlog::TableMap& map) {
   Mapped& table = found->second;
   if (table.version != schemas_.version() || (table.matters && table.definition != map.definition)) {
     table.version = schemas_.version();
-    table.router = schemas_.readable(table.name);
+    table.receiver = schemas_.readable(table.name);
     table.matters =
-        table.router != nullptr || (!schemas_.trusted()->contains(table.name) && schemas_.matters(table.name));
+        table.receiver != nullptr || (!schemas_.trusted()->contains(table.name) && schemas_.matters(table.name));
     table.definition = table.matters ? map.definition : "";
-    table.made = table.router != nullptr ? binlog::RowDecoder::make(map, table.router->table(), table.router->wanted())
-                                         : binlog::RowDecoder::Made{};
+    table.made = table.receiver != nullptr
+                     ? binlog::RowDecoder::make(map, table.receiver->table(), table.receiver->wanted())
+                     : binlog::RowDecoder::Made{};
     table.change.assigned = [decoder = table.made.decoder.get()](size_t place) { return decoder->assigned(place); };
   }
   return table.matters ? &table : nullptr;
@@ -143,96 +132,42 @@ void* Replica::table_map(const binlog::TableMap& map) {
 
 void Replica::rows(void* handle, const RowsEvent& event) {
   Mapped& table = *static_cast<Mapped*>(handle);
-  if (std::exchange(table.last_group, group_) != group_) touched_.push_back(&table);
-  if (!std::exchange(change_noted_, true))
-    intake_.books().ledger.note_change(commit_time(decoder_->group()) + clock_offset_);
+  if (!std::exchange(change_noted_, true)) receiver_.note_commit_time(commit_time(decoder_->group()) + clock_offset_);
   if (table.version != schemas_.version()) {
     // Another table of this statement made us look at the source again.
-    return schemas_.router().suspect_with_dependants(table.name, "its rows came while definitions changed",
-                                                     batch_.followups);
+    return receiver_.suspect(table.name, Receiver::Suspicion::rows_and_cascades,
+                             "its rows came while definitions changed");
   }
-  if (!table.made.decoder) return schemas_.skip_rows(table.name, table.made.misfit, decoder_->group().start, batch_);
-
-  const bool cascades = (event.flags & (RowsEvent::kNoForeignKeyChecks | RowsEvent::kCascadesLogged)) == 0;
+  if (!table.made.decoder) return schemas_.skip_rows(table.name, table.made.misfit, decoder_->group());
+  const bool is_all_logged = (event.flags & (RowsEvent::kNoForeignKeyChecks | RowsEvent::kCascadesLogged)) != 0;
+  const auto cascades = is_all_logged ? TableReceiver::Cascades::reported : TableReceiver::Cascades::unreported;
   table.made.decoder->open(event);
   while (const auto change = table.made.decoder->next()) {
     table.change.before = change->before;
     table.change.after = change->after;
-    table.router->route(table.change, batch_);
-    if (cascades) schemas_.router().cascade(*table.router, table.change, batch_);
+    table.receiver->apply(table.change, cascades);
   }
-  if (batch_.actions.size_bytes() > kTransactionBytes || batch_.followups.size() > kTransactionKeys) spill();
-}
-
-void Replica::spill() {
-  if (batch_.undecided) {
-    // Too many keys for a checkpoint to hold until the outcome.
-    keys_overflowed_ = true;
-    batch_.followups = {};
-    return;
-  }
-  intake_.hand_over(batch_, stop_);
-  ++spills_;
 }
 
 void Replica::statement(const binlog::Statement& statement) {
   if (skipping_) return;
-  for (const sql::Effect& effect : schemas_.effects_of(statement)) {
-    // What DDL queues must come after the rows before it.
-    if (!std::holds_alternative<sql::Dml>(effect) && !batch_.undecided) spill();
-    schemas_.follow(effect, decoder_->position(), batch_.followups);
-  }
+  for (const sql::Effect& effect : schemas_.effects_of(statement)) schemas_.follow(effect, decoder_->position());
 }
 
 void Replica::unknown(uint8_t type) {
   if (skipping_ && decoder_->in_group()) return;
-  if (!batch_.undecided) spill();
-  intake_.suspect_all(fmt::format("the binlog has an event of type {} at {}, behind which rows may have changed", type,
-                                  decoder_->position().text()));
-}
-
-void Replica::suspect_touched(const std::string& reason) {
-  for (const Mapped* table : touched_) schemas_.router().suspect_with_dependants(table->name, reason, batch_.followups);
-}
-
-// What was left to the reader needs no undoing, as it reads what stands.
-void Replica::undo(const Savepoint& point) {
-  if (point.spills == spills_) return batch_.actions.truncate(point.actions);
-  suspect_touched("a transaction too large to hold back was rolled back");
-}
-
-void Replica::savepoint(std::string_view name) {
-  if (savepoints_.size() >= kMostSavepoints) savepoints_.clear();
-  savepoints_[std::string{name}] = {batch_.actions.size(), spills_};
-}
-
-void Replica::rollback_to(std::string_view name) {
-  const auto found = savepoints_.find(name);
-  undo(found != savepoints_.end() ? found->second : Savepoint{0, spills_ - 1});
+  receiver_.suspect_all(fmt::format("the binlog has an event of type {} at {}, behind which rows may have changed",
+                                    type, decoder_->position().text()));
 }
 
 void Replica::xa_outcome(std::string_view xid, bool committed) {
-  if (skipping_) return;
-  const auto prepared = state_.prepared.extract(std::string{xid});
-  if (!committed) return;
-  if (!prepared || prepared.mapped()->rules != intake_.layout().fingerprint()) {
-    intake_.hand_over(batch_, stop_);
-    return intake_.suspect_all("an XA transaction was committed whose rows were logged before they were followed");
-  }
-  Followups followups = prepared.mapped()->on_commit;
-  batch_.followups.dirty.absorb(std::move(followups.dirty));
-  for (Job& job : followups.jobs) batch_.followups.add(std::move(job));
+  if (!skipping_) receiver_.resolve(std::string{xid}, committed);
 }
 
 void Replica::end(Outcome outcome) {
   const binlog::Group& group = decoder_->group();
-  if (keys_overflowed_) suspect_touched("a large XA transaction was committed");
-  if (outcome == Outcome::rolled_back) undo(group_start_);
-  if (outcome == Outcome::prepared && !skipping_) {
-    state_.prepared[group.xid] =
-        std::make_shared<Prepared>(Prepared{intake_.layout().fingerprint(), std::exchange(batch_.followups, {})});
-  }
-  batch_.undecided = false;
+  if (outcome == Outcome::rolled_back) receiver_.roll_back();
+  if (outcome == Outcome::prepared && !skipping_) receiver_.prepare(group.xid);
   if (finished_) return;
   if (!group.gtid) {
     gtids_.reset();

@@ -2,20 +2,19 @@
 
 #include <unordered_map>
 
+#include "lib/base/health.hpp"
+#include "lib/source/feed.hpp"
 #include "lib/source/mysql/schema_history.hpp"
 #include "protocol/binlog/rows.hpp"
 
 namespace tailrace::mysql {
 
-// Turns the transactions of one dump connection into batches for the intake.
-//
-// The actions of a transaction wait for its commit, up to a budget. A larger one is handed over as it comes, and
-// if it then ends in a rollback, its tables are reconciled.
+// Decodes the transactions of one binlog connection, and hands them to the receiver.
 class Replica final : public binlog::Handler {
  public:
   // `state` is that at the start, and `server` the identity of the one that sends.
-  Replica(Intake& intake, SchemaHistory& schemas, StreamState state, std::string server, const Start& start,
-          const std::stop_token& stop);
+  Replica(Receiver& receiver, Health& health, SchemaHistory& schemas, StreamPosition state, std::string server,
+          const Start& start, const std::stop_token& stop);
 
   // Where the GTIDs before the start are not known: `executed` holds at least those, and at most all before `at`.
   void anchor_gtids(GtidSet executed, Position at) { anchor_.emplace(std::move(executed), std::move(at)); }
@@ -29,7 +28,7 @@ class Replica final : public binlog::Handler {
   // Follows the stream until the place to stop at. `on_published` is told of each mark's position.
   void follow(EventStream& stream, const std::function<void(const Position&)>& on_published);
   // Whether part of a transaction was handed over whose commit has not come.
-  bool is_ahead_of_commit() const { return decoder_->in_group() && spills_ != group_start_.spills; }
+  bool is_ahead_of_commit() const { return decoder_->in_group() && receiver_.has_sent_uncommitted(); }
 
  private:
   // A table that the stream has named.
@@ -37,47 +36,38 @@ class Replica final : public binlog::Handler {
     TableName name;
     uint64_t version = 0;  // Of the schemas that the rest was worked out for.
     bool matters = false;
-    TableRouter* router = nullptr;
+    TableReceiver* receiver = nullptr;  // Null while its definition is not known.
     std::string definition;
     binlog::RowDecoder::Made made;
     RowChange change;
-    uint64_t last_group = 0;
   };
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
-  // A point in the open transaction.
-  struct Savepoint {
-    size_t actions = 0;
-    unsigned spills = 0;
-  };
-
   void file_started(const Position& position, uint32_t created, uint32_t server_id) override;
   void begin(const binlog::Group& group) override;
   void* table_map(const binlog::TableMap& map) override;
   void rows(void* table, const binlog::RowsEvent& event) override;
   void statement(const binlog::Statement& statement) override;
-  void savepoint(std::string_view name) override;
-  void rollback_to(std::string_view name) override;
+  void savepoint(std::string_view name) override { receiver_.savepoint(name); }
+  void rollback_to(std::string_view name) override { receiver_.roll_back_to(name); }
   void xa_outcome(std::string_view xid, bool committed) override;
   void end(binlog::Outcome outcome) override;
   void unknown(uint8_t type) override;
   void idle() override { reach_boundary(); }
   void heartbeat() override;
 
-  void spill();
-  void undo(const Savepoint& point);
-  void suspect_touched(const std::string& reason);
   void reach_boundary();
   void check_idleness();
   bool has_reached_end() const;
   void publish();
 
-  Intake& intake_;
+  Receiver& receiver_;
+  Health& health_;
   SchemaHistory& schemas_;
   const std::stop_token stop_;
   const binlog::Decoder* decoder_ = nullptr;
-  StreamState state_;
+  StreamPosition state_;
   const Position start_;
   const std::string server_;
   // MariaDB skips what a dump by GTID leaves out in silence, and until it is done, an offset would bring that again.
@@ -95,17 +85,11 @@ class Replica final : public binlog::Handler {
   bool caught_up_ = false;  // The last event was a heartbeat.
   bool finished_ = false;
   std::unordered_map<std::string, Mapped, TextHash, std::equal_to<>> mapped_;
-  Batch batch_;
+
   bool change_noted_ = false;
 
-  // Of the open transaction.
-  uint64_t group_ = 0;
-  bool skipping_ = false;
-  Savepoint group_start_;
-  unsigned spills_ = 0;
-  bool keys_overflowed_ = false;
-  std::map<std::string, Savepoint, std::less<>> savepoints_;
-  std::vector<const Mapped*> touched_;
+  uint64_t groups_ = 0;    // How many transactions have begun.
+  bool skipping_ = false;  // The open transaction is not to be applied.
 };
 
 }  // namespace tailrace::mysql

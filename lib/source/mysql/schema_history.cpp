@@ -12,6 +12,8 @@
 namespace tailrace::mysql {
 namespace {
 
+using Suspicion = Receiver::Suspicion;
+
 template <typename... Cases>
 struct Overloaded : Cases... {
   using Cases::operator()...;
@@ -39,21 +41,11 @@ std::vector<TableName> children_of(const Catalog& tables, const TableName& paren
   });
 }
 
-bool alters_documents(const Router::Use& before, const Router::Use& after, const sql::AlterResult& result) {
-  const auto used_before = [&](const std::string& column) { return before.columns.contains(column); };
-  const auto used_after = [&](const std::string& column) { return after.columns.contains(column); };
-  return (before.plan == nullptr) != (after.plan == nullptr) || before.id != after.id ||
-         before.collations != after.collations || std::ranges::any_of(result.dropped, used_before) ||
-         std::ranges::any_of(result.changed, used_after) ||
-         std::ranges::any_of(result.renamed,
-                             [&](const auto& rename) { return used_before(rename.from) || used_after(rename.to); });
-}
-
 }  // namespace
 
-SchemaHistory::SchemaHistory(Session& session, Intake& intake, const Catalog& stored, const DumpStart& start,
+SchemaHistory::SchemaHistory(Session& session, Receiver& receiver, const Catalog& stored, const DumpStart& start,
                              const std::stop_token& stop)
-    : intake_{intake}, server_{session.server()}, stop_{stop} {
+    : receiver_{receiver}, server_{session.server()}, stop_{stop} {
   context_.mariadb = session.mariadb();
   context_.server_version = session.version();
   context_.explicit_defaults_for_timestamp = session.variable("explicit_defaults_for_timestamp") != "0";
@@ -61,20 +53,20 @@ SchemaHistory::SchemaHistory(Session& session, Intake& intake, const Catalog& st
 
   Log log{session};
   const Position reflected = log.end();
-  today_ = survey(intake.layout(), session, true);
+  today_ = survey(receiver.needs(), session, true);
   const Position end = log.end();
   Catalog known = stored;
   known.insert(today_.begin(), today_.end());
-  tables_ = select_tables(intake.layout(), names_of(known, [](const Table&) { return true; }), finder_of(known), true);
+  tables_ = select_tables(receiver.needs(), names_of(known, [](const Table&) { return true; }), finder_of(known), true);
 
   const auto unknown = names_of(tables_, [&](const Table& table) { return !stored.contains(table.name); });
   if (!unknown.empty() && start.position != end) {
     const auto changed = look_ahead(start, end);
     for (const TableName& name : unknown) {
-      if (changed.contains(name)) blind_[name] = {reflected, end};
+      if (changed.contains(name)) unresolved_[name] = {reflected, end};
     }
   }
-  rebuild();
+  redefine();
 }
 
 std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Position& end) {
@@ -102,34 +94,37 @@ std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Posi
 void SchemaHistory::rebuild() {
   auto trusted = tables_;
   named_.clear();
-  next_lift_.reset();
-  for (const auto& [name, blind] : blind_) {
+  next_resolved_.reset();
+  for (const auto& [name, unresolved] : unresolved_) {
     trusted.erase(name);
-    next_lift_ = std::min(next_lift_.value_or(blind.until), blind.until);
+    next_resolved_ = std::min(next_resolved_.value_or(unresolved.until), unresolved.until);
   }
   for (const auto& [name, table] : tables_) {
-    for (const Route& route : intake_.layout().routes_from(name)) named_.merge(route.related());
+    for (const Rule* rule : receiver_.needs().rules_for(name)) named_.merge(related_tables(*rule, name));
     for (const ForeignKey& key : table->foreign_keys) {
       if (key.passes_changes_on()) named_.insert(key.parent);
     }
   }
   trusted_ = std::make_shared<const Catalog>(std::move(trusted));
-  router_ = std::make_unique<Router>(intake_.layout(), tables_);
   ++version_;
-  ++intake_.books().schema_epoch;
 }
 
-void SchemaHistory::lift(const Position& position) {
-  std::erase_if(blind_, [&](const auto& entry) { return entry.second.until <= position; });
+void SchemaHistory::redefine() {
   rebuild();
+  receiver_.define(tables_);
+}
+
+void SchemaHistory::resolve(const Position& position) {
+  std::erase_if(unresolved_, [&](const auto& entry) { return entry.second.until <= position; });
+  redefine();
 }
 
 bool SchemaHistory::matters(const TableName& name) const {
-  return tables_.contains(name) || named_.contains(name) || !intake_.layout().routes_from(name).empty();
+  return tables_.contains(name) || named_.contains(name) || !receiver_.needs().rules_for(name).empty();
 }
 
-TableRouter* SchemaHistory::readable(const TableName& name) {
-  return blind_.contains(name) ? nullptr : router_->find(name);
+TableReceiver* SchemaHistory::readable(const TableName& name) {
+  return unresolved_.contains(name) ? nullptr : receiver_.table(name);
 }
 
 TableName SchemaHistory::as_stored(const TableName& name) const {
@@ -173,9 +168,9 @@ sql::Effects SchemaHistory::effects_of(const binlog::Statement& statement) const
   return effects;
 }
 
-void SchemaHistory::follow(const sql::Effect& effect, const Position& position, Followups& followups) {
+void SchemaHistory::follow(const sql::Effect& effect, const Position& position) {
   const auto replaced = [&](const std::vector<TableName>& names, const std::string& reason) {
-    replace(names, reason, position, followups);
+    replace(names, reason, position);
   };
   const Overloaded cases{
       [&](const sql::Created& it) { replaced({it.name}, it.name.text() + " was created"); },
@@ -188,10 +183,10 @@ void SchemaHistory::follow(const sql::Effect& effect, const Position& position, 
         replaced(names_of(tables_, [&](const Table& table) { return table.name.database == it.database; }),
                  fmt::format("the database {} was dropped", it.database));
       },
-      [&](const sql::Altered& it) { alter(it, position, followups); },
+      [&](const sql::Altered& it) { alter(it, position); },
       [&](const sql::RowsChanged& it) {
-        router_->suspect(it.name, fmt::format("{} changed {} with no row events", it.reason, it.name.text()),
-                         followups);
+        receiver_.suspect(it.name, Suspicion::rows,
+                          fmt::format("{} changed {} with no row events", it.reason, it.name.text()));
       },
       // Through triggers, views and routines, which our grants do not show, it may reach any table near those named.
       [&](const sql::Dml& it) {
@@ -199,59 +194,48 @@ void SchemaHistory::follow(const sql::Effect& effect, const Position& position, 
           return std::ranges::count(it.mentioned, table.name.database, &TableName::database) > 0;
         };
         for (const TableName& name : names_of(tables_, is_near)) {
-          router_->suspect_with_dependants(name, "a client with binlog_format=STATEMENT changed rows, and logged none",
-                                           followups);
+          receiver_.suspect(name, Suspicion::rows_and_cascades,
+                            "a client with binlog_format=STATEMENT changed rows, and logged none");
         }
       }};
   std::visit(cases, effect);
 }
 
-void SchemaHistory::alter(const sql::Altered& altered, const Position& position, Followups& followups) {
+void SchemaHistory::alter(const sql::Altered& altered, const Position& position) {
   const TableName& name = altered.name;
   const auto reason = fmt::format("{} was altered", name.text());
-  if (blind_.contains(name) && !changes_definition(altered)) return;
+  if (unresolved_.contains(name) && !changes_definition(altered)) return;
   auto result = trusted_->contains(name) ? sql::apply(altered, *tables_.at(name)) : std::nullopt;
-  if (!result) return replace({name}, reason, position, followups);
+  if (!result) return replace({name}, reason, position);
   for (ForeignKey& key : result->table.foreign_keys) key.parent = as_stored(key.parent);
 
-  const auto before = router_->uses_of(name);
-  const auto old_router = std::move(router_);
   const bool gains_parent = result->table.foreign_keys != tables_.at(name)->foreign_keys;
   tables_[name] = std::make_shared<const Table>(result->table);
   undecodable_.erase(name);
   rebuild();
-  const auto after = router_->uses_of(name);
-  bool binding_changed = false;
-  for (size_t at = 0; at < after.size(); ++at) {
-    const Router::Use& use = after[at];
-    if (use.plan != nullptr) intake_.prepare({use.plan}, stop_);
-    binding_changed |= (before[at].plan == nullptr) != (use.plan == nullptr);
-    if (alters_documents(before[at], use, *result)) {
-      followups.add(reconcile_job(use.route.target->name, use.route.table, use.is_root,
-                                  reason + " in a way that changes its documents"));
-    }
-  }
+  const bool binding_changed = receiver_.alter(*result);
   // The foreign keys of other tables follow a renamed column.
   const auto children = result->renamed.empty() ? std::vector<TableName>{} : children_of(tables_, name);
   if (binding_changed || gains_parent || !children.empty()) describe_again({children.begin(), children.end()});
 }
 
-void SchemaHistory::replace(const std::vector<TableName>& names, const std::string& reason, const Position& position,
-                            Followups& followups) {
+void SchemaHistory::replace(const std::vector<TableName>& names, const std::string& reason, const Position& position) {
   std::set<TableName> stale;
   std::vector<TableName> concerned;
   for (const TableName& name : names) {
     if (!matters(name)) continue;
     concerned.push_back(name);
     undecodable_.erase(name);
-    if (const auto blind = blind_.find(name); blind != blind_.end() && position <= blind->second.reflected) continue;
+    if (const auto unresolved = unresolved_.find(name);
+        unresolved != unresolved_.end() && position <= unresolved->second.reflected)
+      continue;
     stale.insert(name);
     // Their foreign keys follow a renamed table.
     std::ranges::copy(children_of(tables_, name), std::inserter(stale, stale.end()));
   }
   if (!stale.empty()) describe_again(std::move(stale));
   for (const TableName& name : concerned) {
-    if (!std::exchange(blind_.at(name).ddl_made_up_for, true)) router_->suspect(name, reason, followups);
+    if (!std::exchange(unresolved_.at(name).ddl_made_up_for, true)) receiver_.suspect(name, Suspicion::rows, reason);
   }
 }
 
@@ -268,40 +252,35 @@ void SchemaHistory::describe_again(std::set<TableName> names) {
   };
   auto candidates = session.list_tables();
   for (const auto& [name, table] : tables_) candidates.push_back(name);
-  tables_ = select_tables(intake_.layout(), candidates, find, true);
+  tables_ = select_tables(receiver_.needs(), candidates, find, true);
   const Position end = log.end();
-  for (const TableName& name : names) blind_[name] = {reflected, end};
-  rebuild();
-
+  for (const TableName& name : names) unresolved_[name] = {reflected, end};
+  redefine();
+  const auto followed = receiver_.followed();
   for (const TableName& name : names) {
-    const auto is_new = [&](const Router::Use& use) {
-      return use.is_root && !intake_.books().roster.find(use.route.target->name, name);
-    };
-    // The backfill that it is about to get makes up for all.
-    if (tables_.contains(name) && !named_.contains(name) && std::ranges::all_of(router_->uses_of(name), is_new)) {
-      blind_[name] = {reflected, end, true, true};
-    }
+    // The backfill that a new table is about to get makes up for everything.
+    if (tables_.contains(name) && !named_.contains(name) && !followed.contains(name))
+      unresolved_[name] = {reflected, end, true, true};
   }
-  intake_.enlist(tables_, Intake::Newcomers::fill, Binding::lenient, stop_);
+  receiver_.follow(tables_, Receiver::Newcomers::fill, Binding::lenient);
 }
 
-void SchemaHistory::skip_rows(const TableName& name, const std::string& misfit, const Position& position,
-                              Batch& batch) {
-  if (!blind_.contains(name) && !undecodable_.contains(name)) {
+void SchemaHistory::skip_rows(const TableName& name, const std::string& misfit, const binlog::Group& group) {
+  if (!unresolved_.contains(name) && !undecodable_.contains(name)) {
     const auto before = finder_of(tables_)(name);
     describe_again({name});
     const auto after = finder_of(tables_)(name);
     if (before && after ? *before == *after : before == after) undecodable_.insert(name);
   }
-  const auto blind = blind_.find(name);
+  const auto unresolved = unresolved_.find(name);
   // One reconcile makes up for all that was committed by `until`, but an XA transaction may commit at any time.
-  const bool shares_reconcile = !batch.undecided && blind != blind_.end() && position <= blind->second.until;
-  if (shares_reconcile && std::exchange(blind->second.rows_made_up_for, true)) return;
-  router_->suspect_with_dependants(
-      name,
-      misfit.empty() ? fmt::format("rows of {} were logged while its definition was not known", name.text())
-                     : fmt::format("rows of {} do not fit its definition: {}", name.text(), misfit),
-      batch.followups);
+  const bool shares_reconcile =
+      group.xid.empty() && unresolved != unresolved_.end() && group.start <= unresolved->second.until;
+  if (shares_reconcile && std::exchange(unresolved->second.rows_made_up_for, true)) return;
+  receiver_.suspect(name, Suspicion::rows_and_cascades,
+                    misfit.empty()
+                        ? fmt::format("rows of {} were logged while its definition was not known", name.text())
+                        : fmt::format("rows of {} do not fit its definition: {}", name.text(), misfit));
 }
 
 }  // namespace tailrace::mysql

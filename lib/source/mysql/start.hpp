@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "lib/source/mysql/log.hpp"
-#include "lib/state/checkpoint.hpp"
+#include "lib/source/mysql/position.hpp"
 
 namespace tailrace::mysql {
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <utility>
+#include "lib/source/row_scanner.hpp"
 
 namespace tailrace::polling {
 
@@ -11,10 +12,7 @@ namespace tailrace::polling {
 // it forgets the rows that were read first, and those are only sent again.
 class Digests {
  public:
-  struct Entry {
-    uint64_t id;
-    uint64_t content;
-  };
+  using Entry = RowScanner::Digest;
 
   void set_capacity(size_t rows) { capacity_ = rows; }
 

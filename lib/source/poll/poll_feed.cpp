@@ -12,29 +12,32 @@ constexpr auto kLongestIdleSession = 20s;
 
 class PollFeed final : public Feed {
  public:
-  PollFeed(const Config& config, const Span& span) : config_{config}, span_{span} {
+  PollFeed(const SourceConfig& source, const Span& span, Health& health)
+      : source_{source}, health_{health}, span_{span} {
     if (!span.from.empty())
       throw SetupError{"polling has no position for --from", "leave it out, or start again with --clean-run"};
     if (!span.until.empty() && span.until != "end")
       throw SetupError{"polling has no position for --until", "give --until end to poll once"};
-    for (const Rule& rule : config.rules) {
-      if (const auto doubt = doubt_about_query(rule, config.source.vendor)) log::warning("{}", doubt->what());
-    }
   }
 
-  void run(Intake& intake, const std::stop_token& stop) override {
-    PollSchedule schedule{config_, intake, span_, stop};
-    intake.health().persist("source", stop, [&] { schedule.open(opened_ ? Binding::lenient : Binding::strict); });
-    if (!std::exchange(opened_, true)) log::info("polling {}", config_.source.address());
+  void run(Receiver& receiver, const std::stop_token& stop) override {
+    PollSchedule schedule{source_, receiver, health_, span_};
+    health_.persist(kSourceSubject, stop, [&] { schedule.open(opened_ ? Binding::lenient : Binding::strict); });
+    if (!std::exchange(opened_, true)) {
+      for (const Rule* rule : receiver.needs().rules()) {
+        if (const auto doubt = doubt_about_query(*rule, source_.vendor)) log::warning("{}", doubt->what());
+      }
+      log::info("polling {}", source_.address());
+    }
     span_.clean_run = false;
     const bool once = !span_.until.empty();
     while (true) {
       const uint64_t asked = fences_asked_;
-      intake.health().persist("source", stop, [&] { schedule.do_round(once || asked > fences_passed_); });
+      health_.persist(kSourceSubject, stop, [&] { schedule.do_round(once || asked > fences_passed_); });
       fences_passed_ = once ? UINT64_MAX : asked;
       if (once) return;
       const auto pause = schedule.next_round() - Clock::now();
-      if (pause > kLongestIdleSession) schedule.hang_up();
+      if (pause > kLongestIdleSession) schedule.disconnect();
       wakeup_.wait(pause, stop);
       throw_if_stopped(stop);
     }
@@ -47,7 +50,8 @@ class PollFeed final : public Feed {
   }
 
  private:
-  const Config& config_;
+  const SourceConfig& source_;
+  Health& health_;
   Span span_;
   bool opened_ = false;
   Wakeup wakeup_;
@@ -57,8 +61,8 @@ class PollFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> open_feed(const Config& config, const Feed::Span& span) {
-  return std::make_unique<PollFeed>(config, span);
+std::unique_ptr<Feed> open_feed(const SourceConfig& source, const Feed::Span& span, Health& health) {
+  return std::make_unique<PollFeed>(source, span, health);
 }
 
 }  // namespace tailrace::polling

@@ -5,17 +5,17 @@
 
 namespace tailrace::polling {
 
-// Keeps a poller for each table of each rule, and gives each its turn. It lasts for one layout.
+// Keeps a poller for each table of each rule, and gives each its turn. It lasts for one run of the feed.
 class PollSchedule {
  public:
-  PollSchedule(const Config& config, Intake& intake, Feed::Span span, const std::stop_token& stop);
+  PollSchedule(const SourceConfig& source, Receiver& receiver, Health& health, Feed::Span span);
 
   // Enlists the tables, gives each a cursor, and publishes the first mark.
   void open(Binding binding);
   // Does the polls and queues the reconciles that are due. With `polls_all`, every poll is.
   void do_round(bool polls_all);
   Clock::time_point next_round() const;
-  void hang_up() { reader_.reset(); }
+  void disconnect() { scanner_->disconnect({}); }
 
  private:
   struct Turn {
@@ -34,13 +34,15 @@ class PollSchedule {
   void patiently(const std::function<void()>& work);
   // Reports a refusal, so that it does not hold up the other tables.
   void apart(const std::string& subject, const std::function<void()>& work);
-  bool has_job(const Route& route, const std::function<bool(const JobQueue::Entry&)>& suits) const;
+  void publish();
 
-  Intake& intake_;
+  const SourceConfig& source_;
+  Receiver& receiver_;
+  Health& health_;
   const Feed::Span span_;
-  TableReader reader_;
-  const Poller::Tools tools_;
-  StreamState state_;
+  const std::unique_ptr<RowScanner> scanner_;
+  bool is_open_ = false;  // A first position was published.
+  PollPosition state_;
   Catalog tables_;
   Clock::time_point surveyed_at_;
   std::map<std::string, Turn> turns_;  // By the key of the cursor.

@@ -13,41 +13,29 @@ constexpr size_t kMostNullRows = 10'000;
 // At the start nobody knows which numbers were taken within the lookback, so this many of the highest are watched.
 constexpr size_t kRowsWatchedAtFirst = 10'000;
 
-Digests::Entry digest_of(const Document& document, std::string_view tracked) {
-  const std::hash<std::string_view> hash;
-  uint64_t content = document.wanted ? 1 : 0;
-  for (const auto part :
-       std::initializer_list<std::string_view>{document.body, document.fault, document.ref.routing, tracked})
-    content = content * 0x100000001b3 + hash(part);
-  return {hash(document.ref.id), content};
-}
-
 }  // namespace
 
 struct Poller::Pass {
-  TableReader::Plans plans;  // The rule's own alone.
+  const Table& table;
   bool sends = true;
   std::optional<Tracking> tracking;
   Tracking::Sighting sighting;
   size_t unchanged = 0;
-
-  const Table& table() const { return plans.front()->table(); }
 };
 
 Poller::Pass Poller::begin_pass(bool sends) {
-  Pass pass{tools_.reader.plans(route_.target->name, route_.table), sends};
-  std::erase_if(pass.plans, [&](const auto& plan) { return &plan->rule() != route_.rule; });
-  if (!route_.rule->poll.tracking_column.empty())
-    pass.tracking.emplace(*route_.rule, pass.table(), tools_.intake.layout().timezone());
-  pass.sighting.began = source_time(tools_.reader.database());
+  Pass pass{scanner_.describe(subscription_), sends};
+  if (!subscription_.rule->poll.tracking_column.empty())
+    pass.tracking.emplace(*subscription_.rule, pass.table, source_.timezone);
+  pass.sighting.began = source_time(scanner_.database());
   digests_.begin_poll();
   return pass;
 }
 
 // The tracking value that has `offset` before it, from the highest down, among those that pass the test.
 std::optional<std::string> Poller::value_from_top(const Pass& pass, const std::string& test, size_t offset) const {
-  Database& database = tools_.reader.database();
-  const Aliased root{database, pass.table(), "t0"};
+  Database& database = scanner_.database();
+  const Aliased root{database, pass.table, "t0"};
   const size_t place = pass.tracking->place();
   std::optional<std::string> value;
   database.select(fmt::format("SELECT {0} FROM {1} WHERE {2} {3} ORDER BY {2} DESC LIMIT 1 OFFSET {4}",
@@ -61,9 +49,9 @@ PollCursor Poller::start() {
   PollCursor cursor{.reconciled_at = pass.sighting.began};
   if (!pass.tracking) return cursor;
   const Tracking& tracking = *pass.tracking;
-  const std::string test =
-      tracking.is_time() ? "<= " + tracking.literal(tools_.reader.database(), tracking.value_at(pass.sighting.began))
-                         : "IS NOT NULL";
+  const std::string test = tracking.is_time()
+                               ? "<= " + tracking.literal(scanner_.database(), tracking.value_at(pass.sighting.began))
+                               : "IS NOT NULL";
   if (const auto value = value_from_top(pass, test, tracking.waits() ? kRowsWatchedAtFirst : 0))
     tracking.note(*value, pass.sighting);
   if (tracking.waits()) cursor.after = pass.sighting.highest;
@@ -77,10 +65,10 @@ bool Poller::poll(PollCursor& cursor, const std::function<void()>& on_progress) 
   Pass pass = begin_pass(true);
   read_all(pass, cursor, on_progress);
   // Time does not go back, and a query would have to run in full to tell.
-  const bool may_have_fallen = pass.tracking && !pass.tracking->is_time() && route_.rule->query.empty() &&
+  const bool may_have_fallen = pass.tracking && !pass.tracking->is_time() && subscription_.rule->query.empty() &&
                                pass.sighting.highest.empty() && !cursor.after.empty();
   return !may_have_fallen ||
-         value_from_top(pass, ">= " + pass.tracking->literal(tools_.reader.database(), cursor.after), 0).has_value();
+         value_from_top(pass, ">= " + pass.tracking->literal(scanner_.database(), cursor.after), 0).has_value();
 }
 
 void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()>& on_progress) {
@@ -89,7 +77,7 @@ void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()
     return digests_.end_poll();
   }
   const Tracking& tracking = *pass.tracking;
-  Database& database = tools_.reader.database();
+  Database& database = scanner_.database();
   const auto tested = [&](const std::string& test) {
     return [&tracking, test](const Aliased& root) { return root.column(tracking.place()) + " " + test; };
   };
@@ -97,22 +85,21 @@ void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()
   if (tracking.column().nullable && !has_many_nulls_) {
     has_many_nulls_ = value_from_top(pass, "IS NULL", kMostNullRows).has_value();
     if (has_many_nulls_) {
-      tools_.intake.health().note(
-          route_.target->name,
-          fmt::format("{} is NULL in over {} rows of {}, so only a reconcile sees such rows; make it NOT NULL",
-                      tracking.column().name, kMostNullRows, route_.table.text()));
+      health_.note(subscription_.index,
+                   fmt::format("{} is NULL in over {} rows of {}, so only a reconcile sees such rows; make it NOT NULL",
+                               tracking.column().name, kMostNullRows, subscription_.table.text()));
     } else {
       read_pages(pass, tested("IS NULL"), nullptr, on_progress);
     }
   }
 
-  TableReader::Lead lead{tracking.place()};
+  Lead lead{tracking.place()};
   std::string test = "IS NOT NULL";
   if (!cursor.after.empty()) {
     const std::string after = tracking.literal(database, cursor.after);
     test = "> " + after;
-    if (!route_.rule->query.empty())
-      lead.relation = query_relation(database, tools_.vendor, *route_.rule, pass.table(), after);
+    if (!subscription_.rule->query.empty())
+      lead.relation = query_relation(database, source_.vendor, *subscription_.rule, pass.table, after);
   }
   read_pages(pass, tested(test), &lead, [&] {
     tracking.advance(cursor, pass.sighting);
@@ -126,46 +113,18 @@ void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()
   on_progress();
 }
 
-void Poller::read_pages(Pass& pass, const TableReader::Condition& condition, const TableReader::Lead* lead,
+void Poller::read_pages(Pass& pass, const Condition& condition, const Lead* lead,
                         const std::function<void()>& after_page) {
-  Output& output = tools_.intake.output();
+  const auto is_known = [&](const Digests::Entry& digest) { return !pass.sends || digests_.knows(digest); };
   for (Cursor place;;) {
-    if (pass.sends) output.wait_for_room(tools_.stop);
-    const Output::Window window{output, *route_.target};
-    const auto page = tools_.reader.read(pass.plans, condition, place, TableReader::Detail::documents, SIZE_MAX, lead);
-    if (!deliver(pass, page, window)) continue;
+    const auto page = scanner_.scan(subscription_, condition, lead, place, is_known);
+    for (const Digests::Entry& digest : page.digests) digests_.remember(digest);
+    if (pass.sends) pass.unchanged += page.unchanged;
     for (const std::string& value : page.leads) pass.tracking->note(value, pass.sighting);
     after_page();
     if (page.is_last) return;
     place = page.next;
   }
-}
-
-// False if the page has to be read again.
-bool Poller::deliver(Pass& pass, const TableReader::Page& page, const Output::Window& window) {
-  std::vector<Digests::Entry> digests;
-  std::vector<const Document*> changed;
-  Actions actions;
-  for (const Document& document : page.documents) {
-    const size_t row = digests.size();
-    digests.push_back(digest_of(document, page.leads.empty() ? std::string_view{} : page.leads[row]));
-    if (!pass.sends || digests_.knows(digests.back())) continue;
-    changed.push_back(&document);
-    document.put(actions);
-  }
-  if (!changed.empty()) tools_.intake.books().ledger.note_change(std::chrono::system_clock::now());
-  if (!tools_.intake.output().submit(actions, window)) return false;
-
-  // What a job wrote meanwhile may be older or newer, and another rule may want a row that this one does not.
-  Batch batch;
-  for (const Document* document : changed) {
-    if (!document->wanted || window.saw(document->ref.id))
-      batch.followups.dirty.rechecks[route_.target->name].insert(document->ref);
-  }
-  tools_.intake.hand_over(batch, tools_.stop);
-  for (const Digests::Entry& digest : digests) digests_.remember(digest);
-  if (pass.sends) pass.unchanged += digests.size() - changed.size();
-  return true;
 }
 
 }  // namespace tailrace::polling

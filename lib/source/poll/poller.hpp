@@ -1,7 +1,6 @@
 #pragma once
 
-#include "lib/engine/intake.hpp"
-#include "lib/engine/reader/table_reader.hpp"
+#include "lib/base/health.hpp"
 #include "lib/source/poll/digests.hpp"
 #include "lib/source/poll/tracking.hpp"
 
@@ -10,17 +9,12 @@ namespace tailrace::polling {
 // Reads what has changed in one table for one rule, and hands it to the engine.
 class Poller {
  public:
-  // What all pollers of a feed share.
-  struct Tools {
-    SourceConfig::Vendor vendor;
-    TableReader& reader;
-    Intake& intake;
-    std::stop_token stop;
-  };
+  using Subscription = RowScanner::Subscription;
 
-  Poller(const Tools& tools, Route route) : tools_{tools}, route_{std::move(route)} {}
+  Poller(Subscription subscription, const SourceConfig& source, RowScanner& scanner, Health& health)
+      : subscription_{std::move(subscription)}, source_{source}, scanner_{scanner}, health_{health} {}
 
-  const Route& route() const { return route_; }
+  const Subscription& subscription() const { return subscription_; }
   void set_memory(size_t rows) { digests_.set_capacity(rows); }
 
   // A cursor at the table's end, for when all rows are about to be read by a job. Throws Unreadable, as poll does.
@@ -33,13 +27,14 @@ class Poller {
 
   Pass begin_pass(bool sends);
   void read_all(Pass& pass, PollCursor& cursor, const std::function<void()>& on_progress);
-  void read_pages(Pass& pass, const TableReader::Condition& condition, const TableReader::Lead* lead,
-                  const std::function<void()>& after_page);
-  bool deliver(Pass& pass, const TableReader::Page& page, const Output::Window& window);
+  void read_pages(Pass& pass, const Condition& condition, const Lead* lead, const std::function<void()>& after_page);
+
   std::optional<std::string> value_from_top(const Pass& pass, const std::string& test, size_t offset) const;
 
-  const Tools& tools_;
-  const Route route_;
+  const Subscription subscription_;
+  const SourceConfig& source_;
+  RowScanner& scanner_;
+  Health& health_;
   Digests digests_;
   bool has_many_nulls_ = false;
 };

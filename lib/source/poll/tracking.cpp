@@ -124,10 +124,10 @@ void Tracking::advance_number(PollCursor& cursor, const Sighting& sighting) cons
   }
 }
 
-void require_tracking_columns(const Layout& layout, const Catalog& tables) {
+void require_tracking_columns(const TableNeeds& needs, const Catalog& tables, const std::string& timezone) {
   for (const auto& [name, table] : tables) {
-    for (const Route& route : layout.routes_from(name)) {
-      if (!route.rule->poll.tracking_column.empty()) std::ignore = Tracking{*route.rule, *table, layout.timezone()};
+    for (const Rule* rule : needs.rules_for(name)) {
+      if (!rule->poll.tracking_column.empty()) std::ignore = Tracking{*rule, *table, timezone};
     }
   }
 }

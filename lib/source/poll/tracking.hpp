@@ -2,9 +2,9 @@
 
 #include <cctz/time_zone.h>
 
-#include "lib/engine/routing/layout.hpp"
 #include "lib/source/database.hpp"
-#include "lib/state/checkpoint.hpp"
+#include "lib/source/poll/position.hpp"
+#include "lib/source/table_needs.hpp"
 
 namespace tailrace::polling {
 
@@ -55,6 +55,6 @@ class Tracking {
 };
 
 // Throws SetupError for a rule whose tracking column does not suit one of these tables.
-void require_tracking_columns(const Layout& layout, const Catalog& tables);
+void require_tracking_columns(const TableNeeds& needs, const Catalog& tables, const std::string& timezone);
 
 }  // namespace tailrace::polling

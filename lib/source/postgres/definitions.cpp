@@ -43,40 +43,37 @@ bool is_same_whole(std::string_view then, std::string_view now) {
 }
 
 // Whether the difference can show in documents. Nothing tells what a column that is gone was used for.
-bool differs_in_use(const Signature& then, const Signature& now, const std::vector<Router::Use>& uses) {
+bool differs_in_use(const Signature& then, const Signature& now, const TableUse& use) {
   const auto is_gone = [&](const auto& entry) { return !now.contains(entry.first); };
   const auto differs = [&](const std::string& name) {
     return !then.contains(name) || !now.contains(name) || then.at(name) != now.at(name);
   };
   const auto is_altered = [&](const auto& entry) { return entry.first != kWholeTable && differs(entry.first); };
-  return std::ranges::any_of(then, is_gone) || std::ranges::any_of(uses, [&](const Router::Use& use) {
-           return use.plan == nullptr ? std::ranges::any_of(now, is_altered)
-                                      : std::ranges::any_of(use.columns, differs);
-         });
+  return std::ranges::any_of(then, is_gone) ||
+         (use.fits ? std::ranges::any_of(use.columns, differs) : std::ranges::any_of(now, is_altered));
 }
 
 }  // namespace
 
-Definitions::Definitions(Session& session, Intake& intake, std::string tenure, bool was_open,
-                         const std::stop_token& stop)
+Definitions::Definitions(Session& session, Receiver& receiver, Health& health, std::string tenure, bool was_open)
     : session_{session},
-      intake_{intake},
+      receiver_{receiver},
+      health_{health},
       tenure_{std::move(tenure)},
-      stop_{stop},
-      state_{intake.books().ledger.latest()} {
+      state_{receiver.position().as<QueuePosition>()} {
   adopt(read_signatures(), was_open ? Binding::lenient : Binding::strict);
 }
 
 void Definitions::refresh() {
   if (auto signatures = read_signatures(); signatures != *state_.signatures)
     adopt(std::move(signatures), Binding::lenient);
-  blind_spot_.empty() ? intake_.health().clear("triggers") : intake_.health().fail("triggers", blind_spot_);
+  unrecorded_.empty() ? health_.clear("triggers") : health_.fail("triggers", unrecorded_);
 }
 
 Signatures Definitions::read_signatures() {
   const auto any_table = [](const TableName&) { return std::make_shared<const Table>(); };
   std::vector<std::string> names;
-  for (const auto& [name, table] : select_tables(intake_.layout(), session_.list_tables(), any_table, false))
+  for (const auto& [name, table] : select_tables(receiver_.needs(), session_.list_tables(), any_table, false))
     names.push_back(fmt::format("({}, {})", quote_text(name.database), quote_text(name.table)));
   Signatures signatures;
   if (names.empty()) return signatures;
@@ -88,51 +85,40 @@ Signatures Definitions::read_signatures() {
 // The signatures are older than what is read here, so DDL in between is noticed next time.
 void Definitions::adopt(Signatures signatures, Binding binding) {
   using enum Watched::State;
-  const Catalog tables = survey(intake_.layout(), session_, false);
+  const Catalog tables = survey(receiver_.needs(), session_, false);
   std::erase_if(signatures, [&](const auto& entry) { return !tables.contains(entry.first); });
-  router_.emplace(intake_.layout(), tables);
-  const auto watched = inspect_triggers(session_.connection(), tables, *router_);
-  const auto blind_spots = postgres::blind_spots(watched);
+  const auto uses = receiver_.needs().uses(tables, Binding::lenient);
+  const auto watched = inspect_triggers(session_.connection(), uses);
+  const auto gaps = unrecorded_changes(watched);
   if (binding == Binding::strict) {
-    require_named_tables(intake_.layout(), tables, intake_.books().roster.all(), session_);
-    if (!blind_spots.empty()) throw SetupError{blind_spots.front()};
+    require_named_tables(receiver_.needs(), tables, receiver_.followed(), session_);
+    if (!gaps.empty()) throw SetupError{gaps.front()};
   }
-  blind_spot_ = blind_spots.empty() ? "" : blind_spots.front().what();
-  for (const SetupError& problem : trigger_problems(watched, {outdated}))
-    intake_.health().note("triggers", problem.what());
+  unrecorded_ = gaps.empty() ? "" : gaps.front().what();
+  for (const SetupError& problem : trigger_problems(watched, {outdated})) health_.note("triggers", problem.what());
 
-  ++intake_.books().schema_epoch;
-  Batch batch;
-  suspect_changed(signatures, batch.followups);
-  intake_.enlist(tables, Intake::Newcomers::fill, binding, stop_);
-  intake_.hand_over(batch, stop_);
+  receiver_.define(tables);
+  suspect_changed(signatures, uses);
+  receiver_.follow(tables, Receiver::Newcomers::fill, binding);
   state_.signatures = std::make_shared<const Signatures>(std::move(signatures));
-  intake_.publish(state_);
+  receiver_.publish(position());
 }
 
-// Tables that are new to an index are left to their backfill, and those that are gone to the intake.
-void Definitions::suspect_changed(const Signatures& signatures, Followups& followups) {
+// Tables that are new to an index are left to their backfill, and those that are gone to Receiver::follow.
+void Definitions::suspect_changed(const Signatures& signatures, const std::map<TableName, TableUse>& uses) {
   for (const auto& [name, now] : signatures) {
-    auto uses = router_->uses_of(name);
-    std::erase_if(uses, [&](const Router::Use& use) {
-      return !intake_.books().roster.find(use.route.target->name, use.route.table);
-    });
+    if (!uses.contains(name)) continue;
     const auto then = state_.signatures->find(name);
     const bool is_same_table = then != state_.signatures->end() && then->second.contains(kWholeTable) &&
                                is_same_whole(then->second.at(kWholeTable), now.at(kWholeTable));
-    if (is_same_table && !differs_in_use(then->second, now, uses)) continue;
+    if (is_same_table && !differs_in_use(then->second, now, uses.at(name))) continue;
     const auto reason =
         is_same_table
             ? fmt::format("the columns of {} have changed", name.text())
             : fmt::format(
                   "{} has had other triggers, keys, partitions or readers, or is UNLOGGED and may have been emptied",
                   name.text());
-    for (const Router::Use& use : uses) {
-      const std::string& target = use.route.target->name;
-      // An index on its way out may have been made by other rules, and keeps what it has.
-      if (then == state_.signatures->end() && intake_.layout().is_being_replaced(target)) continue;
-      followups.add(reconcile_job(target, use.route.table, use.is_root, reason));
-    }
+    receiver_.suspect(name, Receiver::Suspicion::rows, reason);
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "lib/engine/intake.hpp"
+#include "lib/base/health.hpp"
+#include "lib/source/postgres/position.hpp"
 #include "lib/source/postgres/session.hpp"
+#include "lib/source/receiver.hpp"
 
 namespace tailrace::postgres {
 
@@ -9,26 +11,24 @@ namespace tailrace::postgres {
 class Definitions {
  public:
   // `tenure` is the queue's. Unless `was_open`, whatever does not fit the rules is a SetupError.
-  Definitions(Session& session, Intake& intake, std::string tenure, bool was_open, const std::stop_token& stop);
+  Definitions(Session& session, Receiver& receiver, Health& health, std::string tenure, bool was_open);
 
   // Enlists new tables, reconciles those whose rows may have changed unseen, and publishes a mark for that.
   void refresh();
 
-  Router& router() { return *router_; }
-  const StreamState& state() const { return state_; }
+  SourcePosition position() const { return SourcePosition{state_}; }
 
  private:
   Signatures read_signatures();
   void adopt(Signatures signatures, Binding binding);
-  void suspect_changed(const Signatures& signatures, Followups& followups);
+  void suspect_changed(const Signatures& signatures, const std::map<TableName, TableUse>& uses);
 
   Session& session_;
-  Intake& intake_;
+  Receiver& receiver_;
+  Health& health_;
   const std::string tenure_;
-  const std::stop_token stop_;
-  StreamState state_;
-  std::optional<Router> router_;
-  std::string blind_spot_;  // Why some changes are not recorded.
+  QueuePosition state_;
+  std::string unrecorded_;  // Why some changes are not recorded.
 };
 
 }  // namespace tailrace::postgres

@@ -12,7 +12,6 @@ namespace {
 // How often it reads the queue and the definitions with no notification, which also tests the connection.
 constexpr auto kLookEvery = 1s;
 constexpr auto kTick = 20ms;
-constexpr size_t kMostBatchBytes = 1 << 20;
 
 // A row of which only the recorded columns are known.
 class ThinRow {
@@ -38,52 +37,43 @@ class ThinRow {
   std::vector<Cell> cells_;
 };
 
-void route(const Queue::Entry& entry, Router& router, Batch& batch) {
-  TableRouter* const table = router.find(entry.table);
+void hand_over(const Queue::Entry& entry, Receiver& receiver) {
+  TableReceiver* const table = receiver.table(entry.table);
   if (table == nullptr) return;
   if (entry.old_keys.empty() && entry.new_keys.empty()) {
-    return router.suspect(
-        entry.table, fmt::format("{} was truncated, or lacks a column that its triggers record", entry.table.text()),
-        batch.followups);
+    return receiver.suspect(
+        entry.table, Receiver::Suspicion::rows,
+        fmt::format("{} was truncated, or lacks a column that its triggers record", entry.table.text()));
   }
   const ThinRow before{table->table(), entry.old_keys};
   const ThinRow after{table->table(), entry.new_keys};
-  table->route({before.cells(), after.cells(), [](size_t) { return true; }}, batch);
+  table->apply({before.cells(), after.cells(), [](size_t) { return true; }}, TableReceiver::Cascades::reported);
 }
 
-void take_page(Queue& queue, Definitions& definitions, Intake& intake, const std::stop_token& stop) {
-  // Entries come in no certain order, so they only say which rows to read.
-  Batch batch{.undecided = true};
-  size_t bytes = 0;
+void take_page(Queue& queue, const Definitions& definitions, Receiver& receiver) {
+  receiver.begin(Receiver::Transaction::unordered);
   queue.read_page(
       [&](const Queue::Entry& entry) {
-        intake.books().ledger.note_change(std::chrono::system_clock::now() - entry.age);
-        route(entry, definitions.router(), batch);
-        bytes += entry.old_keys.size() + entry.new_keys.size();
-        if (bytes < kMostBatchBytes) return;
-        intake.hand_over(batch, stop);
-        bytes = 0;
+        receiver.note_commit_time(std::chrono::system_clock::now() - entry.age);
+        hand_over(entry, receiver);
       },
-      [&] {
-        intake.hand_over(batch, stop);
-        return intake.publish(definitions.state());
-      });
+      [&] { return receiver.publish(definitions.position()); });
 }
 
 class NotifyFeed final : public Feed {
  public:
-  NotifyFeed(const Config& config, const Span& span)
-      : source_{config.source}, dry_run_{span.dry_run}, ends_{!span.until.empty()} {
+  NotifyFeed(const SourceConfig& source, const Span& span, Health& health)
+      : source_{source}, health_{health}, dry_run_{span.dry_run}, ends_{!span.until.empty()} {
     if (!span.from.empty())
       throw SetupError{"--from needs a binlog", "leave it out: PostgreSQL's queue holds what is not yet delivered"};
     if (ends_ && span.until != "end") throw SetupError{"PostgreSQL's queue has no positions", "give --until end"};
   }
 
-  void run(Intake& intake, const std::stop_token& stop) override {
+  void run(Receiver& receiver, const std::stop_token& stop) override {
     Session session{source_, stop};
     if (!dry_run_) session.allow_writes();
-    Queue queue{session.connection(), dry_run_ ? std::nullopt : std::optional{intake.books().server_id}, stop};
-    Definitions definitions{session, intake, queue.tenure(), opened_, stop};
+    Queue queue{session.connection(), dry_run_ ? std::nullopt : std::optional{receiver.state_id()}, stop};
+    Definitions definitions{session, receiver, health_, queue.tenure(), opened_};
     if (!std::exchange(opened_, true)) log::info("following the queue of changes at {}", source_.address());
 
     for (Clock::time_point next_look;;) {
@@ -92,17 +82,17 @@ class NotifyFeed final : public Feed {
         definitions.refresh();
         next_look = Clock::now() + kLookEvery;
       }
-      take_pass(queue, definitions, intake, stop);
+      take_pass(queue, definitions, receiver, stop);
       fences_passed_ = fences;
       // Only now, so that a server which is slow rather than silent gets its time on the next connection.
       session.set_timeout(kShortTimeout);
       if (ends_) break;
       do {
-        queue.release(intake.books().saved_mark);
+        queue.release(receiver.saved());
       } while (!session.connection().await_notification(kTick) && Clock::now() < next_look && fences == fences_set_);
     }
     fences_passed_ = UINT64_MAX;
-    if (!dry_run_) release_until([&] { return !queue.holds_any(); }, queue, intake, stop);
+    if (!dry_run_) release_until([&] { return !queue.holds_any(); }, queue, receiver, stop);
   }
 
   std::function<bool()> fence(const std::stop_token& /*stop*/) override {
@@ -111,25 +101,26 @@ class NotifyFeed final : public Feed {
 
  private:
   // An entry goes only when a checkpoint is saved after its mark, which holds any job or dead letter that came of it.
-  static void release_until(auto&& is_enough, Queue& queue, Intake& intake, const std::stop_token& stop) {
+  static void release_until(auto&& is_enough, Queue& queue, Receiver& receiver, const std::stop_token& stop) {
     poll_until(
         [&] {
-          queue.release(intake.books().saved_mark);
+          queue.release(receiver.saved());
           return is_enough();
         },
         stop);
   }
 
-  static void take_pass(Queue& queue, Definitions& definitions, Intake& intake, const std::stop_token& stop) {
+  void take_pass(Queue& queue, Definitions& definitions, Receiver& receiver, const std::stop_token& stop) {
     queue.begin_pass();
-    intake.source_is_well();
+    health_.clear(kSourceSubject);
     while (queue.is_in_pass()) {
-      release_until([&] { return !queue.is_full(); }, queue, intake, stop);
-      take_page(queue, definitions, intake, stop);
+      release_until([&] { return !queue.is_full(); }, queue, receiver, stop);
+      take_page(queue, definitions, receiver);
     }
   }
 
   const SourceConfig& source_;
+  Health& health_;
   const bool dry_run_;
   const bool ends_;
   bool opened_ = false;
@@ -140,8 +131,8 @@ class NotifyFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> open_notify_feed(const Config& config, const Feed::Span& span) {
-  return std::make_unique<NotifyFeed>(config, span);
+std::unique_ptr<Feed> open_notify_feed(const SourceConfig& source, const Feed::Span& span, Health& health) {
+  return std::make_unique<NotifyFeed>(source, span, health);
 }
 
 }  // namespace tailrace::postgres

@@ -14,27 +14,16 @@ namespace {
 // Writers queue up behind a lock that is waited for, so it is better to let go and try again.
 constexpr std::string_view kShortLocks = "SET LOCAL lock_timeout = '2s';";
 
-std::vector<Watched> inspect(const Config& config, Session& session, Binding binding) {
-  Targets targets;
-  const Layout layout{config, targets};
-  const Catalog tables = survey(layout, session, false);
-  if (binding == Binding::strict) {
-    require_named_tables(layout, tables, {}, session);
-    for (const auto& [name, table] : tables) {
-      for (const Route& route : layout.routes_from(name)) {
-        if (route.rule->skips(*table)) continue;
-        const RoutePlan fits{route, finder_of(tables), layout.timezone(), binding};
-      }
-    }
-  }
-  Router router{layout, tables};
-  return inspect_triggers(session.connection(), tables, router);
+std::vector<Watched> inspect(const TableNeeds& needs, Session& session, Binding binding) {
+  const Catalog tables = survey(needs, session, false);
+  if (binding == Binding::strict) require_named_tables(needs, tables, {}, session);
+  return inspect_triggers(session.connection(), needs.uses(tables, binding));
 }
 
-std::vector<Watched> tables_to_watch(const Config& config, Session& session) {
+std::vector<Watched> tables_to_watch(const Config& config, const TableNeeds& needs, Session& session) {
   if (config.source.mode != SourceConfig::Mode::notify)
     throw SetupError{"polling uses no triggers", "set source.mode = \"notify\" first"};
-  auto tables = inspect(config, session, Binding::strict);
+  auto tables = inspect(needs, session, Binding::strict);
   if (const auto found = trigger_problems(tables, {Watched::State::inherited}); !found.empty())
     throw SetupError{found.front()};
   return tables;
@@ -65,18 +54,18 @@ void run_script(Session& session, const std::string& script) try {
 
 }  // namespace
 
-std::string triggers_sql(const Config& config, const std::stop_token& stop) {
+std::string triggers_sql(const Config& config, const TableNeeds& needs, const std::stop_token& stop) {
   return with_session(config, stop, [&](Session& session) {
-    auto tables = tables_to_watch(config, session);
+    auto tables = tables_to_watch(config, needs, session);
     if (const auto hazard = publication_hazard(session.connection())) log::warning("{}", hazard->what());
     for (Watched& watched : tables) watched.state = Watched::State::missing;
     return fmt::format("BEGIN;\n{}\n\n{}\nCOMMIT;\n", kShortLocks, install_script(tables, role_of(session)));
   });
 }
 
-void install_triggers(const Config& config, bool force, const std::stop_token& stop) {
+void install_triggers(const Config& config, const TableNeeds& needs, bool force, const std::stop_token& stop) {
   with_session(config, stop, [&](Session& session) {
-    const auto tables = tables_to_watch(config, session);
+    const auto tables = tables_to_watch(config, needs, session);
     if (const auto hazard = publication_hazard(session.connection())) {
       if (!force) throw SetupError{hazard->cause(), hazard->remedy() + " and give --force"};
       log::warning("{}", hazard->what());
@@ -94,11 +83,11 @@ void remove_triggers(const Config& config, const std::stop_token& stop) {
   log::info("removed the triggers and their queue");
 }
 
-Findings check_triggers(const Config& config, const std::stop_token& stop) {
+Findings check_triggers(const Config& config, const TableNeeds& needs, const std::stop_token& stop) {
   Session session{config.source, stop};
   Connection& connection = session.connection();
-  const auto tables = inspect(config, session, Binding::lenient);
-  Findings found{blind_spots(tables), publication_hazard(connection)};
+  const auto tables = inspect(needs, session, Binding::lenient);
+  Findings found{unrecorded_changes(tables), publication_hazard(connection)};
   std::ranges::move(trigger_problems(tables, {Watched::State::outdated}), std::back_inserter(found.problems));
   if (auto problem = queue_problem(connection)) found.problems.push_back(std::move(*problem));
   if (auto problem = publication_problem(connection)) found.problems.push_back(std::move(*problem));

@@ -5,13 +5,14 @@
 
 #include "lib/base/errors.hpp"
 #include "lib/config/config.hpp"
+#include "lib/source/table_needs.hpp"
 
 namespace tailrace::postgres {
 
 // The SQL that installs everything, whatever is there now.
-std::string triggers_sql(const Config& config, const std::stop_token& stop);
+std::string triggers_sql(const Config& config, const TableNeeds& needs, const std::stop_token& stop);
 // Without `force`, it refuses where a publication would take in the queue.
-void install_triggers(const Config& config, bool force, const std::stop_token& stop);
+void install_triggers(const Config& config, const TableNeeds& needs, bool force, const std::stop_token& stop);
 void remove_triggers(const Config& config, const std::stop_token& stop);
 
 // What is wrong with the triggers and their queue.
@@ -19,6 +20,6 @@ struct Findings {
   std::vector<SetupError> problems;
   std::optional<SetupError> warning;
 };
-Findings check_triggers(const Config& config, const std::stop_token& stop);
+Findings check_triggers(const Config& config, const TableNeeds& needs, const std::stop_token& stop);
 
 }  // namespace tailrace::postgres

@@ -155,26 +155,6 @@ std::string table_script(const Watched& watched) {
   return script;
 }
 
-void add_join_columns(const std::vector<EmbedPlan>& embeds, const Table& table, Places& places) {
-  for (const EmbedPlan& embed : embeds) {
-    for (const Link& link : embed.links) {
-      if (link.table->name == table.name) places = union_of(places, link.inner);
-    }
-    add_join_columns(embed.embeds, table, places);
-  }
-}
-
-std::set<std::string> columns_to_record(const Table& table, Router& router) {
-  Places places = table.row_key() != nullptr ? table.places(*table.row_key()) : Places{};
-  for (const Router::Use& use : router.uses_of(table.name)) {
-    if (use.plan == nullptr) continue;
-    if (use.is_root) places = union_of(union_of(places, use.plan->key()), use.plan->address_columns());
-    add_join_columns(use.plan->embeds(), table, places);
-  }
-  const auto names = names_of(table, places);
-  return {names.begin(), names.end()};
-}
-
 std::set<std::string> virtual_columns_of(Connection& connection, const Table& table) {
   std::set<std::string> names;
   if (std::ranges::none_of(table.columns, &Column::generated)) return names;
@@ -216,12 +196,10 @@ SetupError problem_of(Watched::State state, const std::string& tables) {
 
 }  // namespace
 
-std::vector<Watched> inspect_triggers(Connection& connection, const Catalog& tables, Router& router) {
+std::vector<Watched> inspect_triggers(Connection& connection, const std::map<TableName, TableUse>& uses) {
   std::vector<Watched> all;
-  for (const auto& [name, table] : tables) {
-    if (router.find(name) == nullptr) continue;
-    Watched& watched =
-        all.emplace_back(Watched{name, columns_to_record(*table, router), virtual_columns_of(connection, *table)});
+  for (const auto& [name, use] : uses) {
+    Watched& watched = all.emplace_back(Watched{name, use.key_columns, virtual_columns_of(connection, *use.table)});
     watched.state = state_of(connection, watched);
   }
   return all;
@@ -240,7 +218,7 @@ std::vector<SetupError> trigger_problems(const std::vector<Watched>& tables,
   return problems;
 }
 
-std::vector<SetupError> blind_spots(const std::vector<Watched>& tables) {
+std::vector<SetupError> unrecorded_changes(const std::vector<Watched>& tables) {
   using enum Watched::State;
   return trigger_problems(tables, {inherited, missing, origin_only, records_nulls});
 }

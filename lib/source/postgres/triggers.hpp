@@ -1,8 +1,8 @@
 // What tailrace installs in a database: the schema `tailrace` with its queue, and two triggers on each table.
 #pragma once
 
-#include "lib/engine/routing/router.hpp"
 #include "lib/source/postgres/connection.hpp"
+#include "lib/source/table_needs.hpp"
 
 namespace tailrace::postgres {
 
@@ -23,13 +23,13 @@ struct Watched {
   State state = State::missing;
 };
 
-// One for each of `tables` whose changes matter to the router.
-std::vector<Watched> inspect_triggers(Connection& connection, const Catalog& tables, Router& router);
+// One for each of these tables.
+std::vector<Watched> inspect_triggers(Connection& connection, const std::map<TableName, TableUse>& uses);
 // What is wrong with those tables that are in one of these states, if any are.
 std::vector<SetupError> trigger_problems(const std::vector<Watched>& tables,
                                          std::initializer_list<Watched::State> states);
 // Those of the problems that lose changes.
-std::vector<SetupError> blind_spots(const std::vector<Watched>& tables);
+std::vector<SetupError> unrecorded_changes(const std::vector<Watched>& tables);
 
 // These can be run again and again. Installing locks only the tables whose triggers lose changes.
 std::string install_script(const std::vector<Watched>& tables, const std::string& reading_role);

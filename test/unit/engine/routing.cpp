@@ -3,6 +3,7 @@
 #include "lib/config/load.hpp"
 #include "lib/engine/reader/difference.hpp"
 #include "lib/engine/routing/router.hpp"
+#include "lib/model/job.hpp"
 #include "protocol/sql/create_table.hpp"
 #include "test/catch.hpp"
 #include "test/harness/files.hpp"

@@ -2,8 +2,8 @@
 
 #include <boost/json/parse.hpp>
 
-#include "lib/sink/elastic/stored.hpp"
 #include "lib/sink/file/file_sink.hpp"
+#include "lib/sink/ownership.hpp"
 #include "protocol/bulk_reply.hpp"
 #include "protocol/decode_error.hpp"
 #include "protocol/search_reply.hpp"
@@ -29,14 +29,15 @@ TEST_CASE("only a fault of the document itself is a refusal") {
       {400, "strict_dynamic_mapping_exception", "mapping set to strict", bulk::Verdict::refused},
       {400, "illegal_argument_exception", "Limit of total fields [1000] has been exceeded", bulk::Verdict::refused},
       {500, "fail_processor_exception", "no price", bulk::Verdict::refused},
-      {400, "illegal_argument_exception", "no write index is defined for alias [films]", bulk::Verdict::retry},
-      {400, "illegal_argument_exception", "pipeline with id [enrich] does not exist", bulk::Verdict::retry},
-      {400, "index_closed_exception", "closed", bulk::Verdict::retry},
-      {400, "an_exception_of_tomorrow", "", bulk::Verdict::retry},
-      {403, "cluster_block_exception", "blocked by: [FORBIDDEN/8/index write (api)];", bulk::Verdict::retry},
+      {400, "illegal_argument_exception", "no write index is defined for alias [films]", bulk::Verdict::blocked},
+      {400, "illegal_argument_exception", "pipeline with id [enrich] does not exist", bulk::Verdict::blocked},
+      {400, "index_closed_exception", "closed", bulk::Verdict::blocked},
+      {400, "an_exception_of_tomorrow", "", bulk::Verdict::blocked},
+      {403, "cluster_block_exception", "blocked by: [FORBIDDEN/8/index write (api)];", bulk::Verdict::blocked},
       {429, "es_rejected_execution_exception", "rejected execution", bulk::Verdict::retry},
-      {503, "unavailable_shards_exception", "primary shard is not active", bulk::Verdict::retry},
-      {404, "index_not_found_exception", "no such index [films]", bulk::Verdict::no_index},
+      {429, "cluster_block_exception", "disk usage exceeded flood-stage watermark", bulk::Verdict::blocked},
+      {503, "unavailable_shards_exception", "primary shard is not active", bulk::Verdict::blocked},
+      {404, "index_not_found_exception", "no such index [films]", bulk::Verdict::blocked},
   }));
   CAPTURE(type, reason);
   CHECK(failed_item(status, type, reason).verdict == verdict);
@@ -46,9 +47,9 @@ TEST_CASE("bulk items are read in every shape that a sink may give them") {
   CHECK(item_of("index", R"("_id":null,"failure_store":"not_enabled","status":201)").verdict == bulk::Verdict::done);
   CHECK(item_of("update", R"("result":"noop","status":200,"error":null)").verdict == bulk::Verdict::done);
   CHECK(item_of("delete", R"("result":"not_found","status":404)").verdict == bulk::Verdict::done);
-  CHECK(item_of("index", R"("status":404)").verdict == bulk::Verdict::retry);
+  CHECK(item_of("index", R"("status":404)").verdict == bulk::Verdict::blocked);
   CHECK(item_of("index", R"("result":"created")").verdict == bulk::Verdict::retry);
-  CHECK(failed_item(404, "index_not_found_exception", "", "delete").verdict == bulk::Verdict::no_index);
+  CHECK(failed_item(404, "index_not_found_exception", "", "delete").verdict == bulk::Verdict::blocked);
   CHECK(item_of("index", R"("status":400,"error":{"type":"parse_exception","reason":null,
                             "caused_by":{"type":"b","reason":"why"}})")
             .reason == "parse_exception: ; b: why");
@@ -110,7 +111,7 @@ TEST_CASE("among several writers, an id is that of the longest prefix") {
   using enum Ownership::Claim;
   const auto seen_by = [](const std::string& writer, const std::string& writers) {
     const auto mappings = boost::json::parse(R"({"_meta":{"tailrace":{"writers":)" + writers + "}}}");
-    return Ownership{SinkClient::Index{.mappings = mappings}, writer};
+    return Ownership{IndexInfo{.mappings = mappings}, writer};
   };
   const std::string writers = R"({"a":{"id_prefixes":["eu-","both-"]},"b":{"id_prefixes":["eu-west-","both-",""]}})";
   CHECK(seen_by("a", writers).claim("eu-1") == ours);

@@ -1,6 +1,8 @@
 #include <boost/json/parse.hpp>
 
-#include "lib/engine/jobs/job_queue.hpp"
+#include "lib/source/mysql/position.hpp"
+#include "lib/source/poll/position.hpp"
+#include "lib/source/postgres/position.hpp"
 #include "lib/state/checkpoint.hpp"
 #include "test/catch.hpp"
 #include "test/harness/sandbox.hpp"
@@ -8,28 +10,68 @@
 namespace tailrace::test {
 namespace {
 
-using Kind = Job::Kind;
+// These stand for the files that users have. A new format gets a new fixture, and the old ones must go on opening.
+std::string fixture(int format = 1) {
+  return read_file(fmt::format("{}/test/data/checkpoint/format-{}.json", TAILRACE_SOURCE_DIR, format));
+}
 
-// It stands for the files that users have: a new format gets a new fixture, and this one must go on opening.
-std::string fixture() { return read_file(TAILRACE_SOURCE_DIR "/test/data/checkpoint/format-1.json"); }
+// Reads the position as each kind of source does.
+Checkpoint open_whole(const std::string& text) {
+  auto checkpoint = parse_checkpoint(text, "a test");
+  checkpoint.position.as<mysql::StreamPosition>();
+  checkpoint.position.as<polling::PollPosition>();
+  checkpoint.position.as<postgres::QueuePosition>();
+  return checkpoint;
+}
 
-TEST_CASE("a checkpoint of format 1 opens whole and is saved as it was") {
+// Whether `whole` has all that `part` has.
+bool includes(const boost::json::value& whole, const boost::json::value& part) {
+  if (whole.is_array() && part.is_array()) return std::ranges::equal(whole.get_array(), part.get_array(), includes);
+  if (!whole.is_object() || !part.is_object()) return whole == part;
+  return std::ranges::all_of(part.get_object(), [&](const auto& member) {
+    return whole.get_object().contains(member.key()) && includes(whole.at(member.key()), member.value());
+  });
+}
+
+TEST_CASE("a checkpoint of format 1 opens whole, and loses nothing when it is saved") {
   const auto checkpoint = parse_checkpoint(fixture(), "a test");
-  CHECK(checkpoint.stream.position.value_or(LogPosition{}).text() == "binlog.000042:4294967300");
-  CHECK(checkpoint.stream.catalog->at({"shop", "film"})->columns.size() == 2);
+  const auto stream = checkpoint.position.as<mysql::StreamPosition>();
+  CHECK(stream.log.value_or(mysql::LogPosition{}).text() == "binlog.000042:4294967300");
+  CHECK(stream.schemas->at({"shop", "film"})->columns.size() == 2);
+  CHECK(checkpoint.position.as<polling::PollPosition>().cursors.at("films shop.film 9f2c").highest_at == 1709200800);
+  CHECK(checkpoint.position.as<postgres::QueuePosition>().signatures->at({"shop", "film"}).at("id") == "1 integer");
+  CHECK_FALSE(checkpoint.indices.at("films").unconfirmed);
   CHECK(checkpoint.jobs.at(0).cursor.values == Tuple{std::string{"\0\xff", 2}, "a b"});
   CHECK(checkpoint.dead_letters.at({"films", "Amélie"}).routing == "eu");
   CHECK(checkpoint.version_ceiling == 1709200800000100001);
 
   const auto saved = serialize(checkpoint);
-  CHECK(boost::json::parse(saved) == boost::json::parse(fixture()));
+  CHECK(includes(boost::json::parse(saved),
+                 boost::json::parse(replace_all(fixture(), "\"format\": 1", "\"format\": 2"))));
   CHECK(serialize(parse_checkpoint("\xef\xbb\xbf" + replace_all(fixture(), "\n", "\r\n"), "a test")) == saved);
 }
 
+TEST_CASE("a checkpoint of format 2 is saved as it was") {
+  const auto checkpoint = open_whole(fixture(2));
+  CHECK(checkpoint.backlogs.at("films").deleted.size() == 1);
+  CHECK(boost::json::parse(serialize(checkpoint)) == boost::json::parse(fixture(2)));
+}
+
+TEST_CASE("a source can tell a position of another kind") {
+  const SourcePosition polled{polling::PollPosition{{{"films", {.after = "7"}}}}};
+  for (const auto& position : {polled, SourcePosition::stored(polled.members())}) {
+    CHECK(position.as<polling::PollPosition>().cursors.at("films").after == "7");
+    CHECK_FALSE(position.is_of_another_kind_than<polling::PollPosition>());
+    CHECK(position.is_of_another_kind_than<mysql::StreamPosition>());
+    CHECK_FALSE(position.as<mysql::StreamPosition>().log);
+  }
+}
+
 TEST_CASE("the schema describes checkpoints") {
-  CHECK(conforms(fixture(), "checkpoint"));
+  CHECK(conforms(fixture(2), "checkpoint"));
+  CHECK(conforms(serialize(parse_checkpoint(fixture(), "a test")), "checkpoint"));
   CHECK(conforms(serialize({}), "checkpoint"));
-  CHECK_FALSE(conforms(replace_all(fixture(), "1709200801", "null"), "checkpoint"));
+  CHECK_FALSE(conforms(replace_all(fixture(2), "1709200801", "null"), "checkpoint"));
 }
 
 TEST_CASE("a checkpoint that is cut, damaged or from the future is refused") {
@@ -45,73 +87,9 @@ TEST_CASE("a checkpoint that is cut, damaged or from the future is refused") {
                                                                    {"true", "1"},
                                                                    {"\"films\", \"Amélie\"", "\"films\""}}) {
     CAPTURE(from);
-    CHECK_THROWS_WITH(parse_checkpoint(replace_all(whole, from, to), "a test"),
-                      ContainsSubstring("in a test is damaged"));
+    CHECK_THROWS_WITH(open_whole(replace_all(whole, from, to)), ContainsSubstring("is damaged"));
   }
-  CHECK_THROWS_WITH(parse_checkpoint(R"({"format":2})", "a test"), ContainsSubstring("has format 2"));
-}
-
-struct BoardFixture {
-  JobQueue::Id reconcile(const char* table) {
-    return board.add(reconcile_job("films", TableName{"shop", table}, false, ""));
-  }
-  std::vector<JobQueue::Id> begin(Clock::duration later = 0s) {
-    std::vector<JobQueue::Id> ids;
-    for (const auto& entry : board.begin_due(Clock::now() + later)) ids.push_back(entry.id);
-    return ids;
-  }
-
-  Wakeup bell;
-  JobQueue board{{}, bell};
-};
-
-TEST_CASE_METHOD(BoardFixture, "triggers during a pass queue one more pass, which rests first") {
-  const auto first = reconcile("a");
-  CHECK(begin(-1min) == std::vector{first});
-  const auto second = reconcile("a");
-  CHECK(second != first);
-  CHECK(reconcile("b") == second);
-  CHECK(board.durable().back().tables.size() == 2);
-  CHECK(begin(1h).empty());
-
-  board.finish(first, 0);
-  CHECK(begin(3min).empty());
-  SECTION("until its time") { CHECK(begin(5min) == std::vector{second}); }
-  SECTION("unless someone waits for it") {
-    const auto verify = board.add({.kind = Kind::verify, .target = "films"});
-    CHECK(begin() == std::vector{second, verify});
-    CHECK(board.durable().back().kind == Kind::reconcile);
-  }
-}
-
-TEST_CASE_METHOD(BoardFixture, "a reconcile waits for the backfill of its index, and four of a kind run at once") {
-  for (const char* target : {"films", "b", "c", "d", "e"}) board.add({.target = target});
-  reconcile("a");
-  CHECK(begin() == std::vector<JobQueue::Id>{1, 2, 3, 4});
-  board.finish(1, 0);
-  CHECK(begin() == std::vector<JobQueue::Id>{5, 6});
-}
-
-TEST_CASE_METHOD(BoardFixture, "progress is stored only once it is delivered") {
-  const auto id = board.add({.target = "films"});
-  begin();
-  board.advance(id, {.target = "films", .rows_done = 10}, 10, 0);
-  board.finish(id, 20);
-  board.settle(9);
-  CHECK(board.durable().at(0).rows_done == 0);
-  board.settle(19);
-  CHECK(board.durable().at(0).rows_done == 10);
-  board.settle(20);
-  CHECK(board.durable().empty());
-}
-
-TEST_CASE_METHOD(BoardFixture, "a flood of narrow jobs gives way to one reconcile") {
-  Job cascade{.kind = Kind::cascade, .target = "films"};
-  for (int value = 0; value < 600; ++value) cascade.values.insert({std::to_string(value)});
-  for (int count = 0; count < 60; ++count) board.add(cascade);
-  const auto jobs = board.durable();
-  CHECK(jobs.size() == 51);
-  CHECK((jobs.back().kind == Kind::reconcile && jobs.back().sweep));
+  CHECK_THROWS_WITH(parse_checkpoint(R"({"format":3})", "a test"), ContainsSubstring("has format 3"));
 }
 
 }  // namespace

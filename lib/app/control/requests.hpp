@@ -1,0 +1,33 @@
+// The requests that commands make of an engine, be it the running service's or their own.
+#pragma once
+
+#include <boost/json/value.hpp>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "lib/base/health.hpp"
+#include "lib/config/config.hpp"
+
+namespace tailrace {
+
+class Engine;
+
+// The source and the sink, without credentials.
+std::string ends_of(const Config& config);
+
+// It is told now and then how a request goes, and may throw to give up. `fraction` is negative if it is not known.
+using ProgressHandler = std::function<void(const std::string& text, double fraction)>;
+
+// A request has a "command", and perhaps "index", "repair", "force", "abort" and "config". If it has "ends", an engine
+// with other ends refuses it. The answers are:
+//
+//   status                      the status document
+//   verify                      {"indices": {name: report}, "differences": [...]}
+//   backfill, retry, reindex    {"differences": [...]}
+//
+// "differences" are sentences on what is known to differ at the end.
+boost::json::value serve(const Config& config, Engine& engine, const Health& health, const boost::json::value& request,
+                         const ProgressHandler& progress, const std::stop_token& stop);
+
+}  // namespace tailrace

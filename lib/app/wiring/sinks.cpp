@@ -1,0 +1,19 @@
+#include "lib/app/wiring/sinks.hpp"
+
+#include "lib/sink/elastic/client.hpp"
+#include "lib/sink/elastic/elastic_sink.hpp"
+#include "lib/sink/file/file_sink.hpp"
+
+namespace tailrace {
+
+std::unique_ptr<Sink> open_sink(const Config& config, const Checkpoint& stored, Health& health) {
+  if (!config.sink.file.empty()) return FileSink::appending_to(config.sink.file);
+  return std::make_unique<ElasticSink>(config.sink, health, stored.version_ceiling, stored.dead_letters);
+}
+
+std::unique_ptr<Store> open_store(const Config& config) {
+  if (config.state.index.empty()) return open_folder_store(config.state.path);
+  return open_index_store(config, std::make_unique<SinkClient>(config.sink));
+}
+
+}  // namespace tailrace

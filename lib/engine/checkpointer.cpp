@@ -1,0 +1,71 @@
+#include "lib/engine/checkpointer.hpp"
+
+namespace tailrace {
+
+void Checkpointer::hurry() {
+  if (!hurried_.exchange(true)) parts_.wakeup.notify();
+}
+
+std::future<void> Checkpointer::flush() {
+  const std::scoped_lock lock{mutex_};
+  parts_.wakeup.notify();
+  return flushes_.emplace_back().get_future();
+}
+
+void Checkpointer::save_if_due(const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  const auto flushes = std::ssize(flushes_);
+  lock.unlock();
+  if (Clock::now() < next_save_ && !hurried_ && flushes == 0) return;
+  try {
+    save(stop);
+    lock.lock();
+    for (auto left = flushes; left > 0; --left, flushes_.pop_front()) flushes_.front().set_value();
+    lock.unlock();
+    parts_.health.clear("state");
+  } catch (const Outage& outage) {
+    parts_.health.fail("state", outage.what());
+    sleep_for(kSaveEvery, stop);
+  }
+  next_save_ = Clock::now() + kSaveEvery;
+}
+
+// The other threads go on meanwhile. That is safe because work only ever moves down this list, and is added to the next
+// part before the last one lets go of it. For example, a TRUNCATE queues its job before the position passes it.
+Checkpoint Checkpointer::collect() {
+  parts_.jobs.settle(parts_.sink.delivered());
+  Boundary boundary = parts_.positions.passed();
+  Checkpoint checkpoint{std::move(boundary.position), std::move(boundary.prepared)};
+  checkpoint.indices = parts_.registry.all();
+  checkpoint.backlogs = parts_.backlogs.durable();
+  checkpoint.jobs = parts_.jobs.durable();
+  checkpoint.dead_letters = parts_.sink.dead_letters();
+
+  std::erase_if(checkpoint.dead_letters, [&](const auto& letter) {
+    const auto& [target, id] = letter.first;
+    if (checkpoint.indices.contains(target)) return false;
+    parts_.sink.drop_dead_letters(target, id);
+    return true;
+  });
+  checkpoint.exclusions = parts_.exclusions.all();
+  checkpoint.version_ceiling = std::max(parts_.sink.wanted_ceiling(), saved_.version_ceiling);
+  checkpoint.server_id = saved_.server_id;
+  return checkpoint;
+}
+
+void Checkpointer::save(const std::stop_token& stop) {
+  hurried_ = false;
+  const uint64_t passed = parts_.positions.settle();
+  Checkpoint checkpoint = collect();
+  const bool is_unchanged = has_saved_ && checkpoint == saved_ && parts_.store.held();
+  if (!is_unchanged || passed != parts_.positions.saved()) parts_.sink.sync();
+  if (!is_unchanged) {
+    parts_.store.save(checkpoint, stop);
+    parts_.sink.ceiling_stored(checkpoint.version_ceiling);
+    saved_ = std::move(checkpoint);
+    has_saved_ = true;
+  }
+  parts_.positions.set_saved(passed);
+}
+
+}  // namespace tailrace

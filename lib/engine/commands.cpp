@@ -1,0 +1,216 @@
+#include "lib/engine/commands.hpp"
+
+#include "lib/base/nearest.hpp"
+#include "lib/engine/jobs/job_runner.hpp"
+
+namespace tailrace {
+namespace {
+
+constexpr auto kProgressEvery = 200ms;
+const std::string kAskedFor = "it was asked for";
+
+// One index's trouble ended the wait for it.
+struct IndexGivenUp {
+  std::exception_ptr error;
+  std::string message;
+};
+
+}  // namespace
+
+// The verify jobs of one command. They are cancelled when it ends, since nobody would take their reports.
+class Commands::Verifications {
+ public:
+  explicit Verifications(Commands& commands) : commands_{commands} {}
+  Verifications(const Verifications&) = delete;
+  ~Verifications() {
+    for (const auto& [target, id] : ids) {
+      if (commands_.parts_.jobs.find(id)) commands_.parts_.jobs.cancel(id);
+      take(id);
+    }
+  }
+
+  Report take(JobQueue::Id id) {
+    const std::scoped_lock lock{commands_.reports_mutex_};
+    auto node = commands_.reports_.extract(id);
+    return node ? std::move(node.mapped()) : Report{.problems = {"the comparison was cancelled"}};
+  }
+
+  std::map<std::string, JobQueue::Id> ids;
+
+ private:
+  Commands& commands_;
+};
+
+void Commands::take_report(JobQueue::Id id, const Report& report) {
+  const std::scoped_lock lock{reports_mutex_};
+  reports_[id] = report;
+}
+
+// Throws IndexGivenUp for a trouble of `target`. Those of other indices do not count.
+void Commands::wait_until(const Call& call, const std::function<bool()>& holds, const std::string& target) const {
+  Clock::time_point next_progress;
+  const auto is_over = [&] {
+    if (holds()) return true;
+    for (const Health::Trouble& trouble : parts_.health.troubles()) {
+      if (!trouble.index.empty() && trouble.index != target) continue;
+      try {
+        give_up_if_lasting(trouble, parts_.patience, call.began);
+      } catch (const std::exception& error) {
+        if (trouble.index.empty()) throw;
+        throw IndexGivenUp{std::current_exception(), error.what()};
+      }
+    }
+    if (Clock::now() >= next_progress) {
+      next_progress = Clock::now() + kProgressEvery;
+      report_progress(call);
+    }
+    return false;
+  };
+  poll_until(is_over, call.stop);
+}
+
+void Commands::wait_for(const Call& call, std::future<void> future) const {
+  wait_until(call, [&] { return future.wait_for(0s) == std::future_status::ready; });
+  future.get();
+}
+
+void Commands::report_progress(const Call& call) const {
+  for (const JobQueue::Entry& entry : parts_.jobs.entries()) {
+    if (!entry.begun || entry.job.rows_done == 0 || !entry.job.target.starts_with(call.index)) continue;
+    const auto expected = static_cast<double>(entry.rows_expected);
+    return call.progress(describe(entry), expected == 0 ? -1 : static_cast<double>(entry.job.rows_done) / expected);
+  }
+  call.progress("waiting for the index to catch up", -1);
+}
+
+void Commands::open(const Call& call) {
+  wait_until(call, parts_.is_open);
+  if (!call.alone) parts_.jobs.work_only_on({});
+}
+
+std::vector<std::string> Commands::targets(const Call& call) const {
+  const Layout layout = parts_.layout.get();
+  std::vector<std::string> names;
+  for (const auto& [target, state] : parts_.registry.all()) {
+    if (!layout.is_generation(target) && !state.tables.empty()) names.push_back(target);
+  }
+  if (call.index.empty()) return names;
+  if (std::ranges::count(names, call.index) > 0) return {call.index};
+  const auto guess = did_you_mean(call.index, names);
+  throw SetupError{fmt::format("no rule writes to the index {}", call.index),
+                   guess.empty() ? "check the name, and restart the service if the rule is new" : guess};
+}
+
+std::map<std::string, Report> Commands::verify(const Call& call, bool repair, bool force) {
+  open(call);
+  Verifications jobs{*this};
+  for (const std::string& target : targets(call)) {
+    jobs.ids[target] = parts_.jobs.add(
+        {.kind = Job::Kind::verify, .target = target, .reason = kAskedFor, .forced = force, .repairs = repair});
+  }
+  if (jobs.ids.empty()) {
+    throw SetupError{"there is nothing to compare, as no rule matches a table with a key that this user can see",
+                     "correct the database or the rules, or GRANT SELECT on the tables"};
+  }
+
+  std::map<std::string, Report> reports;
+  std::exception_ptr first_error;
+  size_t compared = 0;
+  for (const auto& job : jobs.ids) {
+    try {
+      wait_until(
+          call, [&] { return !parts_.jobs.find(job.second); }, job.first);
+      reports[job.first] = jobs.take(job.second);
+      ++compared;
+    } catch (const IndexGivenUp& failure) {
+      if (!first_error) first_error = failure.error;
+      reports[job.first] = {.problems = {"it was not compared: " + failure.message}, .is_complete = false};
+    }
+  }
+  if (compared == 0) std::rethrow_exception(first_error);
+  wait_for(call, parts_.checkpointer.flush());
+  return reports;
+}
+
+void Commands::backfill(const Call& call) {
+  open(call);
+  const auto names = targets(call);
+  for (const std::string& target : names) {
+    // One that was cut short, or that a first start has just queued, is joined.
+    auto tables = parts_.registry.tables_of(target);
+    std::erase_if(tables, [&](const TableName& table) {
+      return parts_.jobs.any_of(target, [&](const JobQueue::Entry& entry) {
+        return entry.job.kind == Job::Kind::backfill && (call.alone || std::ranges::count(entry.job.tables, table) > 0);
+      });
+    });
+    const bool has_index = !parts_.registry.of(target).uuid.empty();
+    if (!tables.empty()) parts_.repairs.queue({Job::Kind::backfill, target, kAskedFor, std::move(tables), has_index});
+  }
+
+  const JobQueue::Id last = parts_.jobs.last_id();
+  std::exception_ptr first_error;
+  for (const std::string& target : names) {
+    Drain drain;
+    const auto is_filled = [&] {
+      return !parts_.jobs.will_write(target, last) && drain.done(parts_.sink) && !parts_.backlogs.owes(target);
+    };
+    try {
+      wait_until(call, is_filled, target);
+    } catch (const IndexGivenUp& failure) {
+      if (!first_error) first_error = failure.error;
+    }
+  }
+  wait_for(call, parts_.checkpointer.flush());
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+void Commands::retry_dead_letters(const Call& call) {
+  open(call);
+  DirtyKeys keys;
+  for (const auto& [key, letter] : parts_.sink.dead_letters())
+    keys.rechecks[key.first].insert({key.second, letter.routing});
+  parts_.dirty.push(std::move(keys));
+  const uint64_t number = parts_.dirty.pushed();
+  wait_until(call, [&] { return parts_.dirty.settle(parts_.sink.delivered()) >= number; });
+  wait_for(call, parts_.checkpointer.flush());
+}
+
+std::unique_lock<std::mutex> Commands::lock_reindexing(const Call& call) {
+  open(call);
+  std::unique_lock lock{reindex_mutex_, std::defer_lock};
+  wait_until(call, [&] { return lock.try_lock(); });
+  return lock;
+}
+
+std::optional<std::string> Commands::reindex(const Call& call, const std::function<Config()>& load, bool force) {
+  auto lock = lock_reindexing(call);
+  if (const auto earlier = parts_.reindexer.find(call.index); !earlier) {
+    targets(call);
+    wait_for(call, parts_.reindexer.begin(call.index, load(), force, call.stop));
+  } else if (!earlier->job.failure.empty() || (force && !earlier->job.forced)) {
+    parts_.reindexer.resume(*earlier, force);
+  }
+  auto entry = parts_.reindexer.find(call.index);
+  lock.unlock();
+
+  const std::string generation = entry ? entry->job.target : "";
+  wait_until(call, [&] {
+    entry = parts_.reindexer.find(call.index);
+    return !entry || entry->job.target != generation || !entry->job.failure.empty();
+  });
+  wait_for(call, parts_.checkpointer.flush());
+  if (entry && entry->job.target == generation) return entry->job.failure;
+  if (!generation.empty() && parts_.registry.of(call.index).concrete != generation)
+    throw std::runtime_error{"the reindex was aborted"};
+  return std::nullopt;
+}
+
+void Commands::abort_reindex(const Call& call) {
+  const auto lock = lock_reindexing(call);
+  const auto entry = parts_.reindexer.find(call.index);
+  if (!entry) throw SetupError{fmt::format("no reindex of {} is under way", call.index), "there is nothing to abort"};
+  wait_for(call, parts_.reindexer.abort(entry->job.target));
+  wait_for(call, parts_.checkpointer.flush());
+}
+
+}  // namespace tailrace

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "lib/engine/checkpointer.hpp"
+#include "lib/engine/reindexer.hpp"
+
+namespace tailrace {
+
+// What an operator can ask of an engine. Each command waits until its work is done. Thread-safe.
+//
+// The service outlasts an outage, but a command does not: it throws once a trouble has lasted for `patience`.
+class Commands {
+ public:
+  struct Parts {
+    Clock::duration patience;
+    std::function<bool()> is_open;  // Whether the feed has named its tables.
+    Sink& sink;
+    CurrentLayout& layout;
+    IndexRegistry& registry;
+    Repairs& repairs;
+    JobQueue& jobs;
+    DirtyQueue& dirty;
+    Backlogs& backlogs;
+    Reindexer& reindexer;
+    Checkpointer& checkpointer;
+    Health& health;
+  };
+
+  struct Call {
+    std::string index;   // Empty for all.
+    bool alone = false;  // The engine was started just for this command.
+    // It is told now and then how the work goes, and may throw to give up. `fraction` is negative if it is not known.
+    std::function<void(const std::string& text, double fraction)> progress;
+    std::stop_token stop;
+    std::chrono::system_clock::time_point began = std::chrono::system_clock::now();
+  };
+
+  explicit Commands(Parts parts) : parts_{std::move(parts)} {}
+
+  // By index.
+  std::map<std::string, Report> verify(const Call& call, bool repair, bool force);
+  void backfill(const Call& call);
+  void retry_dead_letters(const Call& call);
+  // Begins a reindex by the config that `load` gives, or joins the one that is under way. Returns why it failed, if so.
+  std::optional<std::string> reindex(const Call& call, const std::function<Config()>& load, bool force);
+  void abort_reindex(const Call& call);
+
+  // Takes what a verify job has found.
+  void take_report(JobQueue::Id id, const Report& report);
+
+ private:
+  class Verifications;
+
+  void open(const Call& call);
+  std::vector<std::string> targets(const Call& call) const;
+  void wait_until(const Call& call, const std::function<bool()>& holds, const std::string& target = {}) const;
+  void wait_for(const Call& call, std::future<void> future) const;
+  void report_progress(const Call& call) const;
+  std::unique_lock<std::mutex> lock_reindexing(const Call& call);
+
+  const Parts parts_;
+  std::mutex reindex_mutex_;  // Of two requests at once, the second is to join the first.
+  std::mutex reports_mutex_;
+  std::map<JobQueue::Id, Report> reports_;
+};
+
+}  // namespace tailrace

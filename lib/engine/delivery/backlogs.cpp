@@ -1,0 +1,289 @@
+#include "lib/engine/delivery/backlogs.hpp"
+
+#include <algorithm>
+
+#include "lib/source/query.hpp"
+
+namespace tailrace {
+namespace {
+
+// These two count all targets together. They bound memory and the checkpoint.
+constexpr size_t kMostBackloggedKeys = 20'000;
+constexpr size_t kMostBackloggedDeletes = 50'000;
+// An overflowed backlog keeps this many keys, so that a retry has something to try.
+constexpr size_t kKeysKeptForRetries = 4;
+constexpr unsigned kFailedReadsBeforeParking = 3;
+
+std::string subject_of(const std::string& target) { return "index " + target; }
+
+void merge_backlog(Backlog& into, Backlog from) {
+  into.keys.absorb(std::move(from.keys));
+  into.deleted.merge(from.deleted);
+}
+
+// The entry that has the most by this measure, if all together have more than `limit`.
+auto* largest_over_limit(auto& entries, size_t limit, auto&& size_of) {
+  decltype(&entries.begin()->second) largest = nullptr;
+  size_t total = 0;
+  for (auto& [target, entry] : entries) {
+    total += size_of(entry);
+    if (largest == nullptr || size_of(entry) > size_of(*largest)) largest = &entry;
+  }
+  return total > limit ? largest : nullptr;
+}
+
+}  // namespace
+
+Backlogs::Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader)
+    : health_{health}, reader_{reader} {
+  // They are not parked at first, since the cause may be gone.
+  for (auto& [target, backlog] : stored) static_cast<Backlog&>(entries_[target]) = std::move(backlog);
+}
+
+Backlogs::Entry& Backlogs::fail(const std::string& target, const std::exception& cause, bool parks) {
+  Entry& entry = entries_[target];
+  if (entry.suspended) return entry;
+  entry.cause = cause.what();
+  if (parks) set_parked(entry, true);
+  health_.fail(subject_of(target), cause, target);
+  reader_.notify();
+  return entry;
+}
+
+void Backlogs::set_parked(Entry& entry, bool parked) {
+  if (std::exchange(entry.parked, parked) != parked) parked ? ++parked_ : --parked_;
+}
+
+void Backlogs::park(const std::string& target, const std::exception& cause) {
+  const std::scoped_lock lock{mutex_};
+  fail(target, cause, true);
+}
+
+void Backlogs::take_back(Returned returned) {
+  const std::scoped_lock lock{mutex_};
+  const std::string& target = returned.target->name;
+  Entry& entry = returned.refuses_documents
+                     ? fail(target, SetupError{returned.cause, "so were too many others, so mend the mapping"}, true)
+                     : fail(target, Outage{returned.cause}, true);
+  entry.retry_bounced = true;
+  if (!returned.written.empty()) entry.keys.rechecks[target].merge(returned.written);
+  entry.deleted.merge(returned.deleted);
+  keep_within_bounds();
+}
+
+// A recheck may be all that tells of a delete.
+void Backlogs::add(Entry& entry, const std::string& target, DirtyKeys keys) {
+  if (auto rechecks = keys.rechecks.extract(target)) entry.deleted.merge(rechecks.mapped());
+  entry.keys.absorb(std::move(keys));
+}
+
+void Backlogs::defer(const std::string& target, DirtyKeys keys, const std::exception& cause, bool parks) {
+  const std::scoped_lock lock{mutex_};
+  const bool keeps_failing = ++entries_[target].failed_reads >= kFailedReadsBeforeParking;
+  Entry& entry = fail(target, cause, parks || keeps_failing);
+  entry.retry_size = std::clamp<size_t>(keys.size() / 2, 1, kMostTuples);
+  add(entry, target, std::move(keys));
+  keep_within_bounds();
+}
+
+void Backlogs::note_success(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = entries_.find(target); found != entries_.end()) found->second.failed_reads = 0;
+}
+
+void Backlogs::keep_within_bounds() {
+  for (auto& [target, entry] : entries_) {
+    if (entry.suspended) entry.deleted.clear();
+    if (entry.overflowed) entry.keys = entry.keys.extract(0, entry.suspended ? 0 : kKeysKeptForRetries);
+  }
+  const auto spare_keys = [](const Entry& entry) { return entry.overflowed ? 0 : entry.keys.size(); };
+  while (Entry* entry = largest_over_limit(entries_, kMostBackloggedKeys, spare_keys)) {
+    entry->overflowed = true;
+    entry->keys = entry->keys.extract(0, kKeysKeptForRetries);
+  }
+  // The reconcile deletes these too. In an index that it may not sweep, it reports them.
+  const auto deletes = [](const Entry& entry) { return entry.deleted.size(); };
+  while (Entry* entry = largest_over_limit(entries_, kMostBackloggedDeletes, deletes)) {
+    entry->overflowed = true;
+    entry->deleted.clear();
+  }
+}
+
+bool Backlogs::is_parked(const std::string& target) const {
+  if (parked_ == 0) return false;
+  const std::scoped_lock lock{mutex_};
+  const auto found = entries_.find(target);
+  return found != entries_.end() && found->second.parked;
+}
+
+const Actions& Backlogs::divert(const Actions& actions, bool from_reader, Actions& rest) {
+  if (parked_ == 0) return actions;
+  const std::scoped_lock lock{mutex_};
+  for (size_t at = 0; at < actions.size(); ++at) {
+    const Action action = actions[at];
+    const std::string& target = action.address.target->name;
+    const auto found = entries_.find(target);
+    Entry* entry = found != entries_.end() ? &found->second : nullptr;
+    if (entry == nullptr || !entry->parked || (from_reader && entry->retrying)) {
+      rest.append(action);
+      continue;
+    }
+    auto& refs = action.verb == Verb::erase ? entry->deleted : entry->keys.rechecks[target];
+    refs.insert({std::string{action.address.id}, std::string{action.address.routing}});
+  }
+  keep_within_bounds();
+  return rest;
+}
+
+void Backlogs::divert(const std::string& target, DirtyKeys& keys) {
+  const std::scoped_lock lock{mutex_};
+  const auto found = entries_.find(target);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  if (entry.parked) {
+    add(entry, target, std::exchange(keys, {}));
+    keep_within_bounds();
+  } else if (!entry.overflowed) {
+    // A row that could not be read would fail the keys beside it again.
+    keys.subtract({.lookups = entry.keys.lookups});
+  }
+}
+
+std::vector<std::string> Backlogs::due() const {
+  const std::scoped_lock lock{mutex_};
+  std::vector<std::string> targets;
+  for (const auto& [target, entry] : entries_) {
+    if (!entry.suspended && !entry.retrying && entry.not_before <= Clock::now()) targets.push_back(target);
+  }
+  return targets;
+}
+
+// It starts at a random key, so that one which always fails does not stand in the way of the others.
+DirtyKeys Backlogs::begin_retry(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  Entry& entry = entries_[target];
+  Backlog& retrying = entry.retrying.emplace();
+  entry.retry_bounced = false;
+  const size_t offset = entry.size() <= entry.retry_size ? 0 : random_() % (entry.size() - entry.retry_size + 1);
+  const size_t skipped = std::min(offset, entry.deleted.size());
+  auto next = std::next(entry.deleted.begin(), static_cast<long>(skipped));
+  while (next != entry.deleted.end() && retrying.deleted.size() < entry.retry_size)
+    retrying.deleted.insert(entry.deleted.extract(next++));
+  retrying.keys = entry.keys.extract(offset - skipped, entry.retry_size - retrying.deleted.size());
+
+  DirtyKeys keys = retrying.keys;
+  if (!retrying.deleted.empty()) keys.rechecks[target].insert(retrying.deleted.begin(), retrying.deleted.end());
+  return keys;
+}
+
+void Backlogs::put_retry_back(Entry& entry) {
+  if (entry.retrying) merge_backlog(entry, *std::exchange(entry.retrying, {}));
+}
+
+void Backlogs::slow_down(Entry& entry) {
+  entry.retry_size = std::max<size_t>(std::min(entry.retry_size, entry.size()) / 2, 1);
+  entry.not_before = Clock::now() + entry.backoff.next();
+}
+
+void Backlogs::fail_retry(const std::string& target, const std::exception& cause) {
+  const std::scoped_lock lock{mutex_};
+  if (!entries_.contains(target)) return;
+  Entry& entry = fail(target, cause, false);
+  put_retry_back(entry);
+  slow_down(entry);
+}
+
+bool Backlogs::end_retry(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  const auto found = entries_.find(target);
+  if (found == entries_.end() || !found->second.retrying) return false;
+  Entry& entry = found->second;
+  entry.retrying.reset();
+  if (entry.retry_bounced || entry.suspended) {
+    slow_down(entry);
+    return false;
+  }
+  set_parked(entry, false);
+  health_.clear(subject_of(target));
+  entry.failed_reads = 0;
+  entry.backoff.reset();
+  entry.retry_size = std::min(entry.retry_size * 2, kMostTuples);
+  // The deletes go first, or the reconcile would report them in an index that it may not sweep.
+  if (entry.overflowed) return entry.deleted.empty();
+  erase_if_done(target);
+  return false;
+}
+
+void Backlogs::reconcile_queued(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto found = entries_.find(target); found != entries_.end() && !found->second.suspended) {
+    found->second.overflowed = false;
+    erase_if_done(target);
+  }
+}
+
+void Backlogs::erase_if_done(const std::string& target) {
+  const Entry& entry = entries_.at(target);
+  if (entry.size() == 0 && !entry.parked) entries_.erase(target);
+}
+
+void Backlogs::cancel_retries() {
+  const std::scoped_lock lock{mutex_};
+  for (auto& [target, entry] : entries_) put_retry_back(entry);
+}
+
+void Backlogs::suspend(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  Entry& entry = entries_[target];
+  entry.suspended = entry.overflowed = true;
+  set_parked(entry, true);
+  keep_within_bounds();
+  health_.clear(subject_of(target));
+}
+
+bool Backlogs::is_suspended(const std::string& target) const {
+  const std::scoped_lock lock{mutex_};
+  return entries_.contains(target) && entries_.at(target).suspended;
+}
+
+void Backlogs::forget(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  if (auto entry = entries_.extract(target)) set_parked(entry.mapped(), false);
+  health_.clear(subject_of(target));
+}
+
+bool Backlogs::owes(const std::string& target) const {
+  const std::scoped_lock lock{mutex_};
+  return entries_.contains(target);
+}
+
+std::set<std::string> Backlogs::targets() const {
+  const std::scoped_lock lock{mutex_};
+  std::set<std::string> targets;
+  for (const auto& [target, entry] : entries_) {
+    if (!entry.suspended) targets.insert(target);
+  }
+  return targets;
+}
+
+std::map<std::string, std::string> Backlogs::causes() const {
+  const std::scoped_lock lock{mutex_};
+  std::map<std::string, std::string> causes;
+  for (const auto& [target, entry] : entries_) {
+    if (!entry.suspended) causes[target] = entry.cause;
+  }
+  return causes;
+}
+
+std::map<std::string, Backlog> Backlogs::durable() const {
+  const std::scoped_lock lock{mutex_};
+  std::map<std::string, Backlog> backlogs;
+  for (const auto& [target, entry] : entries_) {
+    if (entry.suspended) continue;  // Its failed job says as much.
+    Backlog& backlog = backlogs[target] = static_cast<const Backlog&>(entry);
+    if (entry.retrying) merge_backlog(backlog, *entry.retrying);
+  }
+  return backlogs;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+
+#include "lib/base/wait.hpp"
+#include "lib/model/actions.hpp"
+#include "lib/model/job.hpp"
+
+namespace tailrace {
+
+// Carries dirty keys from a feed to the reader. A checkpoint does not hold them: it waits until their documents are
+// delivered. Each push has a number, which stands for it and for all pushes before it. Thread-safe.
+class DirtyQueue {
+ public:
+  struct Taken {
+    DirtyKeys dirty;
+    uint64_t number = 0;
+  };
+
+  explicit DirtyQueue(Wakeup& reader) : reader_{reader} {}
+
+  void wait_for_room(const std::stop_token& stop);
+  void push(DirtyKeys dirty);
+  uint64_t pushed() const;
+  size_t size() const;
+
+  // All that has gathered. The reader owes done() for it, or put_back() for what is left.
+  std::optional<Taken> take();
+  void done(uint64_t number, Ticket ticket);
+  void put_back(DirtyKeys rest);
+  // The work for `from` goes to `to`, in place of its own. With no `from`, that is only dropped.
+  void retarget(const std::string& from, const std::string& to);
+
+  // The last push whose documents the sink has.
+  uint64_t settle(Ticket delivered);
+
+ private:
+  Wakeup& reader_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any room_;
+  DirtyKeys waiting_;
+  size_t being_read_ = 0;  // How many keys the reader has taken.
+  uint64_t pushed_ = 0;
+  uint64_t taken_ = 0;
+  uint64_t settled_ = 0;
+  std::deque<std::pair<uint64_t, Ticket>> written_;
+};
+
+}  // namespace tailrace

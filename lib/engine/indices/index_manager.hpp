@@ -1,0 +1,80 @@
+#pragma once
+
+#include "lib/engine/delivery/backlogs.hpp"
+#include "lib/engine/indices/index_spec.hpp"
+#include "lib/engine/indices/repairs.hpp"
+
+namespace tailrace {
+
+// Keeps an index behind each target. It creates the index, adds to its mapping, and notices when it was deleted,
+// replaced or written under other rules. Thread-safe. Calls throw Outage while the sink is away.
+class IndexManager {
+ public:
+  enum class Mode {
+    parks,      // If the sink is there but will not give us an index, the target is parked.
+    throws,     // That is an error, because nothing could work a backlog off.
+    read_only,  // It changes nothing in the sink.
+  };
+
+  IndexManager(Mode mode, std::string source_address, std::unique_ptr<IndexClient> client, IndexRegistry& registry,
+               Repairs& repairs, Backlogs& backlogs, Health& health);
+
+  // Tells this source from another at the same address, such as a shard that another host reaches as localhost.
+  void set_server(std::string identity);
+
+  // Makes sure that the index exists and, if it is ours, that it maps the fields of these plans, which share a target.
+  // With Binding::strict, a mapping that the sink refuses is a SetupError.
+  void prepare(const Layout& layout, const std::vector<const RoutePlan*>& plans, Binding binding,
+               const std::stop_token& stop);
+  // Whether the target's index may hold documents from before this process.
+  bool has_past(const std::string& target);
+  bool has_created(const std::string& target);
+
+  // Looks at the index of a prepared target again. Throws if it cannot be written to.
+  void check(const std::string& target, const std::stop_token& stop);
+  // Does that for the next few targets in turn, and parks one that cannot be written to.
+  void check_next(const std::stop_token& stop);
+  // A sweep has made the index right under today's rules.
+  void confirm(const std::string& target, const std::stop_token& stop);
+
+  // Like prepare(), but any failure is an error.
+  void create_generation(const Layout& layout, const std::vector<const RoutePlan*>& plans, const std::stop_token& stop);
+  // The target is no longer ours to look after, or has another index now.
+  void forget(const std::string& target);
+
+ private:
+  enum class Origin { unknown, none, created, found };  // It is `none` in a sink that keeps no indices.
+
+  struct Managed {
+    IndexSpec spec;
+    Origin origin = Origin::unknown;
+    bool is_prepared = false;
+    std::set<std::string> warned;
+  };
+
+  Managed& want(const Layout& layout, const std::vector<const RoutePlan*>& plans, const std::stop_token& stop);
+  void ensure(Managed& managed, const std::stop_token& stop);
+  void ensure_or_park(Managed& managed, Binding binding, const std::stop_token& stop);
+  std::optional<IndexInfo> find_usable(const std::string& name, const std::stop_token& stop);
+  std::optional<IndexInfo> create(const IndexSpec& spec, bool replaces_index, const std::stop_token& stop);
+  void extend_mapping(Managed& managed, const IndexInfo& index, const std::stop_token& stop);
+  void note_other_index(const std::string& name, const IndexInfo& index, bool is_ours);
+  void note_other_rules(const IndexSpec& spec, const IndexInfo& index);
+  boost::json::object& enter_as_writer(const IndexSpec& spec, boost::json::object& meta);
+
+  const Mode mode_;
+  const std::string source_address_;
+  IndexRegistry& registry_;
+  Repairs& repairs_;
+  Backlogs& backlogs_;
+  Health& health_;
+
+  std::mutex mutex_;
+  const std::unique_ptr<IndexClient> client_;
+  std::optional<SinkFlavour> flavour_;
+  std::string server_;
+  std::map<std::string, Managed> managed_;
+  std::string last_checked_;
+};
+
+}  // namespace tailrace

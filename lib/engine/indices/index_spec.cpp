@@ -1,0 +1,77 @@
+#include "lib/engine/indices/index_spec.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include <fmt/format.h>
+#include "lib/base/digest.hpp"
+#include "lib/document/fingerprint.hpp"
+
+namespace tailrace {
+namespace {
+
+// One line for each value with its path, so that the order of keys does not count.
+void collect_leaves(const boost::json::value& value, const std::string& path, std::set<std::string>& leaves) {
+  if (!value.is_object()) {
+    leaves.insert(path + "=" + boost::json::serialize(value));
+    return;
+  }
+  for (const auto& member : value.get_object())
+    collect_leaves(member.value(), path + boost::json::serialize(member.key()), leaves);
+}
+
+}  // namespace
+
+bool IndexSpec::add(const Layout& layout, const std::vector<const RoutePlan*>& plans, SinkFlavour flavour) {
+  const boost::json::object least_before = least_properties;
+  const size_t count_before = id_prefixes.size() + fingerprints.size();
+  target = plans.front()->route().target;
+  is_generation = layout.is_generation(target->name);
+  for (const RoutePlan* plan : plans) {
+    if (std::ranges::count(rules, &plan->rule()) == 0) {
+      rules.push_back(&plan->rule());
+      fingerprints.insert(fingerprint(plan->rule(), layout.timezone()));
+    }
+    merge_properties(properties, plan->properties(flavour, Sizing::generous));
+    merge_properties(least_properties, plan->properties(flavour, Sizing::least));
+    always_routed &= plan->document().always_routed();
+    id_prefixes.insert(plan->document().id_prefix());
+  }
+  later_rules = layout.rules_of(target->name);
+  for (const Rule* rule : later_rules) valid_fingerprints.insert(fingerprint(*rule, layout.timezone()));
+  std::erase_if(later_rules,
+                [&](const Rule* rule) { return rule->index.empty() || std::ranges::count(rules, rule) > 0; });
+  return least_properties != least_before || id_prefixes.size() + fingerprints.size() != count_before;
+}
+
+boost::json::object IndexSpec::body(Sizing sizing, SinkFlavour flavour,
+                                    const boost::json::object& from_templates) const {
+  return create_index_body(sizing == Sizing::least ? least_properties : properties, rules,
+                           always_routed && later_rules.empty(), flavour, later_rules, from_templates);
+}
+
+std::string IndexSpec::mapping_digest() const {
+  std::set<std::string> leaves;
+  for (const auto* some : {&rules, &later_rules}) {
+    for (const Rule* rule : *some) {
+      if (!rule->mapping.empty()) collect_leaves(boost::json::parse(rule->mapping, {}, {.max_depth = 200}), "", leaves);
+    }
+  }
+  return sha256_hex(fmt::to_string(fmt::join(leaves, "\n"))).substr(0, 16);
+}
+
+std::optional<std::string> IndexSpec::unapplied_mapping(const IndexInfo& index, const std::string& writer) const {
+  if (!index.writers().is_object()) {
+    if (mapping_digest() == IndexSpec{}.mapping_digest()) return std::nullopt;
+    return "tailrace did not create the index, so the rule's `mapping` was not applied to it";
+  }
+  const auto recorded = text_at(writer_entry(index, writer), "/mapping");
+  if (recorded.empty() || recorded == mapping_digest()) return std::nullopt;
+  return fmt::format("the rule's `mapping` has changed since {} was created", index.concrete);
+}
+
+const boost::json::value& writer_entry(const IndexInfo& index, const std::string& writer) {
+  return at_path(index.writers(), "/" + writer);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,34 @@
+#include "lib/engine/jobs/catch_up.hpp"
+
+namespace tailrace {
+
+struct CatchUp::Progress {
+  std::function<bool()> fence;
+  std::optional<uint64_t> boundary;
+  std::optional<JobQueue::Id> last_job;
+  int rounds_of_jobs = 2;  // A narrow job may give way to a reconcile.
+  Drain drain;
+};
+
+std::function<bool()> CatchUp::begin(const std::string& target, const std::stop_token& stop) {
+  return [this, target, progress = Progress{feed_.fence(stop)}]() mutable { return done(target, progress); };
+}
+
+bool CatchUp::done(const std::string& target, Progress& progress) {
+  if (!progress.boundary) {
+    if (!progress.fence()) return false;
+    progress.boundary = positions_.published();
+  }
+  if (positions_.settle() < *progress.boundary) return false;
+  for (; progress.rounds_of_jobs > 0 && !backlogs_.owes(target); --progress.rounds_of_jobs) {
+    if (!progress.last_job) progress.last_job = jobs_.last_id();
+    if (jobs_.will_write(target, *progress.last_job)) return false;
+    progress.last_job.reset();
+  }
+  if (progress.drain.done(sink_) && !backlogs_.owes(target)) return true;
+  // A backlog may end in a reconcile.
+  if (backlogs_.owes(target)) progress = {.boundary = progress.boundary};
+  return false;
+}
+
+}  // namespace tailrace

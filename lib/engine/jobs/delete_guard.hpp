@@ -1,0 +1,31 @@
+// A slip in the config must destroy nothing. So after an edit, a pass counts what it would delete before it deletes.
+#pragma once
+
+#include "lib/engine/jobs/sweep.hpp"
+
+namespace tailrace {
+
+// Says why a pass is held, if it is: it would delete `doomed` of the index's `total` documents, and that is too many.
+std::optional<std::string> excess_of_deletes(const std::vector<const Rule*>& rules, uint64_t doomed, uint64_t total);
+
+// Decides whether the sweep of an unconfirmed index may go ahead.
+class DeleteGuard {
+ public:
+  enum class Verdict { counting, allowed, held };
+
+  DeleteGuard(JobContext& context, std::string target)
+      : context_{context}, target_{target}, sweep_{context, std::move(target)} {}
+
+  // Counts one more page. It records a hold in the registry.
+  Verdict step();
+
+ private:
+  JobContext& context_;
+  const std::string target_;
+  Sweep sweep_;
+  Verdict verdict_ = Verdict::counting;
+  uint64_t doomed_ = 0;
+  uint64_t total_ = 0;
+};
+
+}  // namespace tailrace

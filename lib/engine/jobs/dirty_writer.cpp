@@ -1,0 +1,126 @@
+#include "lib/engine/jobs/dirty_writer.hpp"
+
+#include "lib/engine/jobs/attempt.hpp"
+
+namespace tailrace {
+namespace {
+
+// A lookup that finds more rows than this goes on as a job, so that other changes need not wait for it.
+constexpr size_t kMostRowsAtOnce = 2000;
+const std::string kDirtySubject = "reading changed rows";
+
+}  // namespace
+
+DirtyWriter::DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
+                         IndexManager& indices, Repairs& repairs, JobQueue& jobs, Health& health, std::stop_token stop)
+    : queue_{queue},
+      backlogs_{backlogs},
+      reader_{reader},
+      writer_{writer},
+      sink_{sink},
+      indices_{indices},
+      repairs_{repairs},
+      jobs_{jobs},
+      health_{health},
+      stop_{std::move(stop)} {}
+
+bool DirtyWriter::write_new() {
+  if (Clock::now() < not_before_) return false;
+  auto taken = queue_.take();
+  if (!taken) return false;
+
+  const auto write_all = [&] {
+    auto parts = taken->dirty.split_by_target();
+    DirtyKeys some;
+    try {
+      for (auto& [target, keys] : parts) {
+        while (backlogs_.divert(target, keys), !keys.empty()) {
+          some = keys.extract(0, kMostTuples);
+          write_or_defer(target, some);
+          some = {};
+        }
+      }
+    } catch (...) {
+      for (auto& [target, keys] : parts) some.absorb(std::move(keys));
+      queue_.put_back(std::move(some));
+      throw;
+    }
+  };
+  const auto on_outage = [&](const std::exception& error) {
+    reader_.reset();
+    not_before_ = Clock::now() + backoff_.next();
+    health_.fail(kDirtySubject, error, "");
+  };
+  if (!attempt(write_all, on_outage)) return false;
+  queue_.done(taken->number, sink_.submitted());
+  backoff_.reset();
+  health_.clear(kDirtySubject);
+  return true;
+}
+
+// Throws if the source as a whole is away.
+void DirtyWriter::write_or_defer(const std::string& target, const DirtyKeys& keys) {
+  const auto began = Clock::now();
+  const auto defer = [&](const std::exception& error) {
+    const bool timed_out = reader_.reset(Clock::now() - began);
+    writer_.await_stream();
+    backlogs_.defer(target, keys, error, timed_out);
+  };
+  if (attempt([&] { write(keys); }, defer)) backlogs_.note_success(target);
+}
+
+void DirtyWriter::write(const DirtyKeys& keys) {
+  for (const auto& [target, refs] : keys.rechecks) writer_.recheck(target, refs, DocumentWriter::Deletes::named);
+  for (const auto& [lookup, values] : keys.lookups) write_lookup(lookup, {values.begin(), values.end()});
+}
+
+void DirtyWriter::write_lookup(const Lookup& lookup, const std::vector<Tuple>& values) try {
+  TableReader::Page page;
+  for (size_t rows = 0; !page.is_last && rows < kMostRowsAtOnce; rows += page.rows)
+    page = writer_.rewrite(lookup.target, lookup.root, &lookup, values, page.next, kMostRowsAtOnce);
+  if (page.is_last) return;
+  // The job has no cursor, so that it can stand for later changes of the same rows too.
+  repairs_.queue({.kind = Job::Kind::fan_out,
+                  .target = lookup.target,
+                  .reason = "a change reaches many documents",
+                  .lookup = lookup,
+                  .values = {values.begin(), values.end()}});
+} catch (const Unreadable& fault) {
+  repairs_.queue(reconcile_job(lookup.target, lookup.root, false, fault.cause()));
+}
+
+bool DirtyWriter::retry_backlogs() {
+  const size_t ended = std::erase_if(retries_, [&](const auto& retry) {
+    if (sink_.delivered() < retry.second) return false;
+    end_retry(retry.first);
+    return true;
+  });
+  for (const std::string& target : backlogs_.due()) {
+    if (!retries_.contains(target)) begin_retry(target);
+    write_new();
+  }
+  return ended > 0;
+}
+
+void DirtyWriter::begin_retry(const std::string& target) {
+  const auto began = Clock::now();
+  const DirtyKeys keys = backlogs_.begin_retry(target);
+  const auto retry = [&] {
+    if (backlogs_.is_parked(target)) indices_.check(target, stop_);
+    write(keys);
+    retries_[target] = sink_.submitted();
+  };
+  attempt(retry, [&](const std::exception& error) {
+    reader_.reset(Clock::now() - began);
+    backlogs_.fail_retry(target, error);
+  });
+}
+
+void DirtyWriter::end_retry(const std::string& target) {
+  if (!backlogs_.end_retry(target)) return;
+  // It delivers changes, so it runs even where repairs are only reported.
+  jobs_.add(repairs_.whole_reconcile(target, "more changes came while it was parked than could be kept"));
+  backlogs_.reconcile_queued(target);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "lib/engine/indices/index_manager.hpp"
+#include "lib/engine/jobs/catch_up.hpp"
+#include "lib/engine/jobs/document_writer.hpp"
+
+namespace tailrace {
+
+// Writes the documents of dirty keys: the new ones from the stream, and those that wait in a backlog. It serves the
+// reader's thread. Keys that cannot be read go to their target's backlog, unless the whole source is away.
+class DirtyWriter {
+ public:
+  DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
+              IndexManager& indices, Repairs& repairs, JobQueue& jobs, Health& health, std::stop_token stop);
+  DirtyWriter(const DirtyWriter&) = delete;
+  ~DirtyWriter() { backlogs_.cancel_retries(); }
+
+  // Both return whether they got something done.
+  bool write_new();
+  bool retry_backlogs();
+  // Whether it has work that it will take up without being woken.
+  bool is_waiting() const {
+    return !retries_.empty() || !backlogs_.targets().empty() || Clock::now() < not_before_ + 1s;
+  }
+
+ private:
+  void write_or_defer(const std::string& target, const DirtyKeys& keys);
+  void write(const DirtyKeys& keys);
+  void write_lookup(const Lookup& lookup, const std::vector<Tuple>& values);
+  void begin_retry(const std::string& target);
+  void end_retry(const std::string& target);
+
+  DirtyQueue& queue_;
+  Backlogs& backlogs_;
+  TableReader& reader_;
+  DocumentWriter& writer_;
+  Sink& sink_;
+  IndexManager& indices_;
+  Repairs& repairs_;
+  JobQueue& jobs_;
+  Health& health_;
+  const std::stop_token stop_;
+
+  Backoff backoff_;
+  Clock::time_point not_before_;
+  std::map<std::string, Ticket> retries_;  // By target, the last action of a retry that the sink has yet to answer.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,168 @@
+#include "lib/engine/jobs/job_runner.hpp"
+
+#include "lib/base/log.hpp"
+#include "lib/base/progress.hpp"
+#include "lib/engine/jobs/attempt.hpp"
+
+namespace tailrace {
+namespace {
+
+using Kind = Job::Kind;
+using Step = Task::Step;
+
+constexpr auto kLogProgressEvery = 10s;
+constexpr auto kRetryTablesEvery = 1min;
+// A job takes a step this often even if the stream keeps the sink full.
+constexpr auto kLongestBetweenSteps = 1s;
+
+}  // namespace
+
+std::string describe(const JobQueue::Entry& entry) {
+  const Job& job = entry.job;
+  const auto name = fmt::format("{} of {}", name_of(job.kind), job.target);
+  if (!job.failure.empty()) return fmt::format("{}: {}", name, job.failure);
+  if (!entry.begun || job.rows_done == 0) return name + ": waiting";
+  return fmt::format("{}: {} rows, {}", name, with_commas(job.rows_done),
+                     describe_progress(static_cast<double>(job.rows_done), static_cast<double>(entry.rows_expected),
+                                       entry.rows_per_second, "rows"));
+}
+
+JobRunner::JobRunner(JobContext& context, JobQueue& jobs, Backlogs& backlogs, CatchUp& catch_up, Health& health,
+                     ReportHandler on_report)
+    : context_{context},
+      jobs_{jobs},
+      backlogs_{backlogs},
+      catch_up_{catch_up},
+      health_{health},
+      on_report_{std::move(on_report)} {}
+
+JobRunner::~JobRunner() {
+  for (const Running& running : running_) health_.clear(running.name);
+  jobs_.release_all();
+}
+
+bool JobRunner::step_all(const std::function<void()>& between) {
+  for (JobQueue::Entry& entry : jobs_.begin_due(Clock::now())) begin(std::move(entry));
+  retry_unreadable_tables();
+  bool stepped = false;
+  for (auto running = running_.begin(); running != running_.end();) {
+    const Step result = step(*running);
+    if (result == Step::done) health_.clear(running->name);
+    running = result == Step::done ? running_.erase(running) : std::next(running);
+    if (result == Step::waiting) continue;
+    stepped = true;
+    between();
+  }
+  return stepped;
+}
+
+void JobRunner::begin(JobQueue::Entry entry) {
+  Running& running = running_.emplace_back(Running{std::move(entry)});
+  Job job = running.entry.job;
+  running.name = fmt::format("{} of {}", name_of(job.kind), job.target);
+  const auto on_report = [this, &running](const Report& report) {
+    running.stays_queued = !on_report_(running.entry, report);
+  };
+  switch (job.kind) {
+    case Kind::backfill:
+    case Kind::reconcile: running.task = make_reconcile(context_, std::move(job)); break;
+    case Kind::fan_out: running.task = make_fan_out(context_, std::move(job)); break;
+    case Kind::cascade: running.task = make_cascade(context_, std::move(job)); break;
+    case Kind::reindex:
+    case Kind::verify: running.task = make_verify(context_, std::move(job), catch_up_, on_report); break;
+  }
+}
+
+bool JobRunner::may_step(Running& running) {
+  if (backlogs_.is_parked(running.entry.job.target)) {
+    jobs_.set_stalled(running.entry.id, true);
+    return false;
+  }
+  if (Clock::now() < running.not_before) return false;
+  if (context_.sink.has_room_for_jobs()) return true;
+  if (Clock::now() - running.stepped < kLongestBetweenSteps) return false;
+  context_.sink.wait_for_room(context_.stop);
+  return true;
+}
+
+Step JobRunner::step(Running& running) {
+  if (!jobs_.is_begun(running.entry.id)) return Step::done;  // It was cancelled, or has failed.
+  if (!may_step(running)) return Step::waiting;
+
+  const uint64_t rows_before = running.task->job().rows_done;
+  running.stepped = Clock::now();
+  Step result = Step::waiting;
+  const auto take_step = [&] {
+    // An estimate costs a query for each table, which a short job is not worth.
+    if (running.stepped - running.began > 500ms) estimate(running);
+    result = running.task->step();
+  };
+  if (!attempt(take_step, [&](const std::exception& error) { report_failure(running, error); })) return result;
+  running.backoff.reset();
+  health_.clear(running.name);
+  jobs_.set_stalled(running.entry.id, false);
+
+  if (result == Step::more) record_progress(running, rows_before);
+  if (result != Step::done) return result;
+  if (!running.stays_queued) jobs_.finish(running.entry.id, context_.sink.submitted());
+  if (const auto summary = running.task->summary(); !summary.empty())
+    log::info("{}: done in {:.1f} s, {}", running.name, in_seconds(Clock::now() - running.began), summary);
+  return result;
+}
+
+// If both servers still answer, the fault lies with this job's target, and other jobs take its place.
+void JobRunner::report_failure(Running& running, const std::exception& error) {
+  const bool timed_out = context_.reader.reset(Clock::now() - running.stepped);
+  const auto ask_servers = [&] {
+    context_.writer.await_stream();
+    context_.indices.identify(context_.stop);
+  };
+  const bool is_its_own = attempt(ask_servers, [&](const std::exception&) { context_.reader.reset(); });
+  health_.fail(running.name, error, is_its_own ? running.entry.job.target : "");
+  jobs_.set_stalled(running.entry.id, is_its_own);
+  // While a query waits for its time-out, no other target is read. So that may take only half of the time.
+  const auto took = timed_out && is_its_own ? Clock::now() - running.stepped : Clock::duration{};
+  running.not_before = Clock::now() + std::max(running.backoff.next(), took);
+}
+
+void JobRunner::record_progress(Running& running, uint64_t rows_before) {
+  const Job& job = running.task->job();
+  jobs_.advance(running.entry.id, job, context_.sink.submitted(), running.entry.rows_expected);
+  if (const uint64_t limit = context_.source.max_rows_per_second; limit != 0 && job.rows_done > rows_before)
+    running.not_before = running.stepped + std::chrono::microseconds{(job.rows_done - rows_before) * 1'000'000 / limit};
+  if (running.stepped - running.logged <= kLogProgressEvery) return;
+  running.logged = running.stepped;
+  if (const auto entry = jobs_.find(running.entry.id)) log::info("{}", describe(*entry));
+}
+
+void JobRunner::estimate(Running& running) {
+  const Job& job = running.task->job();
+  if (running.entry.rows_expected != 0 || job.tables.empty() || job.kind == Kind::cascade) return;
+  uint64_t rows = 1;
+  for (const TableName& table : job.tables) rows += context_.reader.database().estimate_rows(table);
+  // A sweep goes over about as many documents again.
+  running.entry.rows_expected = job.sweep ? 2 * rows : rows;
+}
+
+// A grant may come back, or a table be restored, with nothing in the log to say so.
+void JobRunner::retry_unreadable_tables() {
+  if (Clock::now() - tables_retried_ < kRetryTablesEvery) return;
+  tables_retried_ = Clock::now();
+  for (const auto& index : context_.registry.all()) {
+    for (const auto& table : index.second.tables) {
+      if (table.second.problem.empty() || jobs_.will_write(index.first)) continue;
+      context_.reader.reset();
+      try {
+        context_.reader.plans(index.first, table.first);
+        context_.repairs.queue(
+            reconcile_job(index.first, table.first, true, table.first.text() + " can be read again"));
+      } catch (const SetupError&) {
+      } catch (const Outage&) {
+        context_.reader.reset();
+        return;
+      }
+    }
+  }
+}
+
+}  // namespace tailrace

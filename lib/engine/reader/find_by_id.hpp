@@ -1,0 +1,30 @@
+// Finds the rows behind document ids. An id that has no row gets its document deleted, so absence has to be proved.
+#pragma once
+
+#include "lib/engine/reader/table_reader.hpp"
+
+namespace tailrace {
+
+// What is known of the ids that were looked for, besides their documents.
+struct Findings {
+  std::set<std::string> present;   // A row has this id, even if `where` leaves it out.
+  std::set<std::string> followed;  // A rule that follows deletes can give this id, and its table can be read.
+  std::set<std::string> alien;     // No rule whose table can be read can give this id.
+  // No row has this id, but its document is not to be deleted: its rule ignores deletes, or it may belong to a table
+  // that cannot be read.
+  std::set<std::string> spared;
+  std::map<TableName, std::string>
+      unreadable;  // The tables that may have some of the ids, and why they cannot be read.
+};
+
+enum class Absence { believed, proved };
+
+using DocumentHandler = std::function<void(std::vector<Document>&)>;
+
+// Gives the documents with these ids to `take`, a page at a time. `tables` are those of the target.
+// With Absence::proved, it throws SetupError if the lookup also fails to find a row that is known to be there.
+Findings find_by_id(TableReader& reader, const std::string& target, const std::vector<TableName>& tables,
+                    const std::set<std::string>& ids, TableReader::Detail detail, Absence absence,
+                    const DocumentHandler& take);
+
+}  // namespace tailrace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "lib/model/keys.hpp"
+#include "protocol/buffer.hpp"
+
+namespace tailrace {
+
+// The rows that a query gave, kept beyond it.
+class StoredRows {
+ public:
+  // `places` say which columns of the table the query's cells are.
+  StoredRows(size_t table_width, Places places) : places_{std::move(places)}, row_(table_width) {}
+
+  void add(Row selected);
+  size_t size() const { return places_.empty() ? 0 : cells_.size() / places_.size(); }
+  size_t size_bytes() const { return bytes_.size(); }
+  // As wide as the table. It lasts until the next call.
+  Row operator[](size_t at);
+
+ private:
+  struct Stored {
+    size_t offset;
+    size_t size;
+    Cell::State state;
+  };
+
+  Places places_;
+  Buffer bytes_;
+  std::vector<Stored> cells_;
+  std::vector<Cell> row_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "lib/engine/routing/layout.hpp"
+#include "lib/source/table_needs.hpp"
+
+namespace tailrace {
+
+// A layout as a source sees it.
+class RuleNeeds final : public TableNeeds {
+ public:
+  explicit RuleNeeds(const Layout& layout) : layout_{layout} {}
+
+  std::vector<const Rule*> rules() const override { return layout_.rules(); }
+  std::vector<const Rule*> rules_for(const TableName& table) const override;
+  std::map<TableName, TableUse> uses(const Catalog& tables, Binding binding) const override;
+
+ private:
+  const Layout& layout_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,173 @@
+#include "lib/engine/stream/admission.hpp"
+
+#include <list>
+
+#include "lib/base/log.hpp"
+#include "lib/document/fingerprint.hpp"
+
+namespace tailrace {
+
+using Newcomers = Receiver::Newcomers;
+
+// The tables that go to one target.
+struct Admission::Arrival {
+  std::map<TableName, std::string> fingerprints;
+  std::list<RoutePlan> plans;
+  std::set<TableName> unbound;  // Their rules do not fit them.
+};
+
+Admission::Admission(const Layout& layout, IndexRegistry& registry, IndexManager& indices, Repairs& repairs,
+                     JobQueue& jobs, Backlogs& backlogs, Health& health, std::stop_token stop)
+    : layout_{layout},
+      registry_{registry},
+      indices_{indices},
+      repairs_{repairs},
+      jobs_{jobs},
+      backlogs_{backlogs},
+      health_{health},
+      stop_{std::move(stop)} {}
+
+std::string Admission::fingerprint_of(const std::vector<Route>& routes) const {
+  std::string all;
+  for (const Route& route : routes) all += fingerprint(*route.rule, layout_.timezone());
+  return all;
+}
+
+std::map<std::string, Admission::Arrival> Admission::bind(const Catalog& tables, Binding binding) const {
+  std::map<std::string, Arrival> arrivals;
+  for (const auto& [name, table] : tables) {
+    std::map<std::string, std::vector<Route>> by_target;
+    for (const Route& route : layout_.routes_from(name)) by_target[route.target->name].push_back(route);
+    for (const auto& [target, routes] : by_target) {
+      const auto known = registry_.find(target, name);
+      if (!known && routes.front().rule->skips(*table)) {
+        if (binding == Binding::strict) log::warning("{} is left out, as it has no key", name.text());
+        continue;
+      }
+      Arrival& arrival = arrivals[target];
+      const std::string& print = arrival.fingerprints[name] = fingerprint_of(routes);
+      // If a rule fitted once, its table has changed since, and that is no mistake in the config.
+      const Binding its_binding = known && known->fingerprint == print ? Binding::lenient : binding;
+      try {
+        for (const Route& route : routes)
+          arrival.plans.emplace_back(route, finder_of(tables), layout_.timezone(), its_binding);
+      } catch (const SetupError&) {
+        if (its_binding == Binding::strict) throw;
+        arrival.unbound.insert(name);
+      }
+    }
+  }
+  return arrivals;
+}
+
+void Admission::follow(const Catalog& tables, Newcomers newcomers, Binding binding) {
+  std::set<std::string> warnings;
+  for (const auto& [target, arrival] : bind(tables, binding)) {
+    std::vector<const RoutePlan*> plans;
+    for (const RoutePlan& plan : arrival.plans) {
+      plans.push_back(&plan);
+      for (const UnindexedJoin& join : plan.unindexed_joins()) warnings.insert(join.text() + "; add one");
+      for (const SetupError& doubt : plan.doubts()) warnings.insert(doubt.what());
+    }
+    if (!plans.empty()) prepare(plans, binding);
+    admit(target, arrival, newcomers);
+    if (binding == Binding::lenient) continue;
+
+    // --from is for indices that are filled already, and starting in another folder is enough to lose their state.
+    if (newcomers == Newcomers::accept && indices_.has_created(target))
+      log::info("{} is new, and gets only the changes after --from; `tailrace backfill` adds the older rows", target);
+    const IndexState state = registry_.of(target);
+    if (state.unconfirmed && !state.undeleted.empty() && !jobs_.will_write(target) &&
+        !layout_.is_being_replaced(target))
+      repairs_.queue(reconcile_job(target, std::nullopt, true, "its last pass was held"));
+  }
+  if (binding == Binding::strict) {
+    for (const std::string& warning : warnings) log::warning("{}", warning);
+  }
+  dismiss(tables);
+}
+
+// Each job is queued before the registry counts on it, so that no checkpoint has the one without the other.
+void Admission::admit(const std::string& target, const Arrival& arrival, Newcomers newcomers) {
+  const IndexState state = registry_.of(target);
+  Job backfill{.kind = Job::Kind::backfill, .target = target, .reason = "it has not been filled yet"};
+  auto fingerprints = arrival.fingerprints;
+  for (auto& [name, print] : fingerprints) {
+    const auto known = state.tables.find(name);
+    if (known == state.tables.end()) {
+      if (newcomers == Newcomers::fill) backfill.tables.push_back(name);
+    } else if (known->second.fingerprint == print) {
+      if (known->second.problem.empty() == arrival.unbound.contains(name))
+        repairs_.queue(reconcile_job(target, name, true, fmt::format("{} is not as it was", name.text())));
+    } else if (layout_.is_being_replaced(target)) {
+      // The index is on its way out, and is not worth a reconcile. But it takes live changes under the new rules, so it
+      // will need one under any rules if the reindex is given up.
+      set_unconfirmed(target);
+      print.clear();
+    } else if (newcomers == Newcomers::fill) {
+      set_unconfirmed(target);
+      repairs_.queue(reconcile_job(target, name, true, "its rules have changed"));
+    }
+  }
+  if (!backfill.tables.empty()) {
+    // An index of ours may hold what an earlier state, or an import that was cut short, left in it.
+    backfill.sweep = state.tables.empty() && indices_.has_past(target);
+    if (!state.tables.empty()) backfill.reason = fmt::format("{} is new to it", backfill.tables.front().text());
+  }
+  // In one step, because a job passes over a table that the registry does not have.
+  registry_.update(target, [&](IndexState& fresh) {
+    if (!backfill.tables.empty()) repairs_.queue(std::move(backfill));
+    for (const auto& [name, print] : fingerprints) fresh.tables[name].fingerprint = print;
+  });
+}
+
+// Deals with followed tables that have lost their rule, or are gone.
+void Admission::dismiss(const Catalog& tables) {
+  for (const auto& [target, state] : registry_.all()) {
+    if (layout_.is_being_replaced(target)) continue;
+    std::vector<TableName> ruleless;
+    for (const auto& [name, table] : state.tables) {
+      if (layout_.routes_from(name, target).empty()) {
+        ruleless.push_back(name);
+      } else if (!tables.contains(name) && table.problem.empty()) {
+        repairs_.queue(reconcile_job(target, name, false, fmt::format("{} is gone", name.text())));
+      }
+    }
+    if (ruleless.empty()) continue;
+    if (ruleless.size() == state.tables.size()) {
+      log::info("{} has no rule any more, and is left as it is", target);
+      jobs_.cancel_all(target, is_stored);
+      backlogs_.forget(target);
+      registry_.erase(target);
+      continue;
+    }
+    set_unconfirmed(target);
+    repairs_.queue(reconcile_job(target, std::nullopt, true, ruleless.front().text() + " has no rule any more"));
+    registry_.update(target, [&](IndexState& fresh) {
+      for (const TableName& name : ruleless) fresh.tables.erase(name);
+    });
+  }
+}
+
+void Admission::set_unconfirmed(const std::string& target) {
+  registry_.update(target, [](IndexState& state) { state.unconfirmed = true; });
+}
+
+void Admission::prepare(const std::vector<const RoutePlan*>& plans, Binding binding) {
+  health_.persist("indices", stop_, [&] { indices_.prepare(layout_, plans, binding, stop_); });
+}
+
+void Admission::start_over() {
+  for (const auto& [target, state] : registry_.all()) {
+    jobs_.cancel_all(target, is_stored);
+    registry_.update(target, [](IndexState& kept) { kept.tables.clear(); });
+  }
+}
+
+bool Admission::needs_repairs(const std::string& target, const TableName& table) const {
+  const auto known = registry_.find(target, table);
+  return known && (!layout_.is_being_replaced(target) ||
+                   known->fingerprint == fingerprint_of(layout_.routes_from(table, target)));
+}
+
+}  // namespace tailrace

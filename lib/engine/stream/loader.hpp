@@ -1,0 +1,33 @@
+#pragma once
+
+#include <list>
+
+#include "lib/engine/stream/transaction_buffer.hpp"
+
+namespace tailrace {
+
+// Writes the rows of one table of a dump. What the rows alone cannot give is left to a reconcile.
+class Loader final : public TableLoader {
+ public:
+  // That reconcile goes into `later`. Throws SetupError if a rule does not fit the table.
+  Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, Followups& later);
+
+  const std::list<RoutePlan>& plans() const { return plans_; }
+  void doubt(const RoutePlan& plan, const char* reason);
+
+  const Places& wanted() const override { return wanted_; }
+  void add(Row row) override;
+
+ private:
+  void write(const RoutePlan& plan, Row row);
+
+  TransactionBuffer& buffer_;
+  Followups& later_;
+  std::list<RoutePlan> plans_;
+  std::set<const RoutePlan*> doubted_;
+  Places wanted_;
+  Buffer scratch_;
+  std::vector<Cell> completed_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,49 @@
+// What tailrace remembers of each index.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "protocol/schema.hpp"
+
+namespace tailrace {
+
+// A table whose rows are in an index, or will be once a job is done.
+struct FollowedTable {
+  std::string fingerprint;  // Of its rules. Empty if its documents may have been made by several versions of them.
+  std::string problem;      // Why its documents are not kept up, for example that it was dropped.
+
+  bool operator==(const FollowedTable&) const = default;
+};
+
+struct IndexState {
+  std::string concrete;  // The index that was behind the name when we last looked.
+  std::string uuid;
+  std::string writer;  // This state's name in the index's _meta.
+  std::string drift;   // Why the index is known to differ.
+  // The rules or the index behind the name have changed, and no sweep has finished since. Until one has, a sweep
+  // counts before it deletes, and is held if it would delete too much.
+  bool unconfirmed = false;
+  std::string undeleted;  // Why the last sweep left documents that no row makes.
+  std::map<TableName, FollowedTable> tables;
+
+  bool operator==(const IndexState&) const = default;
+};
+
+// By target.
+using IndexStates = std::map<std::string, IndexState>;
+
+// A sentence for each way in which the index is known to differ, apart from dead letters.
+std::vector<std::string> problems_of(const std::string& target, const IndexState& state);
+std::string describe_drift(const std::string& target, const std::string& why);
+
+// For each table and excluded column, the other columns that the table has had. Columns are named in lower case.
+using ColumnsBeside = std::map<std::pair<TableName, std::string>, std::set<std::string>>;
+
+// "films-000002" from "films" and 2, and back.
+std::string generation_name(const std::string& alias, unsigned number);
+std::string alias_of(const std::string& generation);
+
+}  // namespace tailrace

@@ -1,0 +1,83 @@
+// Ways to name rows and documents. They hold only names and text, so that a checkpoint can store them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/config/rule.hpp"
+#include "protocol/row.hpp"
+
+namespace tailrace {
+
+// Columns of a table, by their place in it.
+using Places = std::vector<size_t>;
+Places union_of(Places places, const Places& more);
+std::vector<std::string> names_of(const Table& table, const Places& places);
+
+// The values of some columns, spelled as in a Cell.
+using Tuple = std::vector<std::string>;
+// Returns nothing if one of the cells is NULL or unknown.
+std::optional<Tuple> tuple_of(Row row, const Places& places);
+
+// One step from a table to a related one.
+struct Hop {
+  TableName table;
+  JoinColumns on;
+
+  bool operator==(const Hop&) const = default;
+  auto operator<=>(const Hop&) const = default;
+};
+
+// Picks the rows of `root` from which the hops lead to a row with given values in `columns`. With no columns,
+// the values are those that the last hop joins on, and their row need not exist any more.
+struct Lookup {
+  std::string target;
+  TableName root;
+  std::vector<Hop> hops;
+  std::vector<std::string> columns;
+
+  bool operator==(const Lookup&) const = default;
+  auto operator<=>(const Lookup&) const = default;
+};
+
+struct DocumentRef {
+  std::string id;
+  std::string routing;
+
+  bool operator==(const DocumentRef&) const = default;
+  auto operator<=>(const DocumentRef&) const = default;
+};
+
+// Documents that are out of date, and whose content has to be read from the tables.
+struct DirtyKeys {
+  // The documents of these rows are to be written again.
+  std::map<Lookup, std::set<Tuple>> lookups;
+  // By target. Each of these is to be written again, or deleted if no rule makes it.
+  std::map<std::string, std::set<DocumentRef>> rechecks;
+
+  bool empty() const { return lookups.empty() && rechecks.empty(); }
+  size_t size() const;
+  void absorb(DirtyKeys&& other);
+  // Moves out up to `most` keys, from the one at `offset` on.
+  DirtyKeys extract(size_t offset, size_t most);
+  void subtract(const DirtyKeys& other);
+  // Moves out all keys.
+  std::map<std::string, DirtyKeys> split_by_target();
+  // Gives all keys to another target.
+  void retarget(const std::string& target);
+
+  bool operator==(const DirtyKeys&) const = default;
+};
+
+// The key of the last row that was read. It is empty at the start.
+struct Cursor {
+  std::string order;  // Describes the key. If an ALTER changes how rows sort, the read starts again.
+  Tuple values;
+
+  bool operator==(const Cursor&) const = default;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,129 @@
+// Reads the documents that an index holds.
+
+#include <boost/json/serialize.hpp>
+
+#include "lib/base/log.hpp"
+#include "lib/sink/elastic/indices.hpp"
+#include "protocol/bulk_reply.hpp"
+#include "protocol/decode_error.hpp"
+#include "protocol/json/write.hpp"
+#include "protocol/search_reply.hpp"
+
+namespace tailrace {
+namespace {
+
+using boost::json::object;
+using boost::json::serialize;
+
+constexpr auto kKeepAlive = "10m";
+constexpr int kScrollPage = 2000;
+
+search::Reply read_reply(http::Response& response, const std::string& index) try {
+  if (response.status != 200) throw DecodeError{bulk::describe_refusal(response.status, response.body)};
+  return search::read_reply(response.body);
+} catch (const DecodeError& error) {
+  throw Outage{fmt::format("cannot read {}: {}", index, error.what())};
+}
+
+boost::json::value or_all(const boost::json::value& query) {
+  if (!query.is_null()) return query;
+  return object{{"match_all", object{}}};
+}
+
+// Returns false if there is no such index.
+bool refresh(SinkClient& client, const std::string& index, const std::stop_token& stop) {
+  const auto answer = client.ask("POST", path_of(index, "/_refresh"), {}, stop);
+  if (answer.error_type() == "index_not_found_exception") return false;
+  if (at_path(answer.expect_success("refresh " + index), "/_shards/failed") != 0)
+    throw Outage{fmt::format("some shards of {} were not refreshed", index)};
+  return true;
+}
+
+class Scroll final : public Listing {
+ public:
+  Scroll(SinkClient& sink, std::string index, boost::json::value query)
+      : sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
+  Scroll(const Scroll&) = delete;
+  ~Scroll() override;
+
+  std::vector<DocumentRef> next(const std::stop_token& stop) override;
+  bool has_begun() const override { return !id_.empty(); }
+
+ private:
+  SinkClient& sink_;
+  const std::string index_;
+  const boost::json::value query_;
+  std::string id_;
+};
+
+}  // namespace
+
+std::unique_ptr<Listing> ElasticIndices::list(const std::string& index, boost::json::value query) {
+  return std::make_unique<Scroll>(client_, index, std::move(query));
+}
+
+std::optional<uint64_t> ElasticIndices::count(const std::string& index, const boost::json::value& query,
+                                              const std::stop_token& stop) {
+  if (!refresh(client_, index, stop)) return 0;
+  const auto answer = client_.ask("POST", path_of(index, "/_count"), serialize(object{{"query", or_all(query)}}), stop);
+  if (answer.status == 400 && !query.is_null()) return std::nullopt;
+  const auto* count = at_path(answer.expect_success("count the documents of " + index), "/count").if_int64();
+  if (count == nullptr || at_path(answer.body, "/_shards/failed") != 0)
+    throw Outage{fmt::format("some shards of {} were not counted", index)};
+  return static_cast<uint64_t>(*count);
+}
+
+std::vector<StoredDocument> ElasticIndices::get(const std::string& index, const std::vector<DocumentRef>& refs,
+                                                Content content, const std::stop_token& stop) {
+  if (refs.empty()) return {};
+  Buffer body;
+  for (const DocumentRef& ref : refs) {
+    body.append(body.empty() ? R"({"docs":[{"_id":)" : R"(},{"_id":)");
+    json::append_string(ref.id, body);
+    if (ref.routing.empty()) continue;
+    body.append(R"(,"routing":)");
+    json::append_string(ref.routing, body);
+  }
+  body.append("}]}");
+  // Without its source, a document comes with its routing only if that is asked for.
+  const auto* request = content == Content::whole ? "/_mget" : "/_mget?_source=false&stored_fields=_routing";
+  auto response = client_.call("POST", path_of(index, request), body.view(), stop);
+  auto reply = read_reply(response, index);
+  if (reply.hits.size() != refs.size()) {
+    throw Outage{fmt::format("{} answers for {} of {} documents", index, reply.hits.size(), refs.size())};
+  }
+  std::vector<StoredDocument> documents;
+  documents.reserve(refs.size());
+  for (search::Hit& hit : reply.hits) documents.push_back({hit.found, std::move(hit.routing), std::string{hit.source}});
+  return documents;
+}
+
+Scroll::~Scroll() {
+  if (id_.empty()) return;
+  try {
+    sink_.call("DELETE", "/_search/scroll", serialize(object{{"scroll_id", id_}}), TimeLimit{1s}.token());
+  } catch (const std::exception& error) {
+    log::debug("a scroll is left to expire: {}", error.what());
+  }
+}
+
+std::vector<DocumentRef> Scroll::next(const std::stop_token& stop) {
+  http::Response response;
+  if (const auto id = std::exchange(id_, {}); id.empty()) {
+    if (!refresh(sink_, index_, stop)) return {};
+    const object search{{"query", or_all(query_)}, {"size", kScrollPage}, {"_source", false}, {"sort", "_doc"}};
+    const auto path = path_of(index_, "/_search?allow_partial_search_results=false&scroll=") + kKeepAlive;
+    response = sink_.call("POST", path, serialize(search), stop);
+  } else {
+    response =
+        sink_.call("POST", "/_search/scroll", serialize(object{{"scroll", kKeepAlive}, {"scroll_id", id}}), stop);
+  }
+  auto reply = read_reply(response, index_);
+  id_ = std::move(reply.scroll_id);
+  std::vector<DocumentRef> refs;
+  refs.reserve(reply.hits.size());
+  for (search::Hit& hit : reply.hits) refs.push_back({std::move(hit.id), std::move(hit.routing)});
+  return refs;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,180 @@
+#include "lib/sink/elastic/elastic_sink.hpp"
+
+#include "lib/base/log.hpp"
+#include "lib/sink/elastic/indices.hpp"
+
+namespace tailrace {
+namespace {
+
+const std::string kSubject = "sink";
+
+// While a backlog keeps replacing the actions that wait, sending them would be work for nothing.
+constexpr uint64_t kHotActions = 200;
+constexpr auto kHotFor = 20ms;
+constexpr auto kLongestHold = 1s;
+
+template <typename Unit>
+int64_t since_1970() {
+  return duration_cast<Unit>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+bulk::Reply bulk_reply_in(http::Response& response, size_t actions) {
+  using enum bulk::Reply::Kind;
+  if (response.failure == http::Response::Failure::none)
+    return bulk::read_reply(response.status, response.body, actions);
+  return {response.failure == http::Response::Failure::silence ? overloaded : failed, std::move(response.body)};
+}
+
+}  // namespace
+
+ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stored_ceiling, DeadLetters dead_letters)
+    : config_{config},
+      health_{health},
+
+      // The sink is told to stop waiting for a missing shard before we stop waiting for the sink.
+      path_{fmt::format("/_bulk?require_alias=true&filter_path={}&timeout={}ms", percent_encode(bulk::kReplyFilter),
+                        config.timeout.count() * 2 / 3)},
+      // For each lane a request in flight and one gathering, and as much again as two of them.
+      capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
+      pool_{config, config.concurrency},
+      requests_(config.concurrency),
+      lanes_{{config.concurrency, config.max_batch_bytes, config.stop_on_reject ? 0 : config.max_dead_letters},
+             Versions{static_cast<uint64_t>(since_1970<std::chrono::microseconds>()), stored_ceiling},
+             std::move(dead_letters)} {}
+
+void ElasticSink::submit(const Actions& actions) {
+  {
+    const std::scoped_lock lock{lanes_mutex_};
+    const uint64_t before = lanes_.figures().coalesced;
+    for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at]);
+    const uint64_t replaced = lanes_.figures().coalesced - before;
+    if (replaced >= kHotActions && 2 * replaced > actions.size()) hot_until_ = Clock::now() + kHotFor;
+  }
+  pool_.wake();
+}
+
+void ElasticSink::run(const std::stop_token& stop) {
+  const std::stop_callback wake{stop, [&] { pool_.wake(); }};
+  while (!stop.stop_requested()) {
+    for (auto& [lane, response] : pool_.wait(dispatch()))
+      settle(lane, bulk_reply_in(response, requests_[lane].actions));
+  }
+}
+
+// Starts a request on each lane that can take one, and returns how long there will be nothing more to start.
+Clock::duration ElasticSink::dispatch() {
+  Clock::duration idle = 1s;
+  if (!hooks_.may_send()) return idle;
+  for (size_t lane = 0; lane < requests_.size(); ++lane) {
+    LaneRequest& request = requests_[lane];
+    if (const auto pause = request.not_before - Clock::now(); pause > 0s) {
+      idle = std::min(idle, pause);
+      continue;
+    }
+    std::unique_lock lock{lanes_mutex_};
+    if (lanes_.versions().running_low()) hooks_.ceiling_needed();
+    if (!lanes_.ready(lane)) continue;
+    if (const auto pause = std::min(hot_until_, request.sent + kLongestHold) - Clock::now(); pause > 0s) {
+      idle = std::min(idle, pause);
+      continue;
+    }
+    request.sent = Clock::now();
+    request.actions = lanes_.take(lane, request.body);
+
+    lock.unlock();
+
+    if (request.actions > 0) {
+      pool_.start(lane, {"POST", path_, request.body.view(), "application/x-ndjson"});
+    } else {
+      settle(lane, {bulk::Reply::Kind::items});
+    }
+    idle = 0s;
+  }
+  return idle;
+}
+
+void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
+  std::unique_lock lock{lanes_mutex_};
+  auto settlement = lanes_.settle(lane, reply, since_1970<std::chrono::seconds>(), hooks_.take_back != nullptr);
+  // Under the lock, so that no checkpoint counts them as delivered before it can see them in a backlog.
+  for (Returned& returned : settlement.returned) hooks_.take_back(std::move(returned));
+  lock.unlock();
+  room_.notify_all();
+
+  LaneRequest& request = requests_[lane];
+  request.body.clear();
+  if (settlement.progressed) request.backoff.reset();
+  if (!settlement.trouble.empty()) request.not_before = Clock::now() + request.backoff.next();
+  // A request that only lost some of its items is the sink's way to slow us down, and no outage.
+  request.troubled = !settlement.trouble.empty() && !settlement.progressed;
+  if (request.troubled) {
+    health_.fail(kSubject, settlement.trouble);
+  } else if (settlement.trouble.empty() && std::ranges::none_of(requests_, &LaneRequest::troubled)) {
+    health_.clear(kSubject);
+  }
+  report(settlement);
+}
+
+void ElasticSink::report(const Lanes::Settlement& settlement) {
+  if (!settlement.refusals.empty() && Clock::now() - last_refusal_logged_ > 10s) {
+    last_refusal_logged_ = Clock::now();
+    health_.note(kSubject, settlement.refusals.front() + "; `tailrace dead-letters list` shows all refused documents");
+  }
+  if (settlement.overflow.empty()) return;
+  throw std::runtime_error{fmt::format(
+      "{}; stopping before it, as {}. Mend the mapping and start again or, as a replay brings the row as it was, allow "
+      "the dead letter for one run",
+      settlement.overflow,
+      config_.stop_on_reject ? "on_reject = \"stop\" asks"
+                             : fmt::format("sink.max_dead_letters = {} is reached", config_.max_dead_letters))};
+}
+
+void ElasticSink::wait_for_room(const std::stop_token& stop) {
+  std::unique_lock lock{lanes_mutex_};
+  if (!room_.wait(lock, stop, [&] { return lanes_.figures().held_bytes < capacity_bytes_; })) throw Stopped{};
+}
+
+bool ElasticSink::has_room_for_jobs() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.figures().held_bytes < capacity_bytes_ / 2;
+}
+
+Ticket ElasticSink::submitted() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.submitted();
+}
+
+Ticket ElasticSink::delivered() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.delivered();
+}
+
+uint64_t ElasticSink::wanted_ceiling() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.versions().wanted_ceiling();
+}
+
+void ElasticSink::ceiling_stored(uint64_t ceiling) {
+  const std::scoped_lock lock{lanes_mutex_};
+  lanes_.versions().ceiling_stored(ceiling);
+  pool_.wake();
+}
+
+DeadLetters ElasticSink::dead_letters() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.dead_letters();
+}
+
+void ElasticSink::drop_dead_letters(const std::string& target, const std::optional<std::string>& id) {
+  const std::scoped_lock lock{lanes_mutex_};
+  lanes_.drop_dead_letters(target, id);
+}
+
+SinkFigures ElasticSink::figures() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return lanes_.figures();
+}
+
+std::unique_ptr<IndexClient> ElasticSink::connect() { return std::make_unique<ElasticIndices>(config_); }
+
+}  // namespace tailrace

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+
+#include <condition_variable>
+#include "lib/base/health.hpp"
+#include "lib/sink/elastic/http.hpp"
+#include "lib/sink/lanes.hpp"
+
+namespace tailrace {
+
+// Elasticsearch or OpenSearch. It drives the lanes, and adds what they leave out: a lock, connections and pauses.
+class ElasticSink final : public Sink {
+ public:
+  // The last two arguments are those that the checkpoint holds.
+  ElasticSink(const SinkConfig& config, Health& health, uint64_t stored_ceiling, DeadLetters dead_letters);
+
+  void set_hooks(Hooks hooks) override { hooks_ = std::move(hooks); }
+  void run(const std::stop_token& stop) override;
+  std::unique_ptr<IndexClient> connect() override;
+
+  void submit(const Actions& actions) override;
+  void wait_for_room(const std::stop_token& stop) override;
+  bool has_room_for_jobs() override;
+  Ticket submitted() override;
+  Ticket delivered() override;
+
+  DeadLetters dead_letters() override;
+  void drop_dead_letters(const std::string& target, const std::optional<std::string>& id) override;
+  uint64_t wanted_ceiling() override;
+  void ceiling_stored(uint64_t ceiling) override;
+  SinkFigures figures() override;
+
+ private:
+  // A lane's request in flight, and when it may send the next one.
+  struct LaneRequest {
+    Buffer body;
+    size_t actions = 0;
+    Backoff backoff;
+    Clock::time_point not_before;
+    Clock::time_point sent;
+    bool troubled = false;
+  };
+
+  Clock::duration dispatch();
+  void settle(size_t lane, const bulk::Reply& reply);
+  void report(const Lanes::Settlement& settlement);
+
+  const SinkConfig& config_;
+  Health& health_;
+  Hooks hooks_;
+  const std::string path_;
+  const size_t capacity_bytes_;
+  http::Pool pool_;
+  std::vector<LaneRequest> requests_;
+  Clock::time_point last_refusal_logged_;
+
+  std::mutex lanes_mutex_;
+  std::condition_variable_any room_;
+  Lanes lanes_;
+  Clock::time_point hot_until_;
+};
+
+}  // namespace tailrace

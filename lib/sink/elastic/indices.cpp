@@ -1,0 +1,162 @@
+#include "lib/sink/elastic/indices.hpp"
+
+#include <boost/json/serialize.hpp>
+#include <charconv>
+
+#include "lib/base/log.hpp"
+#include "lib/model/index_state.hpp"
+
+namespace tailrace {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+using boost::json::serialize;
+
+object add_alias(const std::string& index, std::string_view alias, object definition) {
+  definition["index"] = index;
+  definition["alias"] = alias;
+  return {{"add", std::move(definition)}};
+}
+
+object remove_alias(const std::string& index, std::string_view alias) {
+  return {{"remove", {{"index", index}, {"alias", alias}}}};
+}
+
+object remove_index(const std::string& index) { return {{"remove_index", object{{"index", index}}}}; }
+
+object write_alias() { return {{"is_write_index", true}}; }
+
+// Nobody is to search a generation while it fills. The index itself remembers what promote() has to restore, so a
+// crash loses nothing.
+void hide_until_promoted(object& body) {
+  object& settings = member_object(body, "settings");
+  object& meta = member_object(member_object(member_object(body, "mappings"), "_meta"), "tailrace");
+  meta["refresh_interval"] = std::exchange(settings["index.refresh_interval"], "-1");
+  meta["aliases"] = std::exchange(member_object(body, "aliases"), {});
+}
+
+// The other refusals with status 400 depend on the cluster's state, and may pass.
+bool refuses_body(const JsonClient::Answer& answer) {
+  const auto type = answer.error_type();
+  return answer.status == 400 && type != "resource_already_exists_exception" &&
+         type != "invalid_alias_name_exception" && answer.refusal.find("shards open") == std::string::npos;
+}
+
+}  // namespace
+
+std::optional<IndexInfo> ElasticIndices::find(const std::string& name, const std::stop_token& stop) {
+  const auto answer = client_.ask("GET", path_of(name, "?expand_wildcards=all"), {}, stop);
+  if (answer.error_type() == "index_not_found_exception") return std::nullopt;
+  IndexInfo info;
+  for (const auto& [concrete, index] : object_at(answer.expect_success("look up the index " + name), "")) {
+    const object& aliases = object_at(index, "/aliases");
+    const auto* alias = aliases.if_contains(name);
+    if (info.members.empty() || (alias != nullptr && at_path(*alias, "/is_write_index") == true)) {
+      info.concrete = concrete;
+      info.uuid = text_at(index, "/settings/index/uuid");
+      info.mappings = at_path(index, "/mappings");
+      info.settings = at_path(index, "/settings");
+    }
+    info.members.emplace_back(concrete);
+    info.aliases.insert(aliases.begin(), aliases.end());
+    info.is_data_stream |= concrete != name && !text_at(index, "/data_stream").empty();
+  }
+  if (info.members.empty()) return std::nullopt;
+  info.aliased = info.concrete != name;
+  return info;
+}
+
+std::optional<IndexInfo> ElasticIndices::create(NewIndex index, const std::stop_token& stop) {
+  const std::string& name = index.name;
+  const std::string concrete = index.is_generation ? name : next_generation(name, stop);
+  if (index.is_generation) {
+    hide_until_promoted(index.body);
+  } else if (!index.replaces_index) {
+    member_object(index.body, "aliases")[name] = write_alias();
+  }
+  const auto answer = client_.ask("PUT", path_of(concrete), serialize(index.body), stop);
+  if (refuses_body(answer)) {
+    throw SetupError{
+        fmt::format("{}: the sink will not create the index {}: {}", index.origin, concrete, answer.refusal),
+        "correct the rule's mapping, or what the sink names"};
+  }
+  answer.expect_success("create the index " + concrete);
+  if (index.replaces_index)
+    change_aliases({add_alias(concrete, name, write_alias()), remove_index(name)}, "restore the alias " + name, stop);
+  log::info("created the index {}{}", concrete, index.is_generation ? "" : " behind the alias " + name);
+
+  auto created = find(name, stop);
+  if (!created) throw Outage{fmt::format("the index {} vanished as soon as it was created", name)};
+  if (index.is_generation && !created->aliases.empty()) {
+    // A template has added these.
+    array actions;
+    for (const auto& alias : created->aliases) actions.push_back(remove_alias(concrete, alias.key()));
+    change_aliases(std::move(actions), "take its aliases off " + concrete, stop);
+  }
+  return created;
+}
+
+std::optional<std::string> ElasticIndices::extend_mapping(const IndexInfo& index, const object& change,
+                                                          const std::stop_token& stop) {
+  const auto answer = client_.ask("PUT", path_of(index.concrete, "/_mapping"), serialize(change), stop);
+  if (answer.status == 400) return answer.refusal;
+  answer.expect_success("extend the mapping of " + index.concrete);
+  return std::nullopt;
+}
+
+// Release 0.1 set this during one-shot commands, in a spelling that no person would use, and a crash left it there.
+void ElasticIndices::clean_up(const IndexInfo& index, const std::stop_token& stop) try {
+  if (text_at(index.settings, "/index/search/idle/after") != "0micros") return;
+  client_.ask("PUT", path_of(index.concrete, "/_settings"), R"({"search.idle.after":null})", stop)
+      .expect_success("reset search.idle.after on " + index.concrete);
+} catch (const Outage& outage) {
+  // It only delays searches, and the next look at the index tries again.
+  log::debug("{}", outage.what());
+}
+
+std::string ElasticIndices::next_generation(const std::string& alias, const std::stop_token& stop) {
+  const auto answer = client_.ask("GET", path_of(alias + "-", "*/_alias?expand_wildcards=all"), {}, stop);
+  unsigned highest = 0;
+  for (const auto& [name, index] : object_at(answer.expect_success("list the generations of " + alias), "")) {
+    unsigned number = 0;
+    std::from_chars(name.data() + std::min(name.size(), alias.size() + 1), name.data() + name.size(), number);
+    if (name == generation_name(alias, number)) highest = std::max(highest, number);
+  }
+  return generation_name(alias, highest + 1);
+}
+
+void ElasticIndices::promote(const IndexInfo& generation, const std::optional<IndexInfo>& old,
+                             const std::stop_token& stop) {
+  const std::string& name = generation.concrete;
+  const std::string alias = alias_of(name);
+  const object settings{{"refresh_interval", at_path(generation.mappings, "/_meta/tailrace/refresh_interval")}};
+  client_.ask("PUT", path_of(name, "/_settings"), serialize(settings), stop).expect_success("turn refreshes on");
+  client_.ask("POST", path_of(name, "/_refresh"), {}, stop).expect_success("refresh " + name);
+  if (old && old->concrete == name) return;
+
+  // What the config declares wins over what the old index has.
+  object aliases = object_at(generation.mappings, "/_meta/tailrace/aliases");
+  array actions;
+  if (old) aliases.insert(old->aliases.begin(), old->aliases.end());
+  if (old && !old->aliased) actions.push_back(remove_index(alias));
+  for (const std::string& member : old && old->aliased ? old->members : std::vector<std::string>{}) {
+    if (member == name) continue;
+    const IndexInfo index = find(member, stop).value_or(IndexInfo{});
+    for (const auto& each : index.aliases) actions.push_back(remove_alias(member, each.key()));
+  }
+  member_object(aliases, alias)["is_write_index"] = true;
+  for (const auto& each : aliases) actions.push_back(add_alias(name, each.key(), object_at(each.value(), "")));
+  change_aliases(std::move(actions), "move the alias " + alias, stop);
+}
+
+void ElasticIndices::remove(const std::string& concrete, const std::stop_token& stop) {
+  const auto answer = client_.ask("DELETE", path_of(concrete), {}, stop);
+  if (answer.status != 404) answer.expect_success("delete " + concrete);
+}
+
+void ElasticIndices::change_aliases(array actions, const std::string& what, const std::stop_token& stop) {
+  client_.ask("POST", "/_aliases", serialize(object{{"actions", std::move(actions)}}), stop).expect_success(what);
+}
+
+}  // namespace tailrace

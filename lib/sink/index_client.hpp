@@ -1,0 +1,97 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "lib/base/json.hpp"
+#include "lib/document/mapping.hpp"
+#include "lib/model/keys.hpp"
+
+namespace tailrace {
+
+// What the sink holds under a name.
+struct IndexInfo {
+  std::string concrete;  // Behind an alias, the index that takes writes.
+  std::string uuid;
+  bool aliased = false;
+  bool is_data_stream = false;
+  std::vector<std::string> members;  // All indices behind the name.
+  boost::json::value mappings;
+  boost::json::value settings;
+  boost::json::object aliases;  // Those of all members, with their filters and routing.
+
+  // The states that write to it, as an object, if tailrace created it. Otherwise null.
+  const boost::json::value& writers() const { return at_path(mappings, "/_meta/tailrace/writers"); }
+};
+
+struct NewIndex {
+  std::string name;
+  // If so, `name` is the concrete index, and nobody is to search it until promote(). Otherwise it becomes an alias.
+  bool is_generation = false;
+  bool replaces_index = false;  // An index has that name now, and is removed.
+  boost::json::object body;
+  std::string origin;  // Where the config has the mapping.
+};
+
+struct StoredDocument {
+  bool found = false;
+  std::string routing;
+  std::string source;
+};
+
+// Goes through the documents that matched a query when the listing began.
+class Listing {
+ public:
+  virtual ~Listing() = default;
+
+  // Returns nothing at the end. After an exception it starts again, since a page may have been lost.
+  virtual std::vector<DocumentRef> next(const std::stop_token& stop) = 0;
+  virtual bool has_begun() const = 0;
+};
+
+// Looks at the sink's indices and manages them, for one thread at a time.
+//
+// Calls throw Outage if the sink does not give a whole answer, so a failure never passes for a missing index or
+// document.
+class IndexClient {
+ public:
+  enum class Content { none, whole };
+
+  virtual ~IndexClient() = default;
+
+  // Also serves to ask whether the sink is there. Throws SetupError if it refuses our credentials.
+  virtual SinkFlavour identify(const std::stop_token& stop) = 0;
+  virtual std::optional<IndexInfo> find(const std::string& name, const std::stop_token& stop) = 0;
+  // What the index templates give to a new index for this alias, as the body of a request to create it.
+  virtual boost::json::object template_for(const std::string& alias, const std::stop_token& stop) = 0;
+  // Returns nothing if this sink keeps no indices. Throws SetupError if it will never accept the body.
+  virtual std::optional<IndexInfo> create(NewIndex index, const std::stop_token& stop) = 0;
+  // Adds fields or _meta. Returns the sink's reason if it will never accept them.
+  virtual std::optional<std::string> extend_mapping(const IndexInfo& index, const boost::json::object& change,
+                                                    const std::stop_token& stop) = 0;
+  // Undoes what an earlier release may have left on the index.
+  virtual void clean_up(const IndexInfo& /*index*/, const std::stop_token& /*stop*/) {}
+
+  virtual std::string next_generation(const std::string& alias, const std::stop_token& stop) = 0;
+  // Moves the generation's alias to it in one step, together with all other aliases of the `old` index.
+  virtual void promote(const IndexInfo& generation, const std::optional<IndexInfo>& old,
+                       const std::stop_token& stop) = 0;
+  virtual void remove(const std::string& concrete, const std::stop_token& stop) = 0;
+
+  // These three see every write that was acknowledged.
+  // A null query stands for all documents. count() returns nothing if the sink refuses the query.
+  virtual std::optional<uint64_t> count(const std::string& index, const boost::json::value& query,
+                                        const std::stop_token& stop) = 0;
+  virtual std::vector<StoredDocument> get(const std::string& index, const std::vector<DocumentRef>& refs,
+                                          Content content, const std::stop_token& stop) = 0;
+  // It may give more documents than match. Returns null if this sink cannot be read.
+  virtual std::unique_ptr<Listing> list(const std::string& index, boost::json::value query) = 0;
+};
+
+// Why documents cannot be kept right under this name, if they cannot.
+std::optional<SetupError> unfit_for_writing(const std::string& name, const IndexInfo& index);
+
+}  // namespace tailrace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "lib/sink/index_client.hpp"
+
+namespace tailrace {
+
+// Whose documents an index holds, as far as one state can tell from the index's _meta.
+class Ownership {
+ public:
+  enum class Claim { ours, theirs, disputed };
+
+  Ownership(const std::optional<IndexInfo>& index, const std::string& writer);
+
+  bool is_made_by_tailrace() const { return made_by_tailrace_; }
+  bool is_shared() const { return !other_prefixes_.empty(); }
+  // Among several writers, an id is that of the one with the longest prefix that fits it.
+  Claim claim(std::string_view id) const;
+
+ private:
+  bool made_by_tailrace_ = false;
+  std::vector<std::string> own_prefixes_;
+  std::vector<std::string> other_prefixes_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,151 @@
+#include "lib/source/query.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "lib/base/digest.hpp"
+
+namespace tailrace {
+namespace {
+
+// Joins what `piece(index)` gives for each index below `count`.
+std::string joined(size_t count, std::string_view separator, auto&& piece) {
+  std::string text;
+  for (size_t index = 0; index < count; ++index) text.append(index == 0 ? "" : separator).append(piece(index));
+  return text;
+}
+
+// Tuples of equalities, gathered into as few IN lists as an index can serve.
+class Alternatives {
+ public:
+  void add(const std::vector<Equality>& tuple, const Table& table, const Places& places) {
+    std::string labels;
+    std::vector<std::string_view> operands;
+    std::vector<std::string_view> constants;
+    for (size_t part = 0; part < tuple.size(); ++part) {
+      const Type type = table.columns[places[part]].type;
+      // MariaDB uses no index for a list of rows that has an ENUM or SET in it.
+      if ((type == Type::enumeration || type == Type::set) && (!operands.empty() || part + 1 < tuple.size())) {
+        labels += fmt::format("{} = {} AND ", tuple[part].operand, tuple[part].constant);
+      } else {
+        operands.push_back(tuple[part].operand);
+        constants.push_back(tuple[part].constant);
+      }
+    }
+    std::string& list = lists_[fmt::format("{}({})", labels, fmt::join(operands, ", "))];
+    if (!list.empty()) list += ',';
+    list += constants.size() == 1 ? std::string{constants.front()} : fmt::format("({})", fmt::join(constants, ","));
+  }
+
+  std::string text() const {
+    std::string text;
+    for (const auto& [head, list] : lists_) text += fmt::format("{}{} IN ({})", text.empty() ? "" : " OR ", head, list);
+    return lists_.empty() ? "1 = 0" : lists_.size() == 1 ? text : "(" + text + ")";
+  }
+
+ private:
+  std::map<std::string, std::string> lists_;  // By what stands before IN.
+};
+
+}  // namespace
+
+std::string Aliased::columns(const Places& places) const {
+  return joined(places.size(), ", ", [&](size_t part) { return column(places[part]); });
+}
+
+std::string Aliased::selection(const Places& places) const {
+  return joined(places.size(), ", ",
+                [&](size_t part) { return database_.selection(table_.columns[places[part]], column(places[part])); });
+}
+
+std::string Aliased::joined_to(const Aliased& outer, const Places& outer_places, const Places& inner_places) const {
+  return fmt::format("JOIN {} ON {}", from(), joined(inner_places.size(), " AND ", [&](size_t part) {
+                       return column(inner_places[part]) + " = " + outer.column(outer_places[part]);
+                     }));
+}
+
+std::string Aliased::among(const Places& places, std::span<const Tuple> tuples) const {
+  Alternatives alternatives;
+  for (const Tuple& tuple : tuples) {
+    if (tuple.size() != places.size()) continue;
+    std::vector<Equality> exact;
+    std::vector<Equality> by_spelling;
+    bool is_ambiguous = false;
+    for (size_t part = 0; part < places.size(); ++part) {
+      const Column& of = table_.columns[places[part]];
+      auto constant = database_.literal(of, tuple[part]);
+      if (!constant) break;
+      exact.push_back({column(places[part]), std::move(*constant)});
+      const auto spelled = database_.same_spelling(of, exact.back().operand, tuple[part]);
+      is_ambiguous |= spelled.has_value();
+      by_spelling.push_back(spelled.value_or(exact.back()));
+    }
+    if (exact.size() < places.size()) continue;
+    alternatives.add(exact, table_, places);
+    if (is_ambiguous) alternatives.add(by_spelling, table_, places);
+  }
+  return alternatives.text();
+}
+
+KeyPart Aliased::key_part(const Places& key, size_t part) const {
+  if (table_.row_key() == nullptr) return {};
+  const auto& parts = table_.row_key()->parts;
+  const size_t from_end = key.size() - part;
+  return from_end <= parts.size() ? parts[parts.size() - from_end] : KeyPart{};
+}
+
+std::optional<SortKey> Aliased::sort_key(const Places& key, size_t part) const {
+  return database_.sort_key(table_.columns[key[part]], column(key[part]), key_part(key, part).prefix_length > 0);
+}
+
+std::string Aliased::required(std::optional<std::string> sql, size_t place) const {
+  if (sql) return std::move(*sql);
+  throw std::runtime_error{fmt::format("a key of {} has a value in {} that cannot be written as SQL",
+                                       table_.name.text(), table_.columns[place].name)};
+}
+
+std::string Aliased::after(const Places& key, const Tuple& last) const {
+  const auto literal = [&](size_t part) {
+    return required(database_.literal(table_.columns[key[part]], last.at(part)), key[part]);
+  };
+  if (database_.compares_rows()) return fmt::format("({}) > ({})", columns(key), joined(key.size(), ", ", literal));
+  const auto compare = [&](size_t part, char relation) {
+    if (const auto sorted = sort_key(key, part)) return required(sorted->compare(relation, last.at(part)), key[part]);
+    return fmt::format("{} {} {}", column(key[part]), relation, literal(part));
+  };
+  const auto alternatives = joined(key.size(), " OR ", [&](size_t decisive) {
+    return joined(decisive + 1, " AND ", [&](size_t part) {
+      return compare(part, part < decisive ? '=' : key_part(key, part).descending ? '<' : '>');
+    });
+  });
+  return "(" + alternatives + ")";
+}
+
+std::string Aliased::order(const Places& key) const {
+  return joined(key.size(), ", ", [&](size_t part) {
+    const auto sorted = sort_key(key, part);
+    return (sorted ? sorted->order : column(key[part])) + (key_part(key, part).descending ? " DESC" : "");
+  });
+}
+
+std::string Aliased::cursor_selection(const Places& key) const {
+  bool has_sort_key = false;
+  const auto all = joined(key.size(), ", ", [&](size_t part) {
+    const auto sorted = sort_key(key, part);
+    has_sort_key |= sorted.has_value();
+    return sorted ? sorted->selection : selection({key[part]});
+  });
+  return has_sort_key ? all : "";
+}
+
+std::string Aliased::describe_order(const Places& key) const {
+  const auto description = joined(key.size(), ",", [&](size_t part) {
+    const Column& of = table_.columns[key[part]];
+    return fmt::format("{} {} {} {} {} {}", of.name, of.sql_type, of.charset, of.collation, fmt::join(of.labels, ","),
+                       key_part(key, part).descending);
+  });
+  return sha256_hex(table_.name.text() + description + cursor_selection(key)).substr(0, 16);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lib/source/feed.hpp"
+
+namespace tailrace {
+
+// Names the tables and brings no changes. It serves commands that only read the tables.
+class StillFeed final : public Feed {
+ public:
+  StillFeed(Connector connect, Receiver::Newcomers newcomers) : connect_{std::move(connect)}, newcomers_{newcomers} {}
+
+  void run(Receiver& receiver, const std::stop_token& stop) override;
+
+ private:
+  const Connector connect_;
+  const Receiver::Newcomers newcomers_;
+};
+
+}  // namespace tailrace
