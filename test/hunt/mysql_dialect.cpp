@@ -130,14 +130,14 @@ Dialect mysql_dialect(const std::string& kind) {
                         "ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb4 COLLATE utf8mb4_unicode_ci;",
                         "ALTER TABLE {table} DEFAULT CHARACTER SET latin1;",
                         "RENAME TABLE {table} TO away;\nDELETE FROM away LIMIT 1;\nRENAME TABLE away TO {table};",
-                        "CREATE TABLE fresh LIKE {table};\nRENAME TABLE {table} TO stale, fresh TO {table};\n"
-                        "DROP TABLE stale;",
+                        ("CREATE TABLE fresh LIKE {table};\nRENAME TABLE {table} TO stale, fresh TO {table};\n"
+                         "DROP TABLE stale;"),
                         "CREATE TEMPORARY TABLE {table} (x INT); ALTER TABLE {table} ADD y INT; DROP TABLE {table};",
                         "FLUSH BINARY LOGS;"},
       .partition_changes = {"ALTER TABLE {table} TRUNCATE PARTITION p0;", "ALTER TABLE {table} DROP PARTITION p1;",
                             "ALTER TABLE {table} COALESCE PARTITION 1;", "ALTER TABLE {table} REMOVE PARTITIONING;",
-                            "CREATE TABLE spare LIKE {table};\nALTER TABLE spare REMOVE PARTITIONING;\n"
-                            "ALTER TABLE {table} EXCHANGE PARTITION p0 WITH TABLE spare;\nDROP TABLE spare;"},
+                            ("CREATE TABLE spare LIKE {table};\nALTER TABLE spare REMOVE PARTITIONING;\n"
+                             "ALTER TABLE {table} EXCHANGE PARTITION p0 WITH TABLE spare;\nDROP TABLE spare;")},
       .reconciles = {"-- @repair", "-- @skip"},
       .beginnings = {"-- @sync", "-- @start", "-- @sync", "-- @start", "-- @dump"}};
   for (const auto& types : {mysql_numbers(), mysql_times(), mysql_texts(kind), mysql_labels(), mysql_others(kind)})

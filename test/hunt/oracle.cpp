@@ -69,7 +69,8 @@ Names Oracle::key(const std::string& table) {
 
 std::string Oracle::key_cell(const std::string& table, const std::string& alias) {
   Names parts;
-  for (const auto& name : key(table)) parts.push_back(applied(column(table, name).value, alias + '.' + name));
+  for (const auto& name : key(table))
+    parts.push_back(applied(column(table, name).value, fmt::format("{}.{}", alias, name)));
   return fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", "));
 }
 

@@ -82,8 +82,8 @@ Dialect postgres_dialect() {
       .table_changes = {"TRUNCATE {table};", "SET session_replication_role = replica;", "TRUNCATE {table} CASCADE;",
                         "VACUUM FULL {table};", "ALTER TYPE label RENAME VALUE 'en' TO 'de';",
                         "ALTER TABLE {table} RENAME TO away;\nDELETE FROM away;\nALTER TABLE away RENAME TO {table};",
-                        "ALTER TABLE {table} DISABLE TRIGGER USER;\nDELETE FROM {table};\n"
-                        "ALTER TABLE {table} ENABLE TRIGGER USER;\n-- @install"},
+                        ("ALTER TABLE {table} DISABLE TRIGGER USER;\nDELETE FROM {table};\n"
+                         "ALTER TABLE {table} ENABLE TRIGGER USER;\n-- @install")},
       .partition_changes = {"TRUNCATE {table}_p0;", "ALTER TABLE {table} DETACH PARTITION {table}_p0;",
                             "DROP TABLE {table}_p1;", "DELETE FROM {table}_p1;"},
       .reconciles = {"-- @repair"},

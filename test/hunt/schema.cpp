@@ -7,7 +7,7 @@ namespace tailrace::test::hunt {
 std::string comma_list(const Names& names) { return fmt::to_string(fmt::join(names, ", ")); }
 
 std::string fill(std::string statement, const std::map<std::string, std::string>& values) {
-  for (const auto& [name, value] : values) statement = replace_all(statement, '{' + name + '}', value);
+  for (const auto& [name, value] : values) statement = replace_all(statement, fmt::format("{{{}}}", name), value);
   return statement;
 }
 

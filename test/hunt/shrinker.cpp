@@ -59,8 +59,8 @@ std::string line_without(std::string line, const std::string& column) {
   if (line.starts_with("INSERT") || line.starts_with("REPLACE")) return insert_without(line, column);
   if (!line.starts_with("  PRIMARY KEY") && !line.starts_with("-- @")) return line;
   line += '\n';
-  for (const auto* end : {",", ")", "\n"}) line = replace_all(line, ", " + column + end, end);
-  for (const std::string start : {"(", " "}) line = replace_all(line, start + column + ", ", start);
+  for (const auto* end : {",", ")", "\n"}) line = replace_all(line, fmt::format(", {}{}", column, end), end);
+  for (const std::string start : {"(", " "}) line = replace_all(line, fmt::format("{}{}, ", start, column), start);
   line.pop_back();
   return line;
 }
