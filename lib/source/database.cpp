@@ -6,12 +6,13 @@
 
 namespace tailrace {
 
-void require_same_server(const SourceConfig& source, std::string_view followed, std::string_view reached) {
+void require_same_server(std::string_view followed, std::string_view reached) {
   if (reached == followed) return;
-  throw Outage{fmt::format(
-      "{} led to another server ({}) than the one whose changes are followed ({}); unless it is failing over, point "
-      "source.url at one server, and not at a load balancer",
-      source.address(), reached, followed)};
+  throw Outage{
+      fmt::format("source.url led to another server ({}) than the one whose changes are followed ({}); unless it is "
+                  "failing over, point "
+                  "it at one server, and not at a load balancer",
+                  reached, followed)};
 }
 
 }  // namespace tailrace

@@ -81,7 +81,7 @@ class Database {
 };
 
 // Throws Outage unless the two identities are equal. Another server may lack changes that the feed has delivered.
-void require_same_server(const SourceConfig& source, std::string_view followed, std::string_view reached);
+void require_same_server(std::string_view followed, std::string_view reached);
 
 // Opens a session that can also serve the queries of these rules, which must outlast it.
 using Connector = std::function<std::unique_ptr<Database>(std::vector<const Rule*> rules, const std::stop_token& stop)>;

@@ -69,6 +69,8 @@ class Receiver {
   virtual std::set<TableName> followed() const = 0;
   // Tells this server from others at the same address. Call it before follow().
   virtual void set_server(const std::string& identity) = 0;
+  // Tables are read only from the server with this Database::identity(). Call it on each connection, before follow().
+  virtual void read_only_from(std::string identity) = 0;
   // Takes all tables that matter, as they are today. It prepares their indices, and queues the jobs that they need.
   // With Binding::strict, a new or changed rule that does not fit is a SetupError.
   virtual void follow(const Catalog& today, Newcomers newcomers, Binding binding) = 0;

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
+#include <string>
 
 namespace tailrace {
 
@@ -12,7 +14,20 @@ class SourceEpoch {
   void advance() { ++number_; }
   uint64_t number() const { return number_; }
 
+  // The Database::identity() of the server that the feed follows. It is empty where any server will do.
+  std::string server() const {
+    const std::scoped_lock lock{mutex_};
+    return server_;
+  }
+  void set_server(std::string identity) {
+    const std::scoped_lock lock{mutex_};
+    server_ = std::move(identity);
+    advance();
+  }
+
  private:
+  mutable std::mutex mutex_;
+  std::string server_;
   std::atomic<uint64_t> number_ = 0;
 };
 

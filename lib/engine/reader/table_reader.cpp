@@ -76,6 +76,7 @@ void TableReader::look_afresh(const SourceEpoch& epoch) {
     timeout_ = kUsualTimeout;
     database().set_timeout(timeout_);
   }
+  if (const auto server = epoch.server(); !server.empty()) require_same_server(server, database().identity());
   database().await_commits();
 }
 

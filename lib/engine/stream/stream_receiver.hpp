@@ -34,6 +34,7 @@ class StreamReceiver final : public Receiver {
   const TableNeeds& needs() const override { return needs_; }
   std::set<TableName> followed() const override { return parts_.registry.tables(); }
   void set_server(const std::string& identity) override;
+  void read_only_from(std::string identity) override { parts_.epoch.set_server(std::move(identity)); }
   void follow(const Catalog& today, Newcomers newcomers, Binding binding) override;
   void define(Catalog tables) override;
   bool alter(const sql::AlterResult& result) override;

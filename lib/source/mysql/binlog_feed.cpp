@@ -96,6 +96,7 @@ class BinlogFeed final : public Feed {
     if (const auto problems = log.problems(); !opened_ && !problems.empty()) throw SetupError{problems.front()};
     const std::string server = log.identity();
     receiver.set_server(server);
+    receiver.read_only_from(session->identity());
     auto state = receiver.position().as<StreamPosition>();
     const Start start = choose_start(*session, receiver, state.log, stop);
     // So that a backfill, and the GTIDs below, have all that lies before the start.

@@ -4,7 +4,7 @@
 
 namespace tailrace::mysql {
 
-void Server::confirm(Connection& connection) const { require_same_server(source, identity, identity_of(connection)); }
+void Server::confirm(Connection& connection) const { require_same_server(identity, identity_of(connection)); }
 
 // No variable is enough alone: a copy of a data folder keeps its UUID, and the nodes of a cluster may share an id.
 std::string identity_of(Connection& connection) {

@@ -51,7 +51,7 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop)
 }
 
 Session::Session(const Server& server, const std::stop_token& stop) : Session{server.source, stop} {
-  require_same_server(source_, server.identity, identity());
+  require_same_server(server.identity, identity());
 }
 
 std::string Session::identity() try {

@@ -71,6 +71,7 @@ class NotifyFeed final : public Feed {
 
   void run(Receiver& receiver, const std::stop_token& stop) override {
     Session session{source_, stop};
+    receiver.read_only_from(session.identity());
     if (!dry_run_) session.allow_writes();
     Queue queue{session.connection(), dry_run_ ? std::nullopt : std::optional{receiver.state_id()}, stop};
     Definitions definitions{session, receiver, health_, queue.tenure(), opened_};

@@ -39,11 +39,12 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop) : conn
 // A partition is left out, as its rows are those of its parent.
 // A standby has its primary's system identifier, but not the microsecond at which that was started.
 std::string Session::identity() {
-  return connection_
-      .query(
-          "SELECT 'started at ' || to_char(pg_postmaster_start_time() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US')")
-      .at(0)
-      .at(0);
+  if (identity_.empty()) {
+    const Rows rows =
+        connection_.query("SELECT to_char(pg_postmaster_start_time() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US')");
+    identity_ = "started at " + rows.at(0).at(0);
+  }
+  return identity_;
 }
 
 std::vector<TableName> Session::list_tables() {

@@ -39,6 +39,7 @@ class Session final : public Database {
   std::vector<Key> keys_of(const std::string& table_oid);
 
   mutable Connection connection_;
+  std::string identity_;
   std::set<TableName> inherited_;  // Their keys do not cover the rows of the tables that inherit from them.
 };
 
