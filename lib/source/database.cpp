@@ -10,8 +10,7 @@ void require_same_server(std::string_view followed, std::string_view reached) {
   if (reached == followed) return;
   throw Outage{
       fmt::format("source.url led to another server ({}) than the one whose changes are followed ({}); unless it is "
-                  "failing over, point "
-                  "it at one server, and not at a load balancer",
+                  "failing over, point it at one server, and not at a load balancer",
                   reached, followed)};
 }
 

@@ -44,7 +44,7 @@ TEST_CASE("a dump that leaves out character sets is made good, and misleads no l
 }
 
 // A sanitizer cannot start under a limit on address space.
-#ifndef __SANITIZE_ADDRESS__
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 TEST_CASE("a row of a dump that does not fit in memory is refused with its line", "[mysql-8.4]") {
   const Sandbox box;
   box.configure();

@@ -74,7 +74,7 @@ TEST_CASE("memory stays bounded in a transaction, a dump and a table larger than
     REQUIRE(box.run(path + Arguments{"--dry-run"}, measured).ok());
     CHECK(std::stoi(output_of({"wc", "-l", out})) == 2 * changes);
     // A sanitizer's own memory would be counted too.
-#ifndef __SANITIZE_ADDRESS__
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     CHECK(std::stoi(read_file(box.folder / "peak")) < 128 * 1024);
 #endif
   }
