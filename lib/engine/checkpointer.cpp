@@ -36,8 +36,8 @@ Checkpoint Checkpointer::collect() {
   parts_.jobs.settle(parts_.sink.delivered());
   Boundary boundary = parts_.positions.passed();
   Checkpoint checkpoint{std::move(boundary.position), std::move(boundary.prepared)};
-  checkpoint.indices = parts_.registry.all();
   checkpoint.backlogs = parts_.backlogs.durable();
+  checkpoint.indices = parts_.registry.all();
   checkpoint.jobs = parts_.jobs.durable();
   checkpoint.dead_letters = parts_.sink.dead_letters();
 

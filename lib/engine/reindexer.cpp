@@ -11,6 +11,15 @@ namespace {
 // A generation that is parked for this long fails its reindex.
 constexpr auto kLongestParked = 20s;
 
+constexpr auto kLongestSwap = 10s;
+
+uint64_t count_old(IndexClient& client, const std::string& alias, const std::stop_token& stop) try {
+  return client.count(alias, nullptr, stop).value_or(0);
+} catch (const Outage& outage) {
+  throw Outage{
+      fmt::format("{}, so it is not known what the swap would lose; --force swaps all the same", outage.what())};
+}
+
 }  // namespace
 
 Reindexer::Reindexer(Parts parts) : parts_{std::move(parts)} {
@@ -128,14 +137,9 @@ void Reindexer::swap_in(const JobQueue::Entry& entry, Layout& layout, const std:
   if (!parts_.jobs.find(entry.id) || parts_.backlogs.owes(generation)) return;
   if (has_dead_letters(generation))
     return fail(entry, "it refused documents, which `tailrace dead-letters list` shows");
-  const std::string subject = "reindex of " + alias;
-  std::optional<IndexInfo> old;
-  try {
-    old = parts_.health.persist(subject, stop, [&] { return promote(entry, layout, stop); });
-  } catch (...) {
-    parts_.health.clear(subject);
-    throw;
-  }
+  // No index gets changes meanwhile, so it does not try for long.
+  const auto old =
+      Health{kLongestSwap}.persist("reindex of " + alias, stop, [&] { return promote(entry, layout, stop); });
 
   forget(alias, generation);
   parts_.jobs.cancel(entry.id);
@@ -162,9 +166,9 @@ std::optional<IndexInfo> Reindexer::promote(const JobQueue::Entry& entry, const 
     throw SetupError{fmt::format("{} was deleted or replaced while it was filled", generation),
                      fmt::format("run `tailrace reindex {} --abort`, and start again", alias)};
   }
-  // A closed or blocked index cannot be counted, and replacing it may be the very purpose.
-  if (old && !entry.job.forced && !parts_.backlogs.is_parked(alias)) {
-    const uint64_t before = client->count(alias, nullptr, stop).value_or(0);
+
+  if (old && !entry.job.forced) {
+    const uint64_t before = count_old(*client, alias, stop);
     const uint64_t after = client->count(generation, nullptr, stop).value_or(0);
     if (const auto excess = excess_of_deletes(layout.rules_of(generation), before - std::min(before, after), before)) {
       throw SetupError{fmt::format("the swap is held, as {} would lose {}", alias, *excess),

@@ -98,7 +98,7 @@ bool Runner::supervise(bool has_command, const std::stop_token& stop) try {
       }
     }
     if (!is_feeding) engine_.hurry();
-    if (!is_feeding && !is_commanded && is_done()) return true;
+    if (!is_feeding && !is_commanded && is_done(has_command)) return true;
     const bool ends_soon = !engine_.is_open() || !is_feeding || is_at_end;
     pause = ends_soon ? std::clamp<Clock::duration>(pause + 1ms, 1ms, 20ms) : Checkpointer::kSaveEvery;
   }
@@ -107,17 +107,20 @@ bool Runner::supervise(bool has_command, const std::stop_token& stop) try {
   return false;
 }
 
-// An index in trouble fails the run only once all other indices are done.
-bool Runner::is_done() {
+// An index in trouble fails the run only once all other indices are done. After a command it does not: the command has
+// dealt with its own indices, and has its result to give.
+bool Runner::is_done(bool has_command) {
   auto left = engine_.outstanding();
   if (left.changes || left.actions || engine_.wants_layout_change()) return false;
-  if (left.targets.empty()) return true;
-  auto troubles = ports_.health.troubles();
-  std::erase_if(troubles, [&](const Health::Trouble& trouble) { return !left.targets.contains(trouble.index); });
+  const bool has_work = !left.targets.empty();
+  const auto troubles = ports_.health.troubles();
   for (const Health::Trouble& trouble : troubles) left.targets.erase(trouble.index);
   if (!left.targets.empty()) return false;
-  for (const Health::Trouble& trouble : troubles) give_up_if_lasting(trouble, patience_);
-  return false;
+  if (has_command) return true;
+  for (const Health::Trouble& trouble : troubles) {
+    if (!trouble.index.empty()) give_up_if_lasting(trouble, patience_);
+  }
+  return !has_work;
 }
 
 void Runner::wait_until(const std::function<bool()>& holds, const std::stop_token& stop) {

@@ -30,7 +30,7 @@ class Runner {
   void run_feed(const std::stop_token& stop);
   bool supervise(bool has_command, const std::stop_token& stop);
   void change_layout(const std::stop_token& stop);
-  bool is_done();
+  bool is_done(bool has_command);
   void wait_until(const std::function<bool()>& holds, const std::stop_token& stop);
   void drain();
   void save_last();

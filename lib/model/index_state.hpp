@@ -23,8 +23,8 @@ struct IndexState {
   std::string uuid;
   std::string writer;  // This state's name in the index's _meta.
   std::string drift;   // Why the index is known to differ.
-  // The rules or the index behind the name have changed, and no sweep has finished since. Until one has, a sweep
-  // counts before it deletes, and is held if it would delete too much.
+  // The rules or the index behind the name have changed, and it is not yet known that this was no slip. Until a sweep
+  // has counted what it would delete, no document goes just because the rules leave its row out.
   bool unconfirmed = false;
   std::string undeleted;  // Why the last sweep left documents that no row makes.
   std::map<TableName, FollowedTable> tables;

@@ -135,7 +135,7 @@ void Lanes::write(const Queued& action, std::string_view version_members, Buffer
   body.append(text.substr(members_end));
 }
 
-Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, int64_t now, bool may_return) {
+Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, int64_t now, Returning returning) {
   Lane& lane = lanes_[lane_number];
   const bulk::Item for_all = verdict_on_request(lane, reply);
   Settlement result;
@@ -157,7 +157,9 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
   put_back(lane.flying, lane);
 
   std::erase_if(result.returned, [&](const Returned& failure) {
-    const bool stays = !may_return || (!failure.refuses_documents && working.contains(failure.target));
+    const bool stays =
+        returning == Returning::never ||
+        (returning == Returning::if_all_failed && !failure.refuses_documents && working.contains(failure.target));
     if (stays && failure.refuses_documents) result.overflow = failure.cause;
     if (stays && result.trouble.empty()) result.trouble = failure.cause;
     return stays;

@@ -28,6 +28,9 @@ class Lanes {
     size_t dead_letters = 10'000;  // For each live index.
   };
 
+  // When a target whose index fails an action gets it back, together with all its actions that wait.
+  enum class Returning { never, if_all_failed, always };
+
   // What the driver has to know after a reply.
   struct Settlement {
     bool progressed = false;
@@ -46,8 +49,7 @@ class Lanes {
   // Writes the lane's next request, which is empty if it holds only rejections, and returns how many actions that
   // has. It is to be sent with require_alias=true, and settle() must follow either way.
   size_t take(size_t lane, Buffer& body);
-  // With `may_return`, a target that failed on every one of its actions gets them back, with all that wait for it.
-  Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now, bool may_return);
+  Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now, Returning returning);
   Ticket submitted() const { return submitted_; }
   // Every action up to this one is acknowledged, returned or among the dead letters.
   Ticket delivered() const;

@@ -88,6 +88,7 @@ TEST_CASE_METHOD(TwoIndices, "an embed whose query fails parks only its index", 
   box.sql(add_items(3000, 1000));
   CHECK(other_index_follows(service));
   CHECK(status_mentions("Illegal mix of collations"));
+  CHECK(box.run({"verify", "--index", box.index()}).refused("Illegal mix of collations"));
   set_collation("e", "utf8mb4_general_ci");
   CHECK(box.converges(service));
 }
@@ -142,6 +143,7 @@ TEST_CASE("a locked row holds up no other row", "[mysql-8.4]") {
                       user, box.database));
   box.configure({.rules = box.rule("t", "[[rule.embed]]\nfield = 'e'\ntable = 'e'\non = { id = 'id' }"),
                  .source_url = fmt::format("mysql://{}@127.0.0.1:{}/{}", user, box.source->port(), box.database)});
+  CHECK(box.run({"check"}).mentions("row locks"));
   REQUIRE(box.catch_up().ok());
   auto service = box.start();
   const auto changed = [&] { return box.search.count(box.index(), R"({"term":{"qty":-1}})"); };

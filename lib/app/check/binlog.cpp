@@ -52,6 +52,13 @@ void check_row_images(mysql::Session& session, Report& report) {
   }
 }
 
+void check_locking_reads(const Inspection& inspection, mysql::Session& session, Report& report) {
+  if (!mysql::Barrier{session, inspection.stop}.needs_locking_reads()) return;
+  report.warning(
+      "reads take short shared row locks, so a document waits while a transaction has locked one of its rows",
+      "turn GTIDs on, or run GRANT SELECT ON performance_schema.* TO " + inspection.account);
+}
+
 }  // namespace
 
 void check_binlog(const Inspection& inspection, Report& report) {
@@ -65,6 +72,7 @@ void check_binlog(const Inspection& inspection, Report& report) {
   if (const auto gap = mysql::Log{session}.unlogged_replication()) report.problem(gap->cause(), gap->remedy());
   check_retention(session, report);
   check_row_images(session, report);
+  check_locking_reads(inspection, session, report);
   if (source.server_id && session.variable("server_id") == std::to_string(*source.server_id)) {
     report.warning(fmt::format("source.server_id is {}, which is the server's own", *source.server_id),
                    "remove it, and tailrace picks one");

@@ -7,9 +7,11 @@
 namespace tailrace {
 namespace {
 
-// These two count all targets together. They bound memory and the checkpoint.
-constexpr size_t kMostBackloggedKeys = 20'000;
-constexpr size_t kMostBackloggedDeletes = 50'000;
+// These two count all targets together, and bound memory and the checkpoint. They hold about 20,000 and 100,000 short
+// ids.
+constexpr size_t kMostBytesOfKeys = 2'800'000;
+constexpr size_t kMostBytesOfDeletes = 14'000'000;
+constexpr size_t kOverheadOfKey = 128;
 // An overflowed backlog keeps this many keys, so that a retry has something to try.
 constexpr size_t kKeysKeptForRetries = 4;
 constexpr unsigned kFailedReadsBeforeParking = 3;
@@ -19,6 +21,29 @@ std::string subject_of(const std::string& target) { return "index " + target; }
 void merge_backlog(Backlog& into, Backlog from) {
   into.keys.absorb(std::move(from.keys));
   into.deleted.merge(from.deleted);
+}
+
+size_t widest_key_in(const Backlog& backlog) {
+  size_t widest = 0;
+  const auto note_refs = [&](const std::set<DocumentRef>& refs) {
+    for (const DocumentRef& ref : refs) widest = std::max(widest, ref.id.size() + ref.routing.size());
+  };
+  note_refs(backlog.deleted);
+  for (const auto& [target, refs] : backlog.keys.rechecks) note_refs(refs);
+  for (const auto& [lookup, tuples] : backlog.keys.lookups) {
+    for (const Tuple& tuple : tuples) {
+      size_t width = 0;
+      for (const std::string& value : tuple) width += value.size();
+      widest = std::max(widest, width);
+    }
+  }
+  return widest;
+}
+
+// A recheck from the stream may be all that tells of a delete.
+Backlog backlog_of(const std::string& target, DirtyKeys keys) {
+  auto rechecks = keys.rechecks.extract(target);
+  return {.keys = std::move(keys), .deleted = rechecks ? std::move(rechecks.mapped()) : std::set<DocumentRef>{}};
 }
 
 // The entry that has the most by this measure, if all together have more than `limit`.
@@ -37,7 +62,15 @@ auto* largest_over_limit(auto& entries, size_t limit, auto&& size_of) {
 Backlogs::Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader)
     : health_{health}, reader_{reader} {
   // They are not parked at first, since the cause may be gone.
-  for (auto& [target, backlog] : stored) static_cast<Backlog&>(entries_[target]) = std::move(backlog);
+  for (auto& [target, backlog] : stored) {
+    entries_[target].widest_key = widest_key_in(backlog);
+    static_cast<Backlog&>(entries_[target]) = std::move(backlog);
+  }
+}
+
+// A service goes on with the same Health after it has lost the state.
+Backlogs::~Backlogs() {
+  for (const auto& [target, entry] : entries_) health_.clear(subject_of(target));
 }
 
 Backlogs::Entry& Backlogs::fail(const std::string& target, const std::exception& cause, bool parks) {
@@ -66,15 +99,15 @@ void Backlogs::take_back(Returned returned) {
                      ? fail(target, SetupError{returned.cause, "so were too many others, so mend the mapping"}, true)
                      : fail(target, Outage{returned.cause}, true);
   entry.retry_bounced = true;
-  if (!returned.written.empty()) entry.keys.rechecks[target].merge(returned.written);
-  entry.deleted.merge(returned.deleted);
+  Backlog more{.deleted = std::move(returned.deleted)};
+  if (!returned.written.empty()) more.keys.rechecks[target] = std::move(returned.written);
+  add(entry, std::move(more));
   keep_within_bounds();
 }
 
-// A recheck may be all that tells of a delete.
-void Backlogs::add(Entry& entry, const std::string& target, DirtyKeys keys) {
-  if (auto rechecks = keys.rechecks.extract(target)) entry.deleted.merge(rechecks.mapped());
-  entry.keys.absorb(std::move(keys));
+void Backlogs::add(Entry& entry, Backlog more) {
+  entry.widest_key = std::max(entry.widest_key, widest_key_in(more));
+  merge_backlog(entry, std::move(more));
 }
 
 void Backlogs::defer(const std::string& target, DirtyKeys keys, const std::exception& cause, bool parks) {
@@ -82,7 +115,7 @@ void Backlogs::defer(const std::string& target, DirtyKeys keys, const std::excep
   const bool keeps_failing = ++entries_[target].failed_reads >= kFailedReadsBeforeParking;
   Entry& entry = fail(target, cause, parks || keeps_failing);
   entry.retry_size = std::clamp<size_t>(keys.size() / 2, 1, kMostTuples);
-  add(entry, target, std::move(keys));
+  add(entry, backlog_of(target, std::move(keys)));
   keep_within_bounds();
 }
 
@@ -96,14 +129,16 @@ void Backlogs::keep_within_bounds() {
     if (entry.suspended) entry.deleted.clear();
     if (entry.overflowed) entry.keys = entry.keys.extract(0, entry.suspended ? 0 : kKeysKeptForRetries);
   }
-  const auto spare_keys = [](const Entry& entry) { return entry.overflowed ? 0 : entry.keys.size(); };
-  while (Entry* entry = largest_over_limit(entries_, kMostBackloggedKeys, spare_keys)) {
+  const auto spare_keys = [](const Entry& entry) {
+    return entry.overflowed ? 0 : entry.keys.size() * (kOverheadOfKey + entry.widest_key);
+  };
+  while (Entry* entry = largest_over_limit(entries_, kMostBytesOfKeys, spare_keys)) {
     entry->overflowed = true;
     entry->keys = entry->keys.extract(0, kKeysKeptForRetries);
   }
   // The reconcile deletes these too. In an index that it may not sweep, it reports them.
-  const auto deletes = [](const Entry& entry) { return entry.deleted.size(); };
-  while (Entry* entry = largest_over_limit(entries_, kMostBackloggedDeletes, deletes)) {
+  const auto deletes = [](const Entry& entry) { return entry.deleted.size() * (kOverheadOfKey + entry.widest_key); };
+  while (Entry* entry = largest_over_limit(entries_, kMostBytesOfDeletes, deletes)) {
     entry->overflowed = true;
     entry->deleted.clear();
   }
@@ -130,6 +165,7 @@ const Actions& Backlogs::divert(const Actions& actions, bool from_reader, Action
     }
     auto& refs = action.verb == Verb::erase ? entry->deleted : entry->keys.rechecks[target];
     refs.insert({std::string{action.address.id}, std::string{action.address.routing}});
+    entry->widest_key = std::max(entry->widest_key, action.address.id.size() + action.address.routing.size());
   }
   keep_within_bounds();
   return rest;
@@ -141,7 +177,8 @@ void Backlogs::divert(const std::string& target, DirtyKeys& keys) {
   if (found == entries_.end()) return;
   Entry& entry = found->second;
   if (entry.parked) {
-    add(entry, target, std::exchange(keys, {}));
+    if (entry.untried.size() + keys.size() <= kMostTuples) entry.untried.absorb({.lookups = keys.lookups});
+    add(entry, backlog_of(target, std::exchange(keys, {})));
     keep_within_bounds();
   } else if (!entry.overflowed) {
     // A row that could not be read would fail the keys beside it again.
@@ -159,11 +196,16 @@ std::vector<std::string> Backlogs::due() const {
 }
 
 // It starts at a random key, so that one which always fails does not stand in the way of the others.
-DirtyKeys Backlogs::begin_retry(const std::string& target) {
+Backlog Backlogs::begin_retry(const std::string& target) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[target];
   Backlog& retrying = entry.retrying.emplace();
   entry.retry_bounced = false;
+  if (!entry.untried.empty()) {
+    retrying.keys = entry.untried.extract(0, entry.retry_size);
+    entry.keys.subtract(retrying.keys);
+    return retrying;
+  }
   const size_t offset = entry.size() <= entry.retry_size ? 0 : random_() % (entry.size() - entry.retry_size + 1);
   const size_t skipped = std::min(offset, entry.deleted.size());
   auto next = std::next(entry.deleted.begin(), static_cast<long>(skipped));
@@ -171,26 +213,24 @@ DirtyKeys Backlogs::begin_retry(const std::string& target) {
     retrying.deleted.insert(entry.deleted.extract(next++));
   retrying.keys = entry.keys.extract(offset - skipped, entry.retry_size - retrying.deleted.size());
 
-  DirtyKeys keys = retrying.keys;
-  if (!retrying.deleted.empty()) keys.rechecks[target].insert(retrying.deleted.begin(), retrying.deleted.end());
-  return keys;
+  return retrying;
 }
 
 void Backlogs::put_retry_back(Entry& entry) {
   if (entry.retrying) merge_backlog(entry, *std::exchange(entry.retrying, {}));
 }
 
-void Backlogs::slow_down(Entry& entry) {
+void Backlogs::slow_down(Entry& entry, Clock::duration took) {
   entry.retry_size = std::max<size_t>(std::min(entry.retry_size, entry.size()) / 2, 1);
-  entry.not_before = Clock::now() + entry.backoff.next();
+  entry.not_before = Clock::now() + pause_after_failure(entry.backoff, took);
 }
 
-void Backlogs::fail_retry(const std::string& target, const std::exception& cause) {
+void Backlogs::fail_retry(const std::string& target, const std::exception& cause, Clock::duration took) {
   const std::scoped_lock lock{mutex_};
   if (!entries_.contains(target)) return;
   Entry& entry = fail(target, cause, false);
   put_retry_back(entry);
-  slow_down(entry);
+  slow_down(entry, took);
 }
 
 bool Backlogs::end_retry(const std::string& target) {
@@ -200,7 +240,7 @@ bool Backlogs::end_retry(const std::string& target) {
   Entry& entry = found->second;
   entry.retrying.reset();
   if (entry.retry_bounced || entry.suspended) {
-    slow_down(entry);
+    slow_down(entry, {});
     return false;
   }
   set_parked(entry, false);
@@ -236,6 +276,7 @@ void Backlogs::suspend(const std::string& target) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[target];
   entry.suspended = entry.overflowed = true;
+  entry.cause = "its reindex has failed or is being aborted";
   set_parked(entry, true);
   keep_within_bounds();
   health_.clear(subject_of(target));
@@ -279,7 +320,6 @@ std::map<std::string, Backlog> Backlogs::durable() const {
   const std::scoped_lock lock{mutex_};
   std::map<std::string, Backlog> backlogs;
   for (const auto& [target, entry] : entries_) {
-    if (entry.suspended) continue;  // Its failed job says as much.
     Backlog& backlog = backlogs[target] = static_cast<const Backlog&>(entry);
     if (entry.retrying) merge_backlog(backlog, *entry.retrying);
   }

@@ -21,6 +21,8 @@ namespace tailrace {
 class Backlogs {
  public:
   Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader);
+  Backlogs(const Backlogs&) = delete;
+  ~Backlogs();
 
   // Work that has failed.
 
@@ -41,8 +43,10 @@ class Backlogs {
   // Retries. A target has one at a time.
 
   std::vector<std::string> due() const;
-  DirtyKeys begin_retry(const std::string& target);
-  void fail_retry(const std::string& target, const std::exception& cause);
+  // Returns the part of the backlog to try now.
+  Backlog begin_retry(const std::string& target);
+  // `took` is how long the attempt kept the reader from other work.
+  void fail_retry(const std::string& target, const std::exception& cause, Clock::duration took);
   // Call it once the sink is done with what the retry wrote. Returns true if the caller is to queue a reconcile for
   // keys that were dropped, and then to call reconcile_queued().
   bool end_retry(const std::string& target);
@@ -70,6 +74,8 @@ class Backlogs {
     bool parked = false;
     bool suspended = false;
     unsigned failed_reads = 0;  // Of new keys, in a row.
+    DirtyKeys untried;          // Some of `keys` that came while it was parked. They may be ones that can be read.
+    size_t widest_key = 0;      // In bytes.
     size_t retry_size = 64;
     Backoff backoff;
     Clock::time_point not_before;
@@ -81,9 +87,9 @@ class Backlogs {
 
   Entry& fail(const std::string& target, const std::exception& cause, bool parks);
   void set_parked(Entry& entry, bool parked);
-  static void add(Entry& entry, const std::string& target, DirtyKeys keys);
+  static void add(Entry& entry, Backlog more);
   static void put_retry_back(Entry& entry);
-  static void slow_down(Entry& entry);
+  static void slow_down(Entry& entry, Clock::duration took);
   void keep_within_bounds();
   void erase_if_done(const std::string& target);
 
@@ -94,5 +100,11 @@ class Backlogs {
   std::atomic<size_t> parked_ = 0;  // Spares the lock while all is well.
   std::minstd_rand random_;
 };
+
+// The pause after a failed read that took this long. Meanwhile the reader served no other target, so a slow failure
+// must not come round again soon.
+inline Clock::duration pause_after_failure(Backoff& backoff, Clock::duration took) {
+  return std::max<Clock::duration>(backoff.next(), 3 * (took - 1s));
+}
 
 }  // namespace tailrace

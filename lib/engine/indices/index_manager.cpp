@@ -147,7 +147,10 @@ void IndexManager::note_other_index(const std::string& name, const IndexInfo& in
 void IndexManager::note_other_rules(const IndexSpec& spec, const IndexInfo& index) {
   const std::string& name = spec.target->name;
   const IndexState state = registry_.of(name);
-  if (state.unconfirmed || !index.writers().is_object()) return;
+  const auto awaits_reindex = [](const auto& table) { return table.second.fingerprint.empty(); };
+  const bool is_in_hand = state.unconfirmed && (repairs_.are_pending(name) || !problems_of(name, state).empty() ||
+                                                std::ranges::any_of(state.tables, awaits_reindex));
+  if (is_in_hand || !index.writers().is_object()) return;
   const auto is_unknown = [&](const std::string& rule) {
     const auto knows = [&](const auto& table) { return table.second.fingerprint.find(rule) != std::string::npos; };
     return !spec.valid_fingerprints.contains(rule) && std::ranges::none_of(state.tables, knows);

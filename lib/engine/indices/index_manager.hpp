@@ -34,7 +34,7 @@ class IndexManager {
   void check(const std::string& target, const std::stop_token& stop);
   // Does that for the next few targets in turn, and parks one that cannot be written to.
   void check_next(const std::stop_token& stop);
-  // A sweep has made the index right under today's rules.
+  // Takes today's rules for the only ones of the index, and lifts the guard on its deletes.
   void confirm(const std::string& target, const std::stop_token& stop);
 
   // Like prepare(), but any failure is an error.

@@ -20,6 +20,11 @@ bool IndexRegistry::knows(const std::string& target) const {
   return states_.contains(target);
 }
 
+bool IndexRegistry::is_unconfirmed(const std::string& target) const {
+  const std::scoped_lock lock{mutex_};
+  return states_.contains(target) && states_.at(target).unconfirmed;
+}
+
 std::optional<FollowedTable> IndexRegistry::find(const std::string& target, const TableName& table) const {
   const std::scoped_lock lock{mutex_};
   const auto state = states_.find(target);

@@ -16,6 +16,7 @@ class IndexRegistry {
   IndexStates all() const;
   IndexState of(const std::string& target) const;
   bool knows(const std::string& target) const;
+  bool is_unconfirmed(const std::string& target) const;
   std::optional<FollowedTable> find(const std::string& target, const TableName& table) const;
   std::vector<TableName> tables_of(const std::string& target) const;
 

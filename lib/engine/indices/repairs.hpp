@@ -18,6 +18,7 @@ class Repairs {
 
   // It does not touch the registry for a backfill.
   void queue(Job job);
+  bool are_pending(const std::string& target) const { return jobs_.will_write(target); }
   // A reconcile of all the target's tables, with a sweep.
   Job whole_reconcile(const std::string& target, std::string reason) const;
 

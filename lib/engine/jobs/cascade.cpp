@@ -176,7 +176,7 @@ class Cascade final : public Task {
       (ownership.is_made_by_tailrace() && claim == Ownership::Claim::ours ? ours : unclaimed).insert(ref);
     }
     context_.writer.recheck(job_.target, ours, Deletes::proved);
-    if (context_.writer.recheck(job_.target, unclaimed, Deletes::none) > 0)
+    if (context_.writer.recheck(job_.target, unclaimed, Deletes::none).undeleted > 0)
       context_.registry.declare_drift(job_.target, kMayNotDelete);
   }
 

@@ -104,23 +104,39 @@ bool DirtyWriter::retry_backlogs() {
 
 void DirtyWriter::begin_retry(const std::string& target) {
   const auto began = Clock::now();
-  const DirtyKeys keys = backlogs_.begin_retry(target);
+  const Backlog some = backlogs_.begin_retry(target);
   const auto retry = [&] {
     if (backlogs_.is_parked(target)) indices_.check(target, stop_);
-    write(keys);
+    writer_.recheck(target, some.deleted, DocumentWriter::Deletes::named);
+    // These stand for writes, so they give no right to delete.
+    for (const auto& [name, refs] : some.keys.rechecks) {
+      if (writer_.recheck(target, refs, DocumentWriter::Deletes::none).spared > 0) report_lost_states(target);
+    }
+    write({.lookups = some.keys.lookups});
     retries_[target] = sink_.submitted();
   };
   attempt(retry, [&](const std::exception& error) {
     reader_.reset(Clock::now() - began);
-    backlogs_.fail_retry(target, error);
+    backlogs_.fail_retry(target, error, Clock::now() - began);
   });
 }
 
 void DirtyWriter::end_retry(const std::string& target) {
   if (!backlogs_.end_retry(target)) return;
   // It delivers changes, so it runs even where repairs are only reported.
-  jobs_.add(repairs_.whole_reconcile(target, "more changes came while it was parked than could be kept"));
+  Job job = repairs_.whole_reconcile(target, "more changes came while it was parked than could be kept");
+  job.from_source = true;
+  jobs_.add(std::move(job));
+  report_lost_states(target);
   backlogs_.reconcile_queued(target);
+}
+
+// A backlog holds only keys, and a row that is gone cannot be read again.
+void DirtyWriter::report_lost_states(const std::string& target) {
+  if (std::ranges::none_of(reader_.layout().rules_of(target), &Rule::ignore_deletes)) return;
+  health_.note(target,
+               "rows may have been changed and then deleted while it was parked, and their last state, which "
+               "on_delete = \"ignore\" would have kept, cannot be read any more");
 }
 
 }  // namespace tailrace

@@ -29,6 +29,7 @@ class DirtyWriter {
   void write_lookup(const Lookup& lookup, const std::vector<Tuple>& values);
   void begin_retry(const std::string& target);
   void end_retry(const std::string& target);
+  void report_lost_states(const std::string& target);
 
   DirtyQueue& queue_;
   Backlogs& backlogs_;

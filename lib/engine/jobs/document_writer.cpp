@@ -44,8 +44,9 @@ TableReader::Page DocumentWriter::rewrite(const std::string& target, const Table
   return page;
 }
 
-size_t DocumentWriter::recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes) {
-  if (refs.empty()) return 0;
+DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const std::set<DocumentRef>& refs,
+                                             Deletes deletes) {
+  if (refs.empty()) return {};
   std::set<std::string> ids;
   for (const DocumentRef& ref : refs) ids.insert(ref.id);
   FreshRead read{*this, target};
@@ -76,15 +77,19 @@ size_t DocumentWriter::recheck(const std::string& target, const std::set<Documen
   // So that a reconcile makes up for these documents once the table can be read.
   for (const auto& [table, why] : findings.unreadable) registry_.set_problem(target, table, why);
 
-  size_t left = 0;
+  const bool is_guarded = deletes == Deletes::proved && registry_.is_unconfirmed(target);
+  Left left;
   for (const DocumentRef& ref : unmatched) {
     if (findings.spared.contains(ref.id) && !(deletes == Deletes::named && findings.followed.contains(ref.id))) {
       sink_.drop_dead_letters(target, ref.id);
+      ++left.spared;
+    } else if (is_guarded && findings.present.contains(ref.id)) {
+      ++left.spared;
     } else if (deletes != Deletes::none) {
       erase(ref);
       if (!ref.routing.empty()) copies.insert(ref);
     } else {
-      ++left;
+      ++left.undeleted;
     }
   }
   submit();

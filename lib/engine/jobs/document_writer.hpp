@@ -20,8 +20,16 @@ class DocumentWriter {
 
   enum class Deletes {
     none,
-    proved,  // Only once it is proved that lookups work, and not those that Findings::spared has.
-    named,   // A row event has named them, so they go even if a table that cannot be read might have them too.
+    // Only once it is proved that lookups work. It spares what Findings::spared has and, in an unconfirmed index, all
+    // documents that still have a row.
+    proved,
+    named,  // A row event has named them, so they go even if a table that cannot be read might have them too.
+  };
+
+  // What became of the documents that no rule makes, and that were not deleted.
+  struct Left {
+    size_t undeleted = 0;  // By Deletes::none.
+    size_t spared = 0;
   };
 
   DocumentWriter(TableReader& reader, const SourceEpoch& epoch, Targets& targets, Output& output, Sink& sink,
@@ -39,8 +47,8 @@ class DocumentWriter {
   // Writes the documents of the next page of rows. Throws Unreadable.
   TableReader::Page rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
                             const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows = SIZE_MAX);
-  // Writes each document again, or deletes it if no rule makes it. Returns how many it was not allowed to delete.
-  size_t recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
+  // Writes each document again, or deletes it if no rule makes it.
+  Left recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
   // Leaves out the ids that the stream has written. Returns false if the read has to be repeated.
   bool submit(const Actions& actions, const FreshRead& read) { return output_.submit(actions, read.window); }
 

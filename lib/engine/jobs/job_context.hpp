@@ -15,7 +15,7 @@ struct JobContext {
   IndexClient& indices;
   IndexRegistry& registry;
   Repairs& repairs;
-  // A sweep has made the target's index right under today's rules.
+  // Today's rules are no slip, so the target's index may lose what they leave out.
   std::function<void(const std::string& target)> confirm;
   std::stop_token stop;
 };

@@ -112,7 +112,8 @@ Step JobRunner::step(Running& running) {
 
 // If both servers still answer, the fault lies with this job's target, and other jobs take its place.
 void JobRunner::report_failure(Running& running, const std::exception& error) {
-  const bool timed_out = context_.reader.reset(Clock::now() - running.stepped);
+  const auto took = Clock::now() - running.stepped;
+  context_.reader.reset(took);
   const auto ask_servers = [&] {
     context_.writer.await_stream();
     context_.indices.identify(context_.stop);
@@ -120,9 +121,7 @@ void JobRunner::report_failure(Running& running, const std::exception& error) {
   const bool is_its_own = attempt(ask_servers, [&](const std::exception&) { context_.reader.reset(); });
   health_.fail(running.name, error, is_its_own ? running.entry.job.target : "");
   jobs_.set_stalled(running.entry.id, is_its_own);
-  // While a query waits for its time-out, no other target is read. So that may take only half of the time.
-  const auto took = timed_out && is_its_own ? Clock::now() - running.stepped : Clock::duration{};
-  running.not_before = Clock::now() + std::max(running.backoff.next(), took);
+  running.not_before = Clock::now() + pause_after_failure(running.backoff, is_its_own ? took : Clock::duration{});
 }
 
 void JobRunner::record_progress(Running& running, uint64_t rows_before) {

@@ -40,7 +40,6 @@ class Reconcile final : public Task {
     deleting_rowless,  // What the source has removed is never held.
     counting,
     deleting,
-    confirming,
   };
 
   bool is_backfill() const { return job_.kind == Job::Kind::backfill; }
@@ -73,10 +72,6 @@ class Reconcile final : public Task {
       case Phase::deleting:
         if (!delete_page()) return;
         context_.registry.set_undeleted(job_.target, sweep_->unattributed());
-        phase_ = Phase::confirming;
-        return;
-      case Phase::confirming:
-        if (is_guarded_ && left_ == 0) context_.confirm(job_.target);
         job_.sweep = false;
     }
   }
@@ -88,23 +83,27 @@ class Reconcile final : public Task {
   }
 
   void decide_how_to_sweep() {
-    const bool is_ours = ownership_of(context_, job_.target).is_made_by_tailrace();
-    is_guarded_ = context_.registry.of(job_.target).unconfirmed;
-    const bool counts = is_guarded_ && is_ours && !context_.source.report_only;
-    enter(!counts ? Phase::deleting : job_.from_source ? Phase::deleting_rowless : Phase::counting);
+    const bool is_unconfirmed = context_.registry.is_unconfirmed(job_.target);
+    sweep_.emplace(context_, job_.target);
+    if (sweep_->is_possible() && (!is_backfill() || ownership_of(context_, job_.target).is_made_by_tailrace()))
+      return enter(!is_unconfirmed ? Phase::deleting : job_.from_source ? Phase::deleting_rowless : Phase::counting);
+
     if (!sweep_->is_possible()) {
       context_.registry.declare_drift(job_.target, job_.reason +
                                                        ", and bulk lines cannot delete the documents that have lost "
                                                        "their rows: point sink.url at the index that they go to");
+      context_.confirm(job_.target);
     }
-    if (!sweep_->is_possible() || (is_backfill() && !is_ours)) phase_ = Phase::confirming;
+    job_.sweep = false;
   }
 
   void count() {
     if (!guard_) guard_.emplace(context_, job_.target);
     const auto verdict = guard_->step();
-    if (verdict == DeleteGuard::Verdict::allowed) enter(Phase::deleting);
     if (verdict == DeleteGuard::Verdict::held) job_.sweep = false;
+    if (verdict != DeleteGuard::Verdict::allowed) return;
+    context_.confirm(job_.target);
+    enter(Phase::deleting);
   }
 
   // Returns true after the last page.
@@ -114,9 +113,10 @@ class Reconcile final : public Task {
     if (page_->disputed > 0) report_other_writers();
     const auto& strays = phase_ == Phase::deleting ? page_->strays : page_->rowless;
     const bool may_delete = sweep_->ownership().is_made_by_tailrace() && !context_.source.report_only;
-    const size_t left = context_.writer.recheck(job_.target, strays, may_delete ? Deletes::proved : Deletes::none);
+    const size_t left =
+        context_.writer.recheck(job_.target, strays, may_delete ? Deletes::proved : Deletes::none).undeleted;
     if (left > 0) context_.registry.declare_drift(job_.target, kMayNotDelete);
-    left_ += left;
+
     deleted_ += strays.size() - left;
     job_.rows_done += page_->examined;
     return std::exchange(page_, {})->is_last;
@@ -143,14 +143,13 @@ class Reconcile final : public Task {
   Drain before_sweep_;
   Comparer comparer_{context_, job_.target, Comparer::Doubt::mismatches};
   Phase phase_ = Phase::undecided;
-  bool is_guarded_ = false;
+
   std::optional<DeleteGuard> guard_;
   std::optional<Sweep> sweep_;
   std::optional<Sweep::Page> page_;  // It is kept until its strays are dealt with, in case that fails.
   bool warned_ = false;
   uint64_t written_ = 0;
   uint64_t deleted_ = 0;
-  uint64_t left_ = 0;
 };
 
 }  // namespace

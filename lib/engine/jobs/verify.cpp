@@ -30,6 +30,9 @@ class Verify final : public Task {
       advance([&](const TableName& table) { return compare(table); });
     } else if (guard_ && guard_->step() == DeleteGuard::Verdict::counting) {
       return Step::more;
+    } else if (is_unconfirmed_ && job_.repairs && !is_held()) {
+      context_.confirm(job_.target);
+      is_unconfirmed_ = false;
     } else if (job_.sweep) {
       sweep();
     } else {
@@ -43,7 +46,7 @@ class Verify final : public Task {
     job_.tables = context_.registry.tables_of(job_.target);
     job_.sweep = true;
     drifts_before_ = context_.registry.drifts_declared(job_.target);
-    is_unconfirmed_ = context_.registry.of(job_.target).unconfirmed;
+    is_unconfirmed_ = context_.registry.is_unconfirmed(job_.target);
     if (is_unconfirmed_ && job_.repairs && !job_.forced) guard_.emplace(context_, job_.target);
     begun_ = true;
   }

@@ -97,7 +97,13 @@ class EmbedReader {
     };
     for (size_t from = 0; from < keys.size() && !over_budget() && !level.overflowed; from += kMostTuples) {
       const auto some = std::span{keys}.subspan(from, std::min(kMostTuples, keys.size() - from));
-      database_.select(query(outer, key, plan, places, some), on_row);
+      try {
+        database_.select(query(outer, key, plan, places, some), on_row);
+      } catch (const SetupError& refusal) {
+        throw SetupError{fmt::format("{}: the server will not join {} to {}: {}", plan.embed->origin.at("on"),
+                                     plan.table().name.text(), outer.name.text(), refusal.cause()),
+                         refusal.remedy()};
+      }
     }
     return level;
   }

@@ -11,7 +11,7 @@ using PlanPointer = std::shared_ptr<const RoutePlan>;
 
 const std::string kDigestPrefix = "sha256:";
 // How many rows of a scan go along with a lookup, to show that it works.
-constexpr size_t kWitnesses = 8;
+constexpr size_t kMostWitnesses = 8;
 // A witness may be deleted between the scan and the lookup, but not each time.
 constexpr int kMostProofs = 3;
 
@@ -104,8 +104,9 @@ class IdSearch {
   void look_up_with_witnesses(const PlanPointer& plan, std::span<const Tuple> candidates) {
     Ids always_missed;
     for (int proof = 0; proof < kMostProofs; ++proof) {
-      std::vector<Tuple> keys{candidates.begin(), candidates.end()};
-      Ids missed = add_witnesses(plan, keys);
+      // The server may treat a single key unlike a list, so a single key gets a single witness in its place.
+      std::vector<Tuple> keys{candidates.begin(), candidates.size() > 1 ? candidates.end() : candidates.begin()};
+      Ids missed = add_witnesses(plan, std::clamp<size_t>(candidates.size(), 1, kMostWitnesses), keys);
       const size_t witnesses = missed.size();
       if (witnesses == 0) return;
       look_up(plan, keys, &missed);
@@ -123,9 +124,9 @@ class IdSearch {
   }
 
   // Adds the keys of the table's first rows, and returns their ids.
-  Ids add_witnesses(const PlanPointer& plan, std::vector<Tuple>& keys) {
+  Ids add_witnesses(const PlanPointer& plan, size_t count, std::vector<Tuple>& keys) {
     Ids witnesses;
-    for (Document& document : reader_.read({plan}, {}, {}, Detail::addresses, kWitnesses).documents) {
+    for (Document& document : reader_.read({plan}, {}, {}, Detail::addresses, count).documents) {
       IdKey key = plan->document().key_of(document.ref.id);
       if (key.kind == IdKey::Kind::values) keys.push_back(std::move(key.values));
       if (key.kind != IdKey::Kind::opaque) witnesses.insert(std::move(document.ref.id));

@@ -164,10 +164,15 @@ void Admission::start_over() {
   }
 }
 
-bool Admission::needs_repairs(const std::string& target, const TableName& table) const {
-  const auto known = registry_.find(target, table);
-  return known && (!layout_.is_being_replaced(target) ||
-                   known->fingerprint == fingerprint_of(layout_.routes_from(table, target)));
+bool Admission::is_worth_doing(const Job& job, const TableName& table) const {
+  const auto known = registry_.find(job.target, table);
+  if (!known) return false;
+  if (job.sweep || !layout_.is_being_replaced(job.target) ||
+      known->fingerprint == fingerprint_of(layout_.routes_from(table, job.target)))
+    return true;
+  return std::ranges::any_of(jobs_.entries(Job::Kind::reindex), [&](const JobQueue::Entry& entry) {
+    return alias_of(entry.job.target) == job.target && !entry.job.failure.empty();
+  });
 }
 
 }  // namespace tailrace

@@ -19,8 +19,9 @@ class Admission {
   // Forgets which tables the indices hold.
   void start_over();
 
-  // False if the table has yet to get its backfill, or if the index is on its way out and was made by other rules.
-  bool needs_repairs(const std::string& target, const TableName& table) const;
+  // Whether the job has to read this table. It does not if the table has yet to get its backfill. Nor does it rewrite,
+  // by the new rules, an index that a reindex is about to replace, unless rows have gone.
+  bool is_worth_doing(const Job& job, const TableName& table) const;
 
  private:
   struct Arrival;

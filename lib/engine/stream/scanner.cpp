@@ -80,9 +80,12 @@ bool Scanner::write(const std::vector<const Document*>& changed, const Output::W
   if (!output_.submit(actions, window)) return false;
 
   // What a job wrote meanwhile may be older or newer, and another rule may want a row that this one leaves out.
+  // In an unconfirmed index it may be the rule that has changed and not the row, so that is left to the sweep.
+  const std::string& target = changed.front()->address().target->name;
+  const bool may_delete = !registry_.is_unconfirmed(target);
   for (const Document* document : changed) {
-    if (!document->wanted || window.saw(document->ref.id))
-      buffer_.batch().followups.dirty.rechecks[document->address().target->name].insert(document->ref);
+    if (document->wanted ? window.saw(document->ref.id) : may_delete)
+      buffer_.batch().followups.dirty.rechecks[target].insert(document->ref);
   }
   buffer_.flush();
   return true;
@@ -106,11 +109,9 @@ void Scanner::suspect(const Subscription& subscription, bool may_have_lost_rows,
   repairs_.queue(reconcile_job(subscription.index, subscription.table, may_have_lost_rows, reason));
 }
 
-// The config asks for it, so it runs even where repairs are only reported. It is how polling sees deletes.
+// The config asks for it, so it runs even where repairs are only reported.
 void Scanner::reconcile(const Subscription& subscription) {
-  Job job = reconcile_job(subscription.index, subscription.table, true, "reconcile_every has passed");
-  job.from_source = true;
-  jobs_.add(std::move(job));
+  jobs_.add(reconcile_job(subscription.index, subscription.table, true, "reconcile_every has passed"));
 }
 
 }  // namespace tailrace

@@ -109,7 +109,7 @@ void StreamReceiver::suspect(const TableName& name, Suspicion suspicion, const s
         found.add({Job::Kind::backfill, route.target->name, reason, {name}});
   }
   for (Job& job : found.jobs) {
-    std::erase_if(job.tables, [&](const TableName& table) { return !admission_.needs_repairs(job.target, table); });
+    std::erase_if(job.tables, [&](const TableName& table) { return !admission_.is_worth_doing(job, table); });
     if (!job.tables.empty()) buffer_.batch().followups.add(std::move(job));
   }
   if (std::ranges::none_of(touched_, [&](const auto& table) { return *table == name; }))
@@ -119,7 +119,9 @@ void StreamReceiver::suspect(const TableName& name, Suspicion suspicion, const s
 void StreamReceiver::suspect_all(const std::string& reason) {
   buffer_.flush();
   for (const auto& [target, state] : parts_.registry.all()) {
-    if (!state.tables.empty()) parts_.repairs.queue(parts_.repairs.whole_reconcile(target, reason));
+    Job job = parts_.repairs.whole_reconcile(target, reason);
+    job.from_source = true;
+    if (!job.tables.empty()) parts_.repairs.queue(std::move(job));
   }
 }
 

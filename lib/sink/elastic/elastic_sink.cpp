@@ -13,6 +13,11 @@ constexpr uint64_t kHotActions = 200;
 constexpr auto kHotFor = 20ms;
 constexpr auto kLongestHold = 1s;
 
+// How long the sink is to wait for a missing shard. It is short, because the other indices in the request wait too.
+std::chrono::milliseconds shard_wait(const SinkConfig& config) {
+  return std::min<std::chrono::milliseconds>(config.timeout * 2 / 3, 2s);
+}
+
 template <typename Unit>
 int64_t since_1970() {
   return duration_cast<Unit>(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -31,9 +36,8 @@ ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stor
     : config_{config},
       health_{health},
 
-      // The sink is told to stop waiting for a missing shard before we stop waiting for the sink.
       path_{fmt::format("/_bulk?require_alias=true&filter_path={}&timeout={}ms", percent_encode(bulk::kReplyFilter),
-                        config.timeout.count() * 2 / 3)},
+                        shard_wait(config).count())},
       // For each lane a request in flight and one gathering, and as much again as two of them.
       capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
       pool_{config, config.concurrency},
@@ -95,7 +99,11 @@ Clock::duration ElasticSink::dispatch() {
 
 void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
   std::unique_lock lock{lanes_mutex_};
-  auto settlement = lanes_.settle(lane, reply, since_1970<std::chrono::seconds>(), hooks_.take_back != nullptr);
+  // If the request had to wait for a shard, sending the same items again would hold up the lane each time.
+  const bool has_waited = Clock::now() - requests_[lane].sent >= shard_wait(config_);
+  const auto returning = has_waited ? Lanes::Returning::always : Lanes::Returning::if_all_failed;
+  auto settlement = lanes_.settle(lane, reply, since_1970<std::chrono::seconds>(),
+                                  hooks_.take_back ? returning : Lanes::Returning::never);
   // Under the lock, so that no checkpoint counts them as delivered before it can see them in a backlog.
   for (Returned& returned : settlement.returned) hooks_.take_back(std::move(returned));
   lock.unlock();

@@ -34,7 +34,7 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop)
   // Long keys sort by all of their length, and no default of the server's may cut a result short.
   query(
       "SET time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', sql_quote_show_create = 1, autocommit = 1, "
-      "max_sort_length = 8192, sql_select_limit = 18446744073709551615, sql_big_selects = 1, lock_wait_timeout = 20");
+      "max_sort_length = 8192, sql_select_limit = 18446744073709551615, sql_big_selects = 1, lock_wait_timeout = 2");
   // A long IN list would become a table, whose columns have other types than those that it is compared with.
   if (mariadb() && version() >= 100318) query("SET in_predicate_conversion_threshold = 0");
   query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");

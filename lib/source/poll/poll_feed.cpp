@@ -33,7 +33,10 @@ class PollFeed final : public Feed {
     const bool once = !span_.until.empty();
     while (true) {
       const uint64_t asked = fences_asked_;
-      health_.persist(kSourceSubject, stop, [&] { schedule.do_round(once || asked > fences_passed_); });
+      const bool is_awaited = once || asked > fences_passed_;
+      health_.persist(kSourceSubject, stop, [&] {
+        if (!schedule.do_round(is_awaited) && is_awaited) throw Outage{"some tables could not be polled"};
+      });
       fences_passed_ = once ? UINT64_MAX : asked;
       if (once) return;
       const auto pause = schedule.next_round() - Clock::now();

@@ -92,7 +92,7 @@ void PollSchedule::open(Binding binding) {
   patiently([&] { follow(std::move(tables), binding); });
   for (auto& [key, turn] : turns_) {
     if (!state_.cursors.contains(key))
-      apart(subject_of(turn.poller.subscription()), [&, &its = turn, &name = key] { begin(name, its); });
+      apart(subject_of(turn.poller.subscription()), "", [&, &its = turn, &name = key] { begin(name, its); });
   }
   publish();
 }
@@ -168,28 +168,40 @@ void PollSchedule::reconcile_if_due(const std::string& key, Turn& turn) {
   reconciled_at = now;
 }
 
-void PollSchedule::apart(const std::string& subject, const std::function<void()>& work) try {
+bool PollSchedule::apart(const std::string& subject, const std::string& index, const std::function<void()>& work) try {
   patiently(work);
   health_.clear(subject);
+  return true;
 } catch (const Unreadable& fault) {
   // Receiver::follow has seen to it that the index is known to differ.
   log::debug("{}", fault.cause());
+  return true;
 } catch (const SetupError& refusal) {
-  if (!span_.until.empty() || !is_open_) throw;
-  health_.fail(subject, refusal.what());
+  if (!is_open_) throw;
+  health_.fail(subject, refusal, index);
   disconnect();
+  return true;
+} catch (const Outage& outage) {
+  if (!is_open_ || index.empty()) throw;
+  patiently([&] { source_time(scanner_->database()); });  // This throws if it is the whole source that is away.
+  health_.fail(subject, outage, index);
+  return false;
 }
 
-void PollSchedule::do_round(bool polls_all) {
-  if (Clock::now() - surveyed_at_ >= kSurveyEvery) apart("describing the tables", [&] { look_at_tables(); });
+bool PollSchedule::do_round(bool polls_all) {
+  if (Clock::now() - surveyed_at_ >= kSurveyEvery) apart("describing the tables", "", [&] { look_at_tables(); });
+  bool is_complete = true;
   for (auto& [key, turn] : turns_) {
+    const Subscription& subscription = turn.poller.subscription();
     if (const auto began = Clock::now(); polls_all || turn.poll_at <= began) {
-      apart(subject_of(turn.poller.subscription()), [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
-      turn.poll_at = next_poll(turn.poller.subscription().rule->poll, began);
+      is_complete &= apart(subject_of(subscription), subscription.index,
+                           [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
+      turn.poll_at = next_poll(subscription.rule->poll, began);
     }
     patiently([&, &its = turn, &name = key] { reconcile_if_due(name, its); });
   }
   publish();
+  return is_complete;
 }
 
 Clock::time_point PollSchedule::next_round() const {

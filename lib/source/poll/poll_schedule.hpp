@@ -12,8 +12,9 @@ class PollSchedule {
 
   // Enlists the tables, gives each a cursor, and publishes the first mark.
   void open(Binding binding);
-  // Does the polls and queues the reconciles that are due. With `polls_all`, every poll is.
-  void do_round(bool polls_all);
+  // Does the polls and queues the reconciles that are due. With `polls_all`, every poll is. Returns false if
+  // some poll has to be tried again.
+  bool do_round(bool polls_all);
   Clock::time_point next_round() const;
   void disconnect() { scanner_->disconnect({}); }
 
@@ -32,8 +33,9 @@ class PollSchedule {
   void reconcile_if_due(const std::string& key, Turn& turn);
   // After an outage there is a new session, which waits longer if that was a time-out.
   void patiently(const std::function<void()>& work);
-  // Reports a refusal, so that it does not hold up the other tables.
-  void apart(const std::string& subject, const std::function<void()>& work);
+  // Reports a failure of `work` against one index, so that it does not hold up the others. Returns false if trying
+  // again soon may help.
+  bool apart(const std::string& subject, const std::string& index, const std::function<void()>& work);
   void publish();
 
   const SourceConfig& source_;

@@ -104,7 +104,7 @@ Connection::Connection(const SourceConfig& source, std::stop_token stop)
   // With row security off, a policy that would hide rows fails the query, and so deletes no documents. The server's
   // probes end a session whose client has vanished.
   execute(fmt::format(
-      "SET {}; SET row_security = off; SET lock_timeout = '20s'; SET default_transaction_isolation = 'read committed';"
+      "SET {}; SET row_security = off; SET lock_timeout = '2s'; SET default_transaction_isolation = 'read committed';"
       "SET jit = off; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3",
       fmt::join(kSpellingSettings, "; SET ")));
   timeout_ = kUsualTimeout;
