@@ -45,8 +45,11 @@ TEST_CASE_METHOD(Polled, "a long GROUP_CONCAT is whole and a truncated value is 
 
 TEST_CASE_METHOD(Polled, "more than one row with an id is an error", "[mysql][mariadb][postgresql]") {
   sql(kItems + add_items(100) + "UPDATE t SET qty = id; CREATE VIEW v AS SELECT qty id, id serial FROM t");
-  SECTION("of a query") { poll_query("SELECT qty id, id serial FROM t WHERE id > :sql_last_value", "serial"); }
-  SECTION("of a view") { poll(rule("v", "id = 'id'")); }
+  if (GENERATE(true, false)) {
+    poll_query("SELECT qty id, id serial FROM t WHERE id > :sql_last_value", "serial");
+  } else {
+    poll(rule("v", "id = 'id'"));
+  }
   REQUIRE(catch_up().ok());
 
   // The first page ends with the 64th row.
