@@ -15,7 +15,7 @@ enum class Exit { done = 0, failure = 1, mistake = 2, differs = 3 };
 
 // The options that every command takes.
 struct Common {
-  std::string config_file;  // Empty where -c was not given.
+  std::string config_file;  // Empty if -c was not given.
   std::string source;
   std::string sink;
 
@@ -34,11 +34,11 @@ struct Command {
   std::string name;  // "dead-letters list" is a subcommand.
   std::string summary;
   std::vector<std::string> examples;
-  std::vector<Option> options;  // They point into what `run` holds.
+  std::vector<Option> options;  // Their values point into an object that `run` owns.
   std::function<Exit(const Common&, const std::stop_token&)> run;
 };
 
-// Logs each difference, and gives the exit status that they call for.
+// Logs each difference, and returns the matching exit status.
 Exit report_differences(const std::vector<std::string>& differences);
 
 Command first_config();

@@ -27,7 +27,7 @@ Command list_dead_letters() {
                                             {"routing", letter.routing},
                                             {"time", time},
                                             {"reason", letter.reason}};
-              // As JSON strings, since an id and a reason may hold any character.
+              // The id and the reason are printed as JSON strings, because they may hold any character.
               fmt::print("{}\n", *json ? serialize(line)
                                        : fmt::format("{}  {}  {}  {}", time, key.first, serialize(line.at("id")),
                                                      serialize(line.at("reason"))));

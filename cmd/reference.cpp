@@ -26,7 +26,7 @@ std::string roff(std::string_view text) {
   return "\\&" + replaced(text, {{'\\', "\\e"}, {'-', "\\-"}, {'`', "\\(ga"}, {'\'', "\\(aq"}, {'\n', "\n\\&"}});
 }
 
-// Reads the same in bash, zsh and fish.
+// Quotes text in a way that bash, zsh and fish all read alike.
 std::string shell_word(std::string_view text) {
   return "'" + replaced(text, {{'\'', "'\\''"}, {'\\', "'\\\\'"}}) + "'";
 }
@@ -83,7 +83,7 @@ struct Patterns {
   std::vector<std::string> valued;
 };
 
-// One `case` branch for each topic, which sets `offers` to what `offer` makes of its commands and flags.
+// Makes a `case` branch for each topic. The branch sets `offers` to `offer(word, help)` for each command and flag.
 std::string branches(const Topic& program, const std::function<std::string(std::string, std::string)>& offer) {
   std::string out;
   walk(program, "", [&](const Topic& topic, const std::string& path) {

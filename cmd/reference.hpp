@@ -1,4 +1,4 @@
-// The man page and the shell completions, made from what --help is made from.
+// The man page and the shell completions. They are made from the same descriptions as --help.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace tailrace::cmd {
 struct Topic {
   struct Parameter {
     std::vector<std::string> flags;  // "-c", "--config"; none for an argument.
-    std::string placeholder;         // Empty where it takes no value.
+    std::string placeholder;         // Empty if it takes no value.
     std::string help;
     bool is_common = false;
   };
@@ -24,7 +24,7 @@ struct Topic {
   std::vector<Topic> commands;
 };
 
-// By what --generate calls them.
+// By the name that --generate takes.
 const std::map<std::string, std::function<std::string(const Topic& program)>>& reference_writers();
 
 }  // namespace tailrace::cmd

@@ -65,7 +65,7 @@ Exit run(const VerifyArguments& arguments, const Config& config, const std::stop
     differs |= (!arguments.repair && drift_in(report) > 0) || !report.at("problems").as_array().empty();
   }
   if (arguments.json) fmt::print("{}\n", serialize(boost::json::object{{"indices", result.at("indices")}}));
-  // Without a repair, the comparison itself has the last word.
+  // Without --repair, only the comparison decides the exit status.
   if (arguments.repair) differs |= report_differences(differences) != Exit::done;
   return differs ? Exit::differs : Exit::done;
 }

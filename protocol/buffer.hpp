@@ -42,7 +42,7 @@ class Buffer {
   }
 
   bool has_room(size_t bytes) const { return static_cast<size_t>(limit_ - end_) > bytes; }
-  // Room for `bytes` more, to be followed by commit(). Like every append, it may move the content.
+  // Returns room for `bytes` more. Call commit() after writing. Like every append, it may move the content.
   char* reserve(size_t bytes) {
     if (!has_room(bytes)) [[unlikely]]
       grow(bytes);

@@ -7,7 +7,7 @@
 
 namespace tailrace::bulk {
 
-// Keeps a field that every item has, so that items stay in their places.
+// The filter keeps `status`, which every item has, so that no item is dropped and the order is kept.
 inline constexpr std::string_view kReplyFilter = "error,items.*.status,items.*.error";
 
 enum class Verdict : uint8_t {
@@ -21,26 +21,27 @@ enum class Verdict : uint8_t {
 struct Item {
   Verdict verdict = Verdict::done;
   std::string reason;
-  uint64_t stored_version = 0;  // Of a conflict, where the sink names it.
+  uint64_t stored_version = 0;  // For a conflict, if the sink names it.
 };
 
 struct Reply {
   enum class Kind : uint8_t {
     items,
-    unacceptable,  // As a whole: too large, or with an action that the sink cannot parse.
+    unacceptable,  // The whole request is too large, or has an action that the sink cannot parse.
     overloaded,    // A smaller request may do better.
     failed,
   };
 
   Kind kind = Kind::failed;
-  std::string reason;       // Unless there are items.
+  std::string reason;       // Empty if there are items.
   std::vector<Item> items;  // One for each action.
 };
 
-// Anything but a whole and consistent answer for `actions` actions counts as a failure. `body` gains some capacity.
+// Anything but a whole and consistent answer for `actions` actions counts as a failure. It may reallocate `body`,
+// because the parser needs padding.
 Reply read_reply(long status, std::string& body, size_t actions);
 
-// "HTTP 403 security_exception: ...", for an answer to any request.
+// Describes a failed answer to any request, as in "HTTP 403 security_exception: ...".
 std::string describe_refusal(long status, std::string& body);
 
 }  // namespace tailrace::bulk

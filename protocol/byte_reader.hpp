@@ -10,8 +10,8 @@
 
 namespace tailrace {
 
-// Reads fields from the front of some bytes and never past their end. Integers are little-endian unless the name
-// says otherwise. `field` names what is being read, for the DecodeError that bytes cut short give.
+// Reads fields from the front of some bytes, and never past their end. Integers are little-endian unless the name says
+// otherwise. If the bytes end early, it throws a DecodeError that names `field`.
 class ByteReader {
  public:
   ByteReader() = default;
@@ -56,7 +56,7 @@ class ByteReader {
     return value;
   }
 
-  // MySQL's length-encoded integer. Where 0xfb may stand for NULL, peek first.
+  // MySQL's length-encoded integer. If 0xfb may stand for NULL, peek first.
   uint64_t packed_uint(const char* field) {
     switch (const uint8_t first = u8(field)) {
       case 0xfc: return u16(field);
@@ -67,7 +67,7 @@ class ByteReader {
       default: return first;
     }
   }
-  // Bytes behind their length-encoded count.
+  // Reads a length-encoded count, and then that many bytes.
   std::string_view packed_bytes(const char* field) { return bytes(packed_uint(field), field); }
   // Bytes up to a NUL, which is passed over.
   std::string_view until_nul(const char* field) {

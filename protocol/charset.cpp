@@ -20,7 +20,7 @@ namespace {
 
 bool continues_character(char utf8_byte) { return (utf8_byte & 0xc0) == 0x80; }
 
-// One character in UTF-8; empty where there is none.
+// One character in UTF-8. A size of zero means that there is none.
 struct Character {
   std::array<char, 4> bytes{};
   uint8_t size = 0;
@@ -36,8 +36,7 @@ Character encode(char32_t point) {
   return character;
 }
 
-// `next` takes one character from the front of a reader. No set needs more than three bytes of UTF-8 for one of its
-// own.
+// `next` takes one character from the front of a reader. No set needs over three bytes of UTF-8 for each input byte.
 template <typename Next>
 bool convert(std::string_view bytes, Buffer& out, Next next) {
   char* end = out.reserve(bytes.size() * 3 + sizeof(Character::bytes));
@@ -91,11 +90,11 @@ class Wide : public Charset {
   Form form_;
 };
 
-// A run of codes (a character's bytes, read as one big-endian number) that MySQL reads otherwise than iconv does.
+// A range of codes (a character's bytes as one big-endian number) that MySQL reads differently from iconv.
 struct Difference {
   uint32_t first;
   uint32_t last;
-  char32_t point = 0;  // What MySQL makes of `first`, the others following on. Zero to refuse them all.
+  char32_t point = 0;  // MySQL's code point for `first`; the rest follow in order. Zero refuses them all.
 };
 
 struct Legacy {
@@ -180,7 +179,7 @@ class Tabled : public Charset {
     return {};
   }
 
-  // Leaves the table empty where this system's iconv lacks the set.
+  // Leaves the table empty if this system's iconv lacks the set.
   void build() const {
     iconv_ = iconv_open("UTF-8", set_.iconv_name);
     if (reinterpret_cast<intptr_t>(iconv_) == -1) return;
@@ -202,7 +201,7 @@ class Tabled : public Charset {
     const std::scoped_lock lock{iconv_mutex_};
     if (iconv(iconv_, &from, &size, &to, &room) != 0) return {};
     character.size = static_cast<uint8_t>(to - character.bytes.data());
-    // Some bytes that only start a character in MySQL are whole ones to iconv, which then reads two here.
+    // To iconv, some of MySQL's lead bytes are whole characters, so it may have read two characters here.
     const auto starts = std::count_if(character.bytes.data(), to, std::not_fn(continues_character));
     return starts == 1 ? character : Character{};
   }

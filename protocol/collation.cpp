@@ -24,7 +24,7 @@ struct Run {
   std::string_view charset;
 };
 
-// Those from 576 on are MariaDB's, which keeps 256 ids for the UCA 14 collations of each Unicode set.
+// Ids from 576 on are MariaDB's, which reserves 256 ids for the UCA 14 collations of each Unicode set.
 constexpr Run kRuns[]{{101, 124, "utf16"},     {128, 159, "ucs2"},      {160, 183, "utf32"},   {192, 223, "utf8mb3"},
                       {224, 247, "utf8mb4"},   {248, 250, "gb18030"},   {255, 323, "utf8mb4"}, {576, 607, "utf8mb3"},
                       {608, 639, "utf8mb4"},   {640, 671, "ucs2"},      {672, 703, "utf16"},   {736, 767, "utf32"},

@@ -28,7 +28,7 @@ inline char* write_pair(unsigned value, char* to) {
   return to + 2;
 }
 
-// A byte for each of eight digits, the first one lowest. Each step divides all the parts of the word at once.
+// Returns eight digits, one in each byte, with the first digit lowest. Each step divides all parts of the word at once.
 inline uint64_t eight_digits(uint32_t value) {
   const uint64_t fours = value / 10'000 | uint64_t{value % 10'000} << 32;
   const uint64_t hundreds = (fours * 10486 >> 20) & 0x7f'0000'007f;

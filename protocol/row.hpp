@@ -34,8 +34,8 @@ struct Cell {
 
   std::string_view text;
   State state = State::unknown;
-  // We spelled or checked it ourselves: text is valid UTF-8, JSON has no spaces, and numbers and times have exactly
-  // the digits of their column. Writers may then copy what they would otherwise parse.
+  // Set if tailrace spelled or checked the value itself: text is valid UTF-8, JSON has no spaces, and numbers and times
+  // have exactly the digits of their column. Writers may then copy what they would otherwise parse.
   bool vetted = false;
 };
 

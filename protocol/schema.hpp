@@ -49,7 +49,7 @@ struct Column {
   Type type = Type::text;
   std::string sql_type;  // The server's own name for it, in lower case and bare: "mediumint", "varchar", "point".
   uint32_t length = 0;   // Characters, bytes, bits, declared digits or VECTOR dimensions; 1 for TINYINT(1); else 0.
-  uint8_t scale = 0;     // Digits after the point, of a time or where a number declares them.
+  uint8_t scale = 0;     // Digits after the point, for a time or a number that declares them.
   bool is_unsigned = false;
   bool nullable = true;
   bool generated = false;
@@ -57,7 +57,7 @@ struct Column {
   std::string charset;              // Of text, ENUM and SET.
   std::vector<std::string> labels;  // Of ENUM and SET, in UTF-8.
   std::optional<uint32_t> srid;
-  std::string collation;  // Empty where it is the character set's default, or unknown.
+  std::string collation;  // Empty if it is the character set's default, or unknown.
   bool auto_increment = false;
 
   bool operator==(const Column&) const = default;
@@ -106,7 +106,7 @@ struct Table {
 
   // The column's place. An exact match wins; otherwise letter case is ignored, as MySQL ignores it.
   std::optional<size_t> find(std::string_view column) const;
-  // Whether the key names each row: unique, and on NOT NULL columns alone.
+  // Whether the key identifies each row: it is unique, and all its columns are NOT NULL.
   bool identifies_rows(const Key& key) const;
   // The primary key, else the first key that identifies rows, else null.
   const Key* row_key() const;

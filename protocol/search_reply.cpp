@@ -7,7 +7,7 @@
 namespace tailrace::search {
 namespace {
 
-// The on-demand parser, because it leaves _source as it was written.
+// This uses the on-demand parser, because that leaves _source as it was written.
 using simdjson::ondemand::object;
 
 Hit read_hit(object members) {

@@ -19,8 +19,8 @@ struct Reply {
   std::string scroll_id;
 };
 
-// Throws DecodeError unless the answer is whole: a failed shard must never pass for missing documents. A missing
-// index does hold no documents. `body` gains some capacity.
+// Throws DecodeError unless the answer is whole, so that a failed shard is never mistaken for missing documents. A
+// missing index counts as empty. It may reallocate `body`, because the parser needs padding.
 Reply read_reply(std::string& body);
 
 }  // namespace tailrace::search

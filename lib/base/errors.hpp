@@ -19,7 +19,7 @@ class SetupError : public std::runtime_error {
   size_t cause_size_;
 };
 
-// A server is away, busy or refusing for now. The service tries again; a one-shot command does so for a while.
+// A server is down, busy or refusing for now. The service tries again; a one-shot command does so for a while.
 class Outage : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -30,7 +30,7 @@ class File {
   int descriptor_ = -1;
 };
 
-// Leaves the old content or the new one on disk, whenever the process or the machine dies.
+// Replaces the file atomically: after a crash of the process or the machine, it has the old content or the new.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
 }  // namespace tailrace

@@ -5,7 +5,7 @@
 namespace tailrace {
 namespace {
 
-// A trouble that comes back this soon is flapping, and is logged again only if it then stays.
+// A trouble that comes back within kFlapping is logged again only if it then lasts for kStaying.
 constexpr auto kFlapping = 30s;
 constexpr auto kStaying = 5s;
 constexpr size_t kRecent = 20;

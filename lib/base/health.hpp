@@ -10,7 +10,7 @@
 
 namespace tailrace {
 
-// Knows what is out of order, and logs it once when it starts and once when it clears. Thread-safe.
+// Tracks *troubles*, which are ongoing failures. It logs each once when it starts and once when it clears. Thread-safe.
 class Health {
  public:
   struct Trouble {
@@ -21,7 +21,7 @@ class Health {
     std::optional<SetupError> refusal;  // Set if a server refused, so that waiting alone will not help.
   };
 
-  // `patience` is how long a trouble may last before fail() throws; the service has no such limit.
+  // `patience` is how long a trouble may last before fail() throws. The service has no such limit.
   explicit Health(std::optional<Clock::duration> patience = std::nullopt) : patience_{patience} {}
 
   void fail(const std::string& subject, const std::string& message);
@@ -34,7 +34,7 @@ class Health {
   std::vector<Trouble> troubles() const;
   std::vector<Trouble> recent() const;
 
-  // Calls `attempt` until it ends in something other than an Outage.
+  // Calls `attempt`, with backoff, until it returns or throws something other than an Outage.
   template <typename Attempt>
   auto persist(const std::string& subject, const std::stop_token& stop, Attempt&& attempt) {
     for (Backoff backoff;; sleep_for(backoff.next(), stop)) {

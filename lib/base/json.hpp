@@ -1,4 +1,4 @@
-// Looking into JSON whose shape is not ours to guarantee.
+// Helpers that read JSON whose shape is not guaranteed.
 #pragma once
 
 #include <boost/json/value.hpp>

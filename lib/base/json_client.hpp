@@ -31,7 +31,7 @@ class JsonClient {
 
   // Makes the first contact. Throws SetupError if the credentials or the certificate are refused.
   virtual void log_in(const std::stop_token& stop) = 0;
-  // Throws Outage for whatever may pass: no connection, 401, 403, 429, 5xx, or a body that is not JSON.
+  // Throws Outage for what may be temporary: no connection, 401, 403, 408, 429, 5xx, or a body that is not JSON.
   virtual Answer ask(const char* method, const std::string& path, std::string_view body,
                      const std::stop_token& stop) = 0;
 };

@@ -1,4 +1,4 @@
-// Logs go to standard error. This header keeps spdlog's own out of every other file.
+// Logs go to standard error. This header keeps spdlog's headers out of every other file.
 #pragma once
 
 #include <fmt/core.h>

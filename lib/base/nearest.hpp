@@ -7,7 +7,7 @@
 
 namespace tailrace {
 
-// The candidate that is a few slips of the hand from `name`; empty where none is that near.
+// Returns the candidate that is within a few typing errors of `name`, or "" if none is that near.
 std::string nearest_name(std::string_view name, const std::vector<std::string>& candidates);
 
 // `did you mean "columns"?`, or empty.

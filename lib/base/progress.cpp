@@ -42,7 +42,7 @@ void ProgressDisplay::show(const std::string& text, double fraction) {
   if (!on_terminal_) return log::info("{}", text);
   const auto filled = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * kBarWidth);
   const auto bar = fraction < 0 ? "" : fmt::format("[{:<{}}] ", std::string(filled, '#'), kBarWidth);
-  // With wrapping off, and the cursor left at the start so that a log line overwrites the bar.
+  // Line wrapping is turned off, and the cursor is left at the start so that a log line overwrites the bar.
   std::fputs(fmt::format("\r\x1b[K\x1b[?7l{}{}\x1b[?7h\r", bar, text).c_str(), stderr);
   drawn_ = true;
 }

@@ -11,7 +11,7 @@ std::string describe_progress(double done, double total, double per_second, std:
                               double unit_size = 1);
 std::string with_commas(uint64_t number);
 
-// Shows how a long piece of work goes: a bar on a terminal, and elsewhere a log line now and then.
+// Shows the progress of long work: a bar on a terminal, and otherwise a periodic log line.
 class ProgressDisplay {
  public:
   ProgressDisplay();
@@ -19,9 +19,9 @@ class ProgressDisplay {
   ~ProgressDisplay();
 
   bool is_due() const { return Clock::now() >= next_; }
-  // `fraction` is negative where it is not known.
+  // `fraction` is negative if it is not known.
   void show(const std::string& text, double fraction);
-  // Only on a terminal, for work that logs its progress by itself.
+  // Like show(), but only on a terminal. It is for work that logs its own progress.
   void draw(const std::string& text, double fraction) {
     if (on_terminal_) show(text, fraction);
   }

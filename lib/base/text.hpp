@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-// Others' text as one line of valid UTF-8, which can neither forge a line nor drive a terminal.
+// Turns untrusted text into one line of valid UTF-8, which can neither forge a line nor control a terminal.
 inline std::string printable(std::string_view text) {
   const bool is_valid = json::is_utf8(text);
   std::string line{text};

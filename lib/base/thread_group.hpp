@@ -8,10 +8,10 @@
 
 namespace tailrace {
 
-// Threads that stop together, and whose first failure goes to their owner. Only the owner's thread may call it.
+// Threads that stop together. check() rethrows their first failure. Only the owner's thread may call the methods.
 class ThreadGroup {
  public:
-  // `owner` is rung whenever a thread ends.
+  // `owner` is notified whenever a thread ends.
   explicit ThreadGroup(Wakeup& owner) : owner_{owner} {}
   ThreadGroup(const ThreadGroup&) = delete;
   ~ThreadGroup() { stop(); }
@@ -37,7 +37,7 @@ class ThreadGroup {
     members_.clear();
   }
 
-  // Whether any thread still works. Throws what one of them has thrown.
+  // Returns whether any thread is still running. Rethrows the first exception that one of them has thrown.
   bool check() {
     const bool working = std::ranges::any_of(members_, [](const Member& member) { return !member.ended; });
     const std::scoped_lock lock{mutex_};

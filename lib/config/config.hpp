@@ -19,7 +19,7 @@ struct SourceConfig {
 
   Vendor vendor = Vendor::mysql;
   Mode mode = Mode::binlog;
-  std::string host;  // Empty where the config has no source, which a dump does not need.
+  std::string host;  // Empty if the config has no source, which a dump does not need.
   uint16_t port = 3306;
   std::string user;
   std::string password;
@@ -58,7 +58,7 @@ struct SinkConfig {
 
 struct StateConfig {
   std::filesystem::path path = "tailrace-state";
-  std::string index;  // Where given, it takes the place of the folder.
+  std::string index;  // If set, it is used in place of the folder.
 };
 
 struct HttpConfig {
@@ -68,13 +68,13 @@ struct HttpConfig {
 
 struct Config {
   std::filesystem::path file;   // Absolute; empty when only URLs were given.
-  bool has_given_urls = false;  // --source or --sink is in it.
+  bool has_given_urls = false;  // --source or --sink was given.
   SourceConfig source;
   SinkConfig sink;
   StateConfig state;
   std::optional<HttpConfig> http;
   std::vector<Rule> rules;
-  // How long a one-shot command waits for a server that is away.
+  // How long a one-shot command waits for a server that is down.
   std::chrono::milliseconds give_up_after{60'000};
 };
 

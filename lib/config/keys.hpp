@@ -1,4 +1,4 @@
-// The keys that each table of a config may have. A test holds schemas/config.schema.json equal to these.
+// The keys that each table of a config may have. A test checks that schemas/config.schema.json lists the same.
 #pragma once
 
 #include <string>

@@ -21,7 +21,7 @@ using Family = std::vector<Member>;
   throw SetupError{fmt::format("{}: rule.join {}", member.rule.origin.at("join"), cause), remedy};
 }
 
-// Where several rules make the parents, those of the child's own database count.
+// If several rules make the parents, the ones in the child's own database are preferred.
 std::vector<const Member*> parents_of(const Member& child, const Family& family) {
   std::vector<const Member*> parents;
   Keys names;

@@ -35,7 +35,7 @@ struct UrlSetting {
   fs::path folder;
 };
 
-// Fills in what the URL left open. Only a URL from the command line may differ from the keys.
+// Fills in the credentials that the URL lacks. Only a URL from the command line may contradict the keys.
 void read_credentials(const Section& section, const UrlSetting& url, std::string& user, std::string& password) {
   section.at_most_one_of({"password", "password_file"});
   const auto fill = [&](Section::Key key, std::string& value, auto read) {

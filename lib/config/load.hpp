@@ -19,7 +19,8 @@ struct UrlOverrides {
 
 Config load_config(const std::filesystem::path& file, const UrlOverrides& urls = {});
 
-// As from an empty file in the working folder: one rule, for every table of the source's database that has a key.
+// The config of an empty file in the working folder. It has one rule, for every table of the source's database that has
+// a key.
 Config config_from_urls(const std::string& source, const std::string& sink);
 
 }  // namespace tailrace

@@ -22,7 +22,7 @@ NameMatcher compile_pattern(const std::string& text) {
   return {text, std::move(pattern)};
 }
 
-// From `key` or its twin, `key`_pattern.
+// Reads either `key` or `key`_pattern.
 NameMatcher read_matcher(const Section& rule, const std::string& key, const std::string& fallback) {
   const auto pattern_key = key + "_pattern";
   rule.at_most_one_of({key, pattern_key});
@@ -185,7 +185,7 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
   if (section.has("query") || section.has("query_file")) {
     section.at_most_one_of({"database_pattern", "query", "query_file"});
     rule.query = read_query(section, rule.poll);
-    // Rules share the name only if they share all that its columns and key depend on.
+    // The name is a digest of all that the columns and the key depend on, so only equivalent rules share it.
     const auto identity =
         fmt::format("{}\n{}\n{}", rule.query, rule.poll.tracking_column, fmt::join(section.texts("id"), "\n"));
     rule.table.text = "query#" + sha256_hex(identity).substr(0, 8);

@@ -7,7 +7,7 @@
 
 namespace tailrace::config {
 
-// The file's rules; where it has none, the rule for every table.
+// Returns the file's rules or, if it has none, the rule for every table.
 std::vector<Rule> read_rules(const Section& file, const SourceConfig& source);
 
 // Checks the parent and child rules of each index against each other, and fills in Join::parent_id_prefix.

@@ -24,7 +24,7 @@ struct Origin {
   unsigned line = 0;
   std::map<std::string, unsigned, std::less<>> key_lines;
 
-  // "tailrace.toml:12": the key's line where it has one, else the line of the part itself.
+  // "tailrace.toml:12": the key's line if it has one, and otherwise the line of the part itself.
   std::string at(std::string_view key = {}) const;
 };
 
@@ -64,7 +64,7 @@ struct Ordering {
   bool descending = false;
 };
 
-// A table name with no database stands in the database of the rule's own table.
+// A table name with no database refers to the database of the rule's own table.
 struct Embed : Shape {
   struct Through {
     TableName table;
@@ -99,11 +99,11 @@ struct Poll {
 };
 
 struct Rule : Shape {
-  NameMatcher database;  // The source's default where the config names none; empty if that has none either.
+  NameMatcher database;  // Defaults to the source's database, and is empty if that has none either.
   NameMatcher table;
   std::vector<std::string> except_tables;
   std::string query;  // With polling, in place of a table. `table` is then a name made up for its result.
-  std::string index;  // Empty where each table of a pattern has its own; see index_for.
+  std::string index;  // Empty if each table of a pattern has its own; see index_for.
   std::vector<std::string> id;
   std::string id_prefix;
   std::string routing;
@@ -113,19 +113,19 @@ struct Rule : Shape {
   std::string mapping;  // The create-index body, as JSON text.
   std::optional<Join> join;
   Poll poll;
-  bool skip_keyless = false;  // Passes over a table with no key, with a warning.
-  // A pass that an edit of the config caused is held if it would delete more of the index than this.
+  bool skip_keyless = false;  // Skips a table with no key, with a warning.
+  // A sweep after an edit of the config is held if it would delete more than this share of the index.
   unsigned max_delete_percent = 100;
 
-  // A rule with no database, which only a config with no source can have, takes its tables from any.
+  // A rule with no database matches tables in any. Only a config with no source can have such a rule.
   bool matches(const TableName& name) const;
   bool skips(const Table& matched) const { return skip_keyless && matched.row_key() == nullptr; }
 };
 
-// The rule's index, else the table's name in lower case. Throws SetupError where no index can have that name.
+// Returns the rule's index, or else the table's name in lower case. Throws SetupError if no index can have that name.
 std::string index_for(const Rule& rule, const TableName& table);
 
-// The table that an embed names. With no database of its own, it stands in that of the rule's table `root`.
+// Returns the table that an embed names. If the name has no database, it gets that of the rule's table `root`.
 TableName resolve(const TableName& related, const TableName& root);
 // The tables of the shape's embeds, at any depth, and their link tables.
 std::set<TableName> related_tables(const Shape& shape, const TableName& root);

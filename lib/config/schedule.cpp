@@ -37,7 +37,7 @@ constexpr CronField kWeekday{"day of the week", 0, 7, "sun mon tue wed thu fri s
                                field.least, field.most)};
 }
 
-// Negative for a word that is no value.
+// Returns a negative number if the word is not a valid value.
 int value_of(const std::string& word, const CronField& field) {
   if (const auto at = field.words.find(word + ' '); word.size() == 3 && at != std::string_view::npos) {
     return field.least + static_cast<int>(at / 4);
@@ -64,7 +64,7 @@ std::bitset<64> parse_field(const std::string& text, const CronField& field) {
   return values;
 }
 
-// Always six, from the seconds on.
+// Always returns six fields, starting with the seconds.
 std::vector<std::string> split_fields(std::string_view expression) {
   static const std::map<std::string, std::string> shorthands{{"@hourly", "0 * * * *"},
                                                              {"@daily", "0 0 * * *"},
@@ -130,7 +130,7 @@ Schedule::Time Schedule::next_after(Time time) const {
   cctz::load_time_zone(timezone_, &zone);
   const auto now = cctz::convert(time, zone);
 
-  // The first time that the clocks show a matching reading.
+  // Find the first future moment at which the local time matches.
   auto reading = first_from(now + 1);
   while (cctz::convert(reading, zone) <= time) reading = first_from(reading + 1);
   const Time first_showing = cctz::convert(reading, zone);

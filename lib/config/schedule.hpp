@@ -15,8 +15,8 @@ class Schedule {
   // Throws SetupError, also for a schedule that never fires.
   Schedule(std::string_view expression, const std::string& timezone);
 
-  // The first firing later than `time`. One that the clocks skip comes as they jump. One that they repeat comes once,
-  // unless the schedule fires in every hour.
+  // Returns the first firing later than `time`. If the clocks skip a firing's time, it fires when they jump. If they
+  // repeat its time, it fires only once, unless the schedule fires in every hour.
   Time next_after(Time time) const;
 
  private:
@@ -25,7 +25,7 @@ class Schedule {
   bool fires_on(int month, int day, int weekday) const;
 
   Values seconds_, minutes_, hours_, days_, months_, weekdays_;
-  bool either_day_ = false;  // Both day fields are restricted, and then cron takes a day that suits either.
+  bool either_day_ = false;  // Both day fields are restricted, so as in cron a day may match either.
   std::string timezone_;
 };
 

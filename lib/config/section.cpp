@@ -24,7 +24,7 @@ struct File {
   Section::Dialect dialect;
 };
 
-// toml++ quotes the text that it stumbled on, which may be a password.
+// toml++ quotes the text that it could not parse, which may be a password.
 std::string without_quotations(std::string description) {
   RE2::Replace(&description, "(?s),? saw .*", "");
   if (!RE2::PartialMatch(description, "expected|redefine")) RE2::Replace(&description, "(?s)'.*'", "here");
@@ -57,7 +57,7 @@ std::string_view kind_of(const toml::node& node) {
   return node.is_table() ? "a table" : "a date or time";
 }
 
-// A key written under the wrong header is as common as a misspelt one.
+// Returns where a key belongs, because a key under the wrong header is as common as a misspelt one.
 std::string_view home_of(const std::string& key) {
   const std::pair<const char*, const Keys&> homes[]{
       {"before the first table", kFileKeys}, {"under [source]", kSourceKeys},  {"under [sink]", kSinkKeys},

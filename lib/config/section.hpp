@@ -25,8 +25,8 @@ auto about(const std::string& subject, Read read) {
   }
 }
 
-// One table of a config file. It hands out values by their type, and words every mistake with its file, line and key.
-// A getter without a fallback needs its key.
+// One table of a config file. It returns values by their type, and reports every mistake with its file, line and key. A
+// getter without a fallback throws if its key is missing.
 class Section {
  public:
   using Key = std::string_view;
@@ -65,7 +65,7 @@ class Section {
     return options.begin()[choose(key, names)].second;
   }
 
-  // What one of the parsers of values.hpp makes of the key's text.
+  // Returns the result of `parse`, one of the parsers of values.hpp, for the key's text.
   template <typename Parse>
   auto parsed(Key key, Parse parse) const {
     const auto value = text(key);

@@ -26,7 +26,7 @@ struct Url {
 Address parse_address(std::string_view text);
 Url parse_url(std::string_view text);
 
-// Whether a file's name is a URL, or a connection string with a password, and no file in `folder` has that name.
+// Whether `name` is a URL or a connection string with a password, and no file in `folder` has that name.
 bool is_url_in_place_of_file(std::string_view name, const std::filesystem::path& folder = {});
 
 }  // namespace tailrace::config

@@ -21,7 +21,7 @@ using Units = std::map<std::string, double>;
 // The sum of one or more numbers, each with its unit.
 std::optional<int64_t> quantity(std::string_view text, const Units& units) {
   static const RE2 term{R"(\s*([0-9]+(?:\.[0-9]+)?)\s*([a-z]*)\s*)"};
-  constexpr double kLargest = 1e12;  // 31 years, which a clock in nanoseconds can still add.
+  constexpr double kLargest = 1e12;  // In ms this is 31 years, which a nanosecond clock can still add.
   const auto lower = lower_case(text);
   re2::StringPiece rest{lower};
   double sum = 0;

@@ -1,5 +1,5 @@
-// The small languages inside a config's strings. Each throws a SetupError whose cause follows a key's name, as in
-// "is not a duration".
+// Parsers for the values inside a config's strings. Each throws a SetupError whose cause is worded to follow a key's
+// name, as in "is not a duration".
 #pragma once
 
 #include <chrono>

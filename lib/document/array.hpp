@@ -4,7 +4,7 @@
 
 namespace tailrace {
 
-// Writes PostgreSQL's {a,"b,c",NULL} as a JSON array. An element that documents leave out is null. Throws BadValue.
+// Writes PostgreSQL's {a,"b,c",NULL} as a JSON array. A value that a document would omit becomes null. Throws BadValue.
 void write_array(const ValueFormat& format, WriteValue write_element, std::string_view text, Buffer& out);
 
 }  // namespace tailrace

@@ -26,7 +26,7 @@ bool take_field(std::string_view& text, int most, int& value) {
   return value <= most;
 }
 
-// Takes :mm:ss.ffffff, or as much of it as is there beyond the minutes.
+// Consumes :mm:ss.ffffff, in which the seconds and the fraction are optional.
 bool take_after_hour(std::string_view& text, Moment& moment) {
   if (!take(text, ':') || !take_field<2>(text, 59, moment.minute)) return false;
   if (!take(text, ':')) return true;

@@ -25,11 +25,11 @@ struct Moment {
   static std::optional<Moment> parse(std::string_view text);
   static Moment of(cctz::civil_second time, int microsecond);
 
-  // Whether the calendar has it, in the years 1 to 9999.
+  // Whether it is a real date in the years 1 to 9999.
   bool exists() const;
   cctz::civil_second civil() const { return cctz::civil_second{year, month, day, hour, minute, second}; }
-  // What the clocks of `to` show when those of `from` show this. Like MySQL's CONVERT_TZ, it takes the first of a
-  // repeated time, and for a skipped one the moment of the jump.
+  // Converts a local time from one zone to another. Like MySQL's CONVERT_TZ, it takes the first occurrence of a
+  // repeated time, and for a skipped time the moment at which the clocks jump.
   Moment converted(const cctz::time_zone& from, const cctz::time_zone& to) const;
   // A number that sorts as the moments do.
   int64_t rank() const;
@@ -39,7 +39,8 @@ struct Moment {
   void write(char separator, size_t scale, Buffer& out) const;
 };
 
-// PostgreSQL has dates that Moment cannot hold: -1 for -infinity and BC, 1 for infinity and years past 9999, else 0.
+// For PostgreSQL's dates that Moment cannot hold. Returns -1 for -infinity and BC, 1 for infinity and years past 9999,
+// and otherwise 0.
 int beyond_calendar(std::string_view text);
 
 // A TIME, such as -838:59:59.5, in microseconds.

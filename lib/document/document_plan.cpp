@@ -54,7 +54,7 @@ std::vector<size_t> id_places(const Rule& rule, const Table& table) {
   std::vector<size_t> places;
   places.reserve(rule.id.size());
   for (const std::string& column : rule.id) places.push_back(find_column(table, column, rule.origin, "id"));
-  // Only its author knows the key of a query.
+  // A query's key cannot be checked here, because it has no declared keys.
   if (rule.query.empty() && !covers_a_key(table, places)) {
     throw SetupError{
         fmt::format("{}: `id` ({}) covers no unique key on NOT NULL columns of {}, so more than one row could "
@@ -120,7 +120,7 @@ void DocumentPlan::bind_join(const Rule& rule, const Table& table, const std::st
   parent_column_ = table.columns[place].name;
   parent_id_.emplace(expand_id_prefix(join.parent_id_prefix, table.name), std::vector{place}, table, timezone);
   if (routing_) return;
-  // A child must be on its parent's shard, and the parent's id chose that.
+  // A child must be on its parent's shard, which the parent's id determines.
   routing_columns_ = {place};
   always_routed_ = true;
 }

@@ -9,7 +9,7 @@
 
 namespace tailrace {
 
-// A rule bound to a table: a row's id, routing and document. What ObjectPlan says of threads and rows holds here too.
+// A rule bound to a table. It writes a row's id, routing and document. ObjectPlan's notes on threads and rows apply.
 class DocumentPlan {
  public:
   // Throws SetupError for a mistake in the rule. Even a lenient binding needs the columns of id, routing and where.
@@ -27,7 +27,7 @@ class DocumentPlan {
   // The top-level fields that the rule owns: columns, embeds and the join field.
   const std::vector<std::string>& field_names() const { return field_names_; }
   std::optional<std::string> field_of(size_t place) const { return object_.field_of(place); }
-  // Whether no row can lack a routing, so that the index may require one.
+  // Whether every row has a routing, so that the index may require one.
   bool always_routed() const { return always_routed_; }
 
   bool matches(Row row) const { return object_.matches(row); }
@@ -35,7 +35,7 @@ class DocumentPlan {
   // These two write raw text, not yet escaped for JSON. A row with no routing writes nothing.
   void write_id(Row row, Buffer& out) const { id_.write(row, out); }
   void write_routing(Row row, Buffer& out) const;
-  // The columns, then `embedded_members` ("a":{},"b":[] or nothing), then the join field, all in braces.
+  // Writes an object of the columns, then `embedded_members` ("a":{},"b":[] or nothing), then the join field.
   void write_document(Row row, std::string_view embedded_members, Buffer& out) const;
 
   IdKey key_of(std::string_view id) const { return id_.key_of(id); }

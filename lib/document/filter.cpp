@@ -19,7 +19,7 @@ enum class Truth { no, unknown, yes };
 
 Truth truth_of(bool value) { return value ? Truth::yes : Truth::no; }
 
-// One side of a comparison, for one row. Each reading gives nothing for a cell that is spelled otherwise.
+// One side of a comparison, for one row. Each accessor returns nothing if the cell is not valid in that domain.
 class Side {
  public:
   Side(const Operand& operand, Row row) : operand_{operand} {
@@ -101,7 +101,7 @@ Truth compare(const Condition& condition, Row row) {
 
 Truth evaluate(const Condition& condition, Row row);
 
-// One part that is `decisive` settles the whole.
+// One part with the `decisive` value settles the result: FALSE for AND, and TRUE for OR.
 Truth combine(const std::vector<Condition>& parts, Truth decisive, Row row) {
   Truth result = truth_of(decisive == Truth::no);
   for (const Condition& part : parts) {

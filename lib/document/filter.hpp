@@ -1,4 +1,4 @@
-// The `where` language: a part of SQL's conditions, evaluated on rows.
+// The `where` language: a subset of SQL's conditions, evaluated on rows.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ class Filter {
  public:
   static constexpr int kMaxDepth = 100;
 
-  // What both sides of a comparison are read as.
+  // The kind of value that both sides of a comparison are read as.
   enum class Domain : uint8_t { exact, real, bytes, moment, time };
 
   // A column, or a literal in the spelling of a Cell.
@@ -47,9 +47,9 @@ class Filter {
 
   // The places of the columns that it reads, in rising order.
   const std::vector<size_t>& columns() const { return columns_; }
-  // Comparisons that no row can meet, such as `= NULL`. They are valid, but seldom meant.
+  // Warnings for comparisons that no row can meet, such as `= NULL`. They are valid, but seldom intended.
   const std::vector<SetupError>& doubts() const { return doubts_; }
-  // True only where SQL's answer is TRUE. Throws BadValue for a cell that is not spelled as its type is.
+  // True only if SQL's answer is TRUE, and not NULL. Throws BadValue for a cell that is not valid for its type.
   bool matches(Row row) const;
 
  private:

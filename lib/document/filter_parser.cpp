@@ -218,7 +218,7 @@ class Filter::Parser {
     return *found;
   }
 
-  // A column decides what the other side must be. Only a string literal adapts, if it spells such a value.
+  // The column's type decides the domain. Only a string literal can adapt to it, if it spells a value of that domain.
   Domain common_domain(const Operand& left, const Operand& right) const {
     const bool left_leads = left.place || (!right.place && !is_string(left));
     const Operand& leader = left_leads ? left : right;

@@ -8,7 +8,7 @@
 
 namespace tailrace {
 
-// The tokens of a `where`, one at a time, and the place for its messages.
+// Splits a `where` into tokens, one at a time, and makes its error messages.
 class FilterTokens {
  public:
   enum class Kind { end, word, quoted_name, number, string, hex, symbol };

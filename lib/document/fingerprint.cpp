@@ -9,7 +9,7 @@
 namespace tailrace {
 namespace {
 
-// Settings as text that reads only one way. One at its default adds nothing, so that a release can add settings.
+// Writes settings as unambiguous text. A setting at its default adds nothing, so that a release can add settings.
 class Description {
  public:
   void add(std::string_view key, std::string_view value) {

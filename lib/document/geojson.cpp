@@ -31,7 +31,7 @@ class Converter {
     return std::bit_cast<Word>(bytes);
   }
 
-  // Every geometry, even one inside another, starts with its byte order and its kind. Zero where it does not.
+  // Every geometry, even a nested one, starts with its byte order and its kind. Returns the kind, or zero if invalid.
   uint32_t header() {
     const uint8_t order = read<uint8_t>().value_or(2);
     order_ = order == 0 ? std::endian::big : std::endian::little;
@@ -67,7 +67,7 @@ class Converter {
     return true;
   }
 
-  // Each item takes bytes, so a false count ends with the input.
+  // Each item consumes bytes, so a false count fails at the end of the input.
   template <typename Item>
   bool list(Item item) {
     const auto count = read<uint32_t>();

@@ -52,7 +52,7 @@ void write_moment_key(const ValueFormat& format, std::string_view text, Buffer& 
       return out.push_back('Z');
     }
   }
-  // A moment that never was, such as one that the clocks skipped, keeps its own digits and has no Z.
+  // A time that does not exist, such as one that the clocks skipped, keeps its own digits and has no Z.
   moment->write('T', format.column.scale, out);
 }
 
@@ -63,7 +63,7 @@ void read_moment(const ValueFormat& format, std::string_view text, Buffer& cell)
   (utc ? moment->converted(cctz::utc_time_zone(), format.zone) : *moment).write(' ', format.column.scale, cell);
 }
 
-// The only cell that may have this spelling. Writing it again tells whether it has.
+// Returns the only cell that could have this spelling. The caller checks that by writing the cell again.
 std::string read_key_value(const ValueFormat& format, std::string_view text) {
   const Column& column = format.column;
   Buffer cell;
@@ -113,7 +113,7 @@ bool is_digest(std::string_view id) {
          id.find_first_not_of("0123456789abcdef", kDigestMark.size()) == std::string_view::npos;
 }
 
-// At least the bytes of the longest spelling, escapes included.
+// An upper bound on the bytes of the column's part of an id, escapes included.
 size_t longest_part(const Column& column) {
   constexpr size_t kUnbounded = kMaxIdBytes + 1;
   constexpr size_t kLongestOfFixedSize = 64;
@@ -206,7 +206,7 @@ IdKey IdWriter::key_of(std::string_view id) const {
     rest.remove_prefix(std::min(part.size() + 1, rest.size()));
   }
 
-  // Reading is lax. What makes it exact is that the values must give this very id.
+  // The parsing above is lenient. It is made exact by checking that the values give the same id again.
   Buffer again;
   try {
     write_parts([&](size_t part) { return Cell::of(key.values[part]); }, again);

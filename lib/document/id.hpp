@@ -12,7 +12,7 @@ namespace tailrace {
 struct IdKey {
   enum class Kind {
     values,   // Only the row with these values can have the id.
-    foreign,  // No row can: the prefix differs, a number is spelled another way, ...
+    foreign,  // No row can have it, for example because the prefix differs.
     opaque,   // Some row may, but the id is a digest.
   };
 

@@ -1,4 +1,4 @@
-// From properties and rules to the body that creates an index.
+// Builds the body that creates an index, from properties and rules.
 #include <boost/json/parse.hpp>
 #include <map>
 #include <set>
@@ -50,7 +50,7 @@ void add_arrays(object& properties, const Shape& shape) {
 
 void overlay(object& base, const object& over);
 
-// The parameters of one type mean nothing to another, so only the inner fields outlast a change of type.
+// The parameters of one type mean nothing to another, so only the inner fields are kept when the type changes.
 void overlay_fields(object& base, const object& over) {
   for (const auto& entry : over) {
     value& field = base[entry.key()];
@@ -109,7 +109,7 @@ struct Census {
   }
 };
 
-// The rows that all arrays of a document may hold, if each keeps to its own limit.
+// The most rows that all arrays of a document can hold together, if each keeps to its own limit.
 size_t embedded_rows(const Shape& shape) {
   size_t rows = 0;
   for (const Embed& embed : shape.embeds) rows += (embed.many ? embed.max_rows : 0) + embedded_rows(embed);
@@ -135,7 +135,7 @@ void add_settings(object& body, const Census& census, size_t nested_objects, Sin
   };
   // Twice the fields, to leave room for later columns.
   set(2 * census.fields > kFieldLimit, "index.mapping.total_fields.limit", 2 * census.fields);
-  // OpenSearch holds arrays within arrays to this limit even in a field that it only stores.
+  // OpenSearch applies the depth limit to nested arrays even in a field that it only stores.
   const bool opensearch = flavour == SinkFlavour::opensearch || flavour == SinkFlavour::opensearch_knn;
   const size_t depth = census.depth + 1 + (opensearch && census.stored_only ? json::kMaxDepth : 0);
   set(depth > kDepthLimit, "index.mapping.depth.limit", depth);
@@ -167,7 +167,7 @@ object create_index_body(object properties, std::span<const Rule* const> rules, 
 
   object mappings;
   if (require_routing) mappings["_routing"] = object{{"required", true}};
-  // Else a first value that looks like a date would make the sink refuse all later text.
+  // Otherwise a first value that looks like a date would make the sink refuse all later text.
   if (generated.dynamic_objects) mappings["date_detection"] = false;
   mappings["properties"] = std::move(properties);
   object body;

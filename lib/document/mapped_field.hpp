@@ -9,7 +9,7 @@
 
 namespace tailrace {
 
-// A view of a field's mapping, or of a whole `mappings`. It reads any JSON, since users and the sink write these too.
+// A view of a field's mapping, or of a whole `mappings`. It accepts any JSON, since users and the sink write these too.
 class MappedField {
  public:
   explicit MappedField(const boost::json::value& field) : field_{field.if_object()} {}
@@ -19,7 +19,7 @@ class MappedField {
     return field_ != nullptr ? field_->if_contains(key) : nullptr;
   }
 
-  // The sink takes and gives both true and "true". Empty where the parameter is not set.
+  // The sink uses both true and "true", so both become text. Returns "" if the parameter is not set.
   std::string_view parameter(std::string_view key) const {
     const boost::json::value* value = find(key);
     if (value != nullptr && value->is_bool()) return value->get_bool() ? "true" : "false";
@@ -32,7 +32,8 @@ class MappedField {
   bool is_vector() const { return type() == "dense_vector" || type() == "knn_vector"; }
   bool is_number() const { return width().has_value() || type() == "unsigned_long"; }
 
-  // A number type takes every number that a narrower one takes. Nothing for other types, and for unsigned_long.
+  // Ranks number types, so that a wider one takes every number of a narrower one. Returns nothing for other types, and
+  // for unsigned_long.
   std::optional<size_t> width() const {
     constexpr std::array kRising{"byte", "short", "half_float", "integer", "long", "scaled_float", "float", "double"};
     const auto found = std::ranges::find(kRising, type());
@@ -40,7 +41,7 @@ class MappedField {
     return found - kRising.begin();
   }
 
-  // The object under `key`, such as "properties"; an empty one where there is none.
+  // The object under `key`, such as "properties", or an empty one if there is none.
   const boost::json::object& members(std::string_view key) const {
     static const boost::json::object none;
     const boost::json::value* value = find(key);

@@ -1,4 +1,4 @@
-// From columns to properties.
+// Derives a mapping's properties from columns.
 #include "lib/document/mapping.hpp"
 
 #include <cmath>
@@ -78,7 +78,7 @@ object natural(const Column& column, SinkFlavour flavour, Sizing sizing) {
     case Type::text: return prose(column, sizing);
     case Type::binary: return of_type("binary");
     case Type::json: return stored_only();
-    // MariaDB does not keep a point on the globe, and older sinks read no GeoJSON as a point.
+    // It is tolerant because MariaDB does not check a point's range, and older sinks read no GeoJSON as a point.
     case Type::geometry:
       return column.sql_type == "point" && column.srid == 4326U ? tolerant("geo_point") : stored_only();
     case Type::vector: return vector(column, flavour);
@@ -127,7 +127,7 @@ object widest_number(const MappedField& a, const MappedField& b) {
                                                                                         : of_type("double");
 }
 
-// A field that takes the values of two that differ.
+// Returns a field mapping that accepts the values of both.
 object taking_both(const MappedField& a, const MappedField& b) {
   const auto both = [&](auto test) { return test(a) && test(b); };
   if (both([](const MappedField& each) { return each.is_object() && each.find("properties") != nullptr; })) {

@@ -1,4 +1,4 @@
-// Mappings that take every value of their columns. "Properties" are the content of a mapping's `properties`.
+// Makes mappings that accept every value of their columns. "Properties" are the content of a mapping's `properties`.
 #pragma once
 
 #include <boost/json/object.hpp>
@@ -20,34 +20,34 @@ enum class SinkFlavour {
 
 enum class Sizing {
   generous,  // To create an index: `long` for any integer, `text` for any text.
-  least,     // To judge one: `integer` is enough for an INT, and `keyword` for a short VARCHAR.
+  least,     // To check one: `integer` is enough for an INT, and `keyword` for a short VARCHAR.
 };
 
 // The properties of the plan's columns, without its embeds.
 boost::json::object properties(const ObjectPlan& plan, SinkFlavour flavour, Sizing sizing = Sizing::generous);
 
-// Adds the properties of a further table of one index. Where two differ on a field, it gets a type that takes both.
+// Adds the properties of another table of the same index. If the two differ on a field, it gets a type that takes both.
 void merge_properties(boost::json::object& into, const boost::json::object& more);
 
-// Lays one body of a request to create an index over another. Settings come out flat, as in "index.number_of_shards".
+// Merges `over` into `base`, both bodies that create an index. Settings come out flat, as in "index.number_of_shards".
 void overlay_body(boost::json::object& base, boost::json::object over);
 
-// The body that creates the index of these rules. It has three layers: first the properties with the rules' join field
-// and the settings that they need, then what index templates give, and on top each rule's `mapping`.
-// Require routing only if every plan is always_routed(). The fields of `later` rules are not known yet, so from those
-// it takes only what an index cannot be given afterwards.
+// Returns the body that creates the index of these rules. It has three layers: first the properties with the rules'
+// join field and the settings that they need, then what index templates give, and on top each rule's `mapping`. Set
+// `require_routing` only if every plan is always_routed(). The fields of `later` rules are not known yet, so it takes
+// from those rules only what cannot be added to an index afterwards.
 boost::json::object create_index_body(boost::json::object properties, std::span<const Rule* const> rules,
                                       bool require_routing = false, SinkFlavour flavour = SinkFlavour::opensearch,
                                       std::span<const Rule* const> later = {},
                                       const boost::json::object& from_templates = {});
 
-// For the next two, `wanted` is properties, best those of create_index_body, and `existing` is an index's `mappings`.
+// For the next two, `wanted` is properties, ideally from create_index_body, and `existing` is an index's `mappings`.
 
-// A sentence for each way in which the index may refuse documents that fit `wanted`. Only with
-// Sizing::least does it pass an index whose types are narrow but enough.
+// Returns a sentence for each way in which the index may refuse documents that fit `wanted`. Make `wanted` with
+// Sizing::least, or types that are narrow but sufficient are reported too.
 std::vector<std::string> mapping_problems(const boost::json::object& wanted, const boost::json::object& existing);
 
-// The properties for a PUT _mapping that adds what the index lacks and changes nothing; empty where it lacks none.
+// The properties for a PUT _mapping that adds what the index lacks and changes nothing. Empty if nothing is missing.
 boost::json::object missing_properties(const boost::json::object& wanted, const boost::json::object& existing);
 
 }  // namespace tailrace

@@ -1,4 +1,4 @@
-// Holds the mapping of an existing index against the one that the rules want.
+// Compares the mapping of an existing index with the one that the rules need.
 #include <fmt/core.h>
 
 #include "lib/document/mapped_field.hpp"
@@ -15,7 +15,7 @@ bool is_one_of(const MappedField& field, std::initializer_list<std::string_view>
 
 bool holds_objects(const MappedField& field) { return field.is_object() || is_one_of(field, {"geo_point", "join"}); }
 
-// Whether a value can be longer than a term.
+// Whether a value can be longer than the sink's limit for a term.
 bool may_be_long(const MappedField& wanted) {
   return is_one_of(wanted, {"text", "binary"}) || wanted.find("ignore_above") != nullptr;
 }
@@ -148,7 +148,7 @@ object missing_properties(const object& wanted, const object& existing) {
     const MappedField outer{*found};
     if (!found->is_object() || !outer.is_object() || outer.stored_only()) continue;
     object inner = missing_properties(MappedField{entry.value()}.members("properties"), found->get_object());
-    // The sink takes a missing type for `object`, and refuses that for a nested field.
+    // The sink reads a missing type as `object`, and refuses that for a nested field.
     if (!inner.empty()) missing[entry.key()] = object{{"type", outer.type()}, {"properties", std::move(inner)}};
   }
   return missing;

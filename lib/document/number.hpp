@@ -14,7 +14,7 @@ namespace tailrace {
 struct Decimal {
   bool negative = false;      // Never for zero.
   std::string_view whole;     // With no leading zeros, so empty below one.
-  std::string_view fraction;  // With the zeros at its end.
+  std::string_view fraction;  // Including any trailing zeros.
 
   // A sign, digits and a point; no exponent.
   static std::optional<Decimal> parse(std::string_view text);
@@ -25,7 +25,7 @@ struct Decimal {
   void write(size_t scale, Buffer& out) const;
 };
 
-// Nothing unless all of `text` is a number in the type's range. NaN and Infinity are numbers here.
+// Returns nothing unless all of `text` is a number in the type's range. NaN and Infinity count as numbers.
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text);
 

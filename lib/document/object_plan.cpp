@@ -65,7 +65,7 @@ ObjectPlan::Member bind_member(size_t place, const Column& column, const Field& 
   return {place, name, std::string{key.view()}, ValueWriter{ValueFormat::of(column, field.type, timezone)}};
 }
 
-// Null for a name that a field can have.
+// Returns why a field cannot have this name, or null if it can.
 const char* fault_of(const std::string& name) {
   if (name.find('.') != std::string::npos) return "has a dot, which the sink takes for a path into an object";
   if (name.find_first_not_of(" \t\r\n") == std::string::npos) return "is blank";

@@ -24,9 +24,9 @@ enum class Binding {
 // The place of a column that the config names at `key`. Throws SetupError with the line and the nearest name.
 size_t find_column(const Table& table, const std::string& column, const Origin& origin, std::string_view key);
 
-// A rule's or an embed's shape, bound to a table: which rows count, and how each becomes the members of an object.
-// It keeps no reference to its arguments, and serves one thread at a time. Whatever takes a Row needs the columns
-// that it reads to be known, and may throw BadValue, which leaves a part of the output in the buffer.
+// A rule's or an embed's shape, bound to a table. It selects rows, and writes each as the members of an object. It
+// keeps no reference to its arguments, and only one thread at a time may use it. A method that takes a Row needs the
+// cells that it reads to be known. It may throw BadValue, which leaves partial output in the buffer.
 class ObjectPlan {
  public:
   struct Member {
@@ -48,12 +48,12 @@ class ObjectPlan {
   // The name of the field that holds the column with no `type` conversion.
   std::optional<std::string> field_of(size_t place) const;
 
-  // What is valid in the shape, but probably not meant.
+  // Warnings about parts of the shape that are valid, but probably not intended.
   const std::vector<SetupError>& doubts() const { return doubts_; }
 
   // Whether `where` is true of the row.
   bool matches(Row row) const;
-  // "a":1,"b":2 with no braces; nothing where every value is left out.
+  // Writes "a":1,"b":2 with no braces. It writes nothing if every value is left out.
   void write_members(Row row, Buffer& out) const;
 
  private:

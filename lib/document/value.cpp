@@ -161,7 +161,7 @@ bool write_boolean(const ValueFormat& format, std::string_view text, Buffer& out
   return true;
 }
 
-// For a value whose natural form is not a string: that form, as one.
+// Writes a value's natural JSON form, such as a number, inside a string.
 bool write_as_string(const ValueFormat& format, std::string_view text, Buffer& out) {
   thread_local Buffer natural;
   natural.clear();
@@ -200,7 +200,7 @@ WriteValue string_writer(Type type) {
   }
 }
 
-// Null where the conversion does not apply.
+// Null if the conversion does not apply.
 WriteValue writer_for(Type type, FieldType conversion) {
   const auto only_for = [type](std::initializer_list<Type> types, WriteValue writer) {
     return std::ranges::count(types, type) > 0 ? writer : nullptr;
@@ -238,7 +238,7 @@ bool copy_decimal(const ValueFormat& format, std::string_view text, Buffer& out)
 bool copy_utc_moment(const ValueFormat& format, std::string_view text, Buffer& out) {
   constexpr size_t kDateSize = 10;
   const auto two_digits = [&](size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
-  // Only a date that every year has can do without the calendar.
+  // Only days 1 to 28, in years from 1000 on, are sure to exist without a look at the calendar.
   if (text[0] == '0' || two_digits(5) < 1 || two_digits(8) < 1 || two_digits(8) > 28)
     return write_moment(format, text, out);
   char* start = out.reserve(text.size() + 3);
@@ -248,7 +248,7 @@ bool copy_utc_moment(const ValueFormat& format, std::string_view text, Buffer& o
   return true;
 }
 
-// A writer that gives the same bytes as `general` for a vetted cell, and has less to do.
+// Returns a faster writer that gives the same bytes as `general` for a vetted cell.
 WriteValue shortcut_for(const ValueFormat& format, WriteValue general) {
   const Type type = format.column.type;
   if (general == write_text && (type == Type::text || type == Type::enumeration)) return copy_text;

@@ -16,7 +16,7 @@ struct ValueFormat {
   FieldType type = FieldType::natural;
   cctz::time_zone zone;  // The zone that its dates and times are in.
 
-  // `timezone` is the source's, which holds for DATETIME alone.
+  // `timezone` is the source's, and applies only to DATETIME.
   static ValueFormat of(const Column& column, FieldType type, const std::string& timezone);
 
   // Throws BadValue.
@@ -32,7 +32,7 @@ WriteValue natural_writer(Type type);
 // Writes a column's cells as JSON values. All spellings of one value give the same bytes.
 class ValueWriter {
  public:
-  // Whether the conversion applies to such a column, which the constructor requires.
+  // Whether the conversion applies to such a column. The constructor requires that it does.
   static bool fits(const Column& column, FieldType type);
 
   explicit ValueWriter(ValueFormat format);

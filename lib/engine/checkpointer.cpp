@@ -30,8 +30,9 @@ void Checkpointer::save_if_due(const std::stop_token& stop) {
   next_save_ = Clock::now() + kSaveEvery;
 }
 
-// The other threads go on meanwhile. That is safe because work only ever moves down this list, and is added to the next
-// part before the last one lets go of it. For example, a TRUNCATE queues its job before the position passes it.
+// The other threads keep running meanwhile. That is safe because work only moves from a part that is read earlier here
+// to one that is read later, and is added to the later part before the earlier one drops it. For example, a TRUNCATE
+// queues its job before the position passes it.
 Checkpoint Checkpointer::collect() {
   parts_.jobs.settle(parts_.sink.delivered());
   Boundary boundary = parts_.positions.passed();

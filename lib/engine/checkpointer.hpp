@@ -12,7 +12,7 @@
 
 namespace tailrace {
 
-// Makes a checkpoint from what the sink has and what it is still owed, and stores it.
+// Collects what has been delivered and what is still pending into a checkpoint, and stores it.
 class Checkpointer {
  public:
   struct Parts {
@@ -31,13 +31,13 @@ class Checkpointer {
 
   Checkpointer(const Parts& parts, Checkpoint stored) : parts_{parts}, saved_{std::move(stored)} {}
 
-  // Only one thread may call these two. The first reports an outage of the store, and the second throws it.
+  // Only one thread may call these two. If the store is down, save_if_due() reports that to Health, and save() throws.
   void save_if_due(const std::stop_token& stop);
   void save(const std::stop_token& stop);
 
   // Makes the next call of save_if_due() save. Thread-safe, as is flush().
   void hurry();
-  // The future is ready once a checkpoint holds all that is delivered by now.
+  // The future is ready once a stored checkpoint covers everything that has been delivered so far.
   std::future<void> flush();
 
  private:

@@ -9,7 +9,7 @@ namespace {
 constexpr auto kProgressEvery = 200ms;
 const std::string kAskedFor = "it was asked for";
 
-// One index's trouble ended the wait for it.
+// Thrown when a command stops waiting for one index, because that index keeps failing.
 struct IndexGivenUp {
   std::exception_ptr error;
   std::string message;
@@ -17,7 +17,7 @@ struct IndexGivenUp {
 
 }  // namespace
 
-// The verify jobs of one command. They are cancelled when it ends, since nobody would take their reports.
+// The verify jobs of one command. They are cancelled when the command ends, because nobody would read their reports.
 class Commands::Verifications {
  public:
   explicit Verifications(Commands& commands) : commands_{commands} {}
@@ -46,7 +46,7 @@ void Commands::take_report(JobQueue::Id id, const Report& report) {
   reports_[id] = report;
 }
 
-// Throws IndexGivenUp for a trouble of `target`. Those of other indices do not count.
+// Throws IndexGivenUp if `target` keeps failing. Failures of other indices are ignored.
 void Commands::wait_until(const Call& call, const std::function<bool()>& holds, const std::string& target) const {
   Clock::time_point next_progress;
   const auto is_over = [&] {
@@ -136,7 +136,7 @@ void Commands::backfill(const Call& call) {
   open(call);
   const auto names = targets(call);
   for (const std::string& target : names) {
-    // One that was cut short, or that a first start has just queued, is joined.
+    // If a backfill is queued already, from an interrupted run or a first start, wait for it and add no other.
     auto tables = parts_.registry.tables_of(target);
     std::erase_if(tables, [&](const TableName& table) {
       return parts_.jobs.any_of(target, [&](const JobQueue::Entry& entry) {

@@ -5,9 +5,9 @@
 
 namespace tailrace {
 
-// What an operator can ask of an engine. Each command waits until its work is done. Thread-safe.
+// The commands that an operator can give an engine. Each waits until its work is done. Thread-safe.
 //
-// The service outlasts an outage, but a command does not: it throws once a trouble has lasted for `patience`.
+// The service waits out an outage, but a command does not: it throws once a failure has lasted for `patience`.
 class Commands {
  public:
   struct Parts {
@@ -26,9 +26,9 @@ class Commands {
   };
 
   struct Call {
-    std::string index;   // Empty for all.
+    std::string index;   // Empty for all indices.
     bool alone = false;  // The engine was started just for this command.
-    // It is told now and then how the work goes, and may throw to give up. `fraction` is negative if it is not known.
+    // Called periodically with the progress. It may throw to give up. `fraction` is negative if it is not known.
     std::function<void(const std::string& text, double fraction)> progress;
     std::stop_token stop;
     std::chrono::system_clock::time_point began = std::chrono::system_clock::now();
@@ -36,15 +36,16 @@ class Commands {
 
   explicit Commands(Parts parts) : parts_{std::move(parts)} {}
 
-  // By index.
+  // Returns a report for each index.
   std::map<std::string, Report> verify(const Call& call, bool repair, bool force);
   void backfill(const Call& call);
   void retry_dead_letters(const Call& call);
-  // Begins a reindex by the config that `load` gives, or joins the one that is under way. Returns why it failed, if so.
+  // Begins a reindex with the config that `load` returns, or waits for the one that is under way. If the reindex fails,
+  // it returns the reason.
   std::optional<std::string> reindex(const Call& call, const std::function<Config()>& load, bool force);
   void abort_reindex(const Call& call);
 
-  // Takes what a verify job has found.
+  // Receives the result of a verify job.
   void take_report(JobQueue::Id id, const Report& report);
 
  private:
@@ -58,7 +59,7 @@ class Commands {
   std::unique_lock<std::mutex> lock_reindexing(const Call& call);
 
   const Parts parts_;
-  std::mutex reindex_mutex_;  // Of two requests at once, the second is to join the first.
+  std::mutex reindex_mutex_;  // If two requests come at once, the second must join the first.
   std::mutex reports_mutex_;
   std::map<JobQueue::Id, Report> reports_;
 };

@@ -15,7 +15,7 @@ class CurrentLayout {
  public:
   using Change = std::function<void(Layout&, const std::stop_token&)>;
 
-  // `wakeup` tells the thread that calls apply_changes() of a new one.
+  // `wakeup` tells the thread that calls apply_changes() about a new change.
   CurrentLayout(Layout first, Wakeup& wakeup) : wakeup_{wakeup}, layout_{std::move(first)} {}
 
   Layout get() const {
@@ -29,7 +29,7 @@ class CurrentLayout {
     return configs_.emplace_back(std::move(config));
   }
 
-  // `change` runs once the feed and the reader are stopped, and the sink has all that they wrote.
+  // `change` runs once the feed and the reader are stopped, and all that they wrote is delivered.
   std::future<void> request(Change change) {
     const std::scoped_lock lock{mutex_};
     wakeup_.notify();

@@ -49,7 +49,7 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
   jobs_.work_only_on(options_.only_index);
   Sink::Hooks hooks{.may_send = [this] { return !options_.is_read_only && ports_.store.held(); },
                     .ceiling_needed = [this] { checkpointer_.hurry(); }};
-  // Only the table reader can work a backlog off.
+  // Only the table reader can empty a backlog.
   if (options_.reads_tables) hooks.take_back = [this](Returned returned) { backlogs_.take_back(std::move(returned)); };
   ports.sink.set_hooks(std::move(hooks));
 }
@@ -87,7 +87,7 @@ std::unique_ptr<ReaderLoop> Engine::open_reader(const std::stop_token& stop) {
       layout_.get(), on_report, stop);
 }
 
-// Until the feed has named its tables, the state may be that of other rules, and is better left as it is.
+// Nothing is saved until the feed has named its tables, because the state may have been written under other rules.
 void Engine::maintain(const std::stop_token& stop) {
   if (!is_open_) return;
   reindexer_.fail_stuck();
@@ -101,12 +101,12 @@ void Engine::save(const std::stop_token& stop) {
 void Engine::change_layout(const std::stop_token& stop) {
   has_published_ = false;
   layout_.apply_changes(stop);
-  // It is saved at once, or a crash would leave a new generation that the state does not know.
+  // Save at once, or a crash would leave a new generation that the state does not know.
   checkpointer_.hurry();
   maintain(stop);
 }
 
-// In this order, because a change can become a job, and a job makes actions, which can end in a backlog.
+// The order of these checks matters: a change can become a job, a job makes actions, and those can go to a backlog.
 Engine::Outstanding Engine::outstanding() {
   Outstanding left;
   if (options_.reads_tables) {

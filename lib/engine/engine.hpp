@@ -6,14 +6,14 @@
 
 namespace tailrace {
 
-// How an engine stands at one moment.
+// A snapshot of an engine's state.
 struct EngineStatus {
   SourcePosition position;  // The sink has everything up to here.
   std::optional<std::chrono::system_clock::time_point> oldest_undelivered;
   IndexStates indices;
   DeadLetters dead_letters;
   std::vector<JobQueue::Entry> jobs;
-  std::map<std::string, std::string> parked;  // By target, the cause.
+  std::map<std::string, std::string> parked;  // By target, why it has a backlog.
   SinkFigures figures;
   size_t dirty_keys = 0;
 };
@@ -22,7 +22,7 @@ struct EngineStatus {
 // a Runner calls the steps below from its threads, and a simulation can call them in any order on one.
 class Engine {
  public:
-  // All of these must outlast the engine.
+  // All of these must outlive the engine.
   struct Ports {
     Feed& feed;
     Connector connect;
@@ -32,7 +32,7 @@ class Engine {
   };
 
   struct Options {
-    bool is_read_only = false;           // It compares, and changes nothing in the sink.
+    bool is_read_only = false;           // The engine only compares, and changes nothing in the sink.
     bool reads_tables = true;            // If not, jobs are left for a later run.
     std::string expects_generation_for;  // An index that is about to be reindexed.
     std::string only_index;              // If given, the jobs of other indices are left for a later run.
@@ -45,16 +45,16 @@ class Engine {
     std::set<std::string> targets;  // These have jobs or a backlog.
   };
 
-  // `wakeup` is notified when maintain() has work before its time.
+  // `wakeup` is notified when maintain() should be called earlier than usual.
   Engine(const Config& config, Options options, const Ports& ports, Checkpoint stored, Wakeup& wakeup);
 
-  // The steps.
+  // The steps, which a Runner or a simulation calls.
 
-  // For one run of the feed.
+  // Makes the receiver for one run of the feed.
   std::unique_ptr<Receiver> open_receiver(const std::stop_token& stop);
-  // Call it once has_published().
+  // Call it only after has_published() is true.
   std::unique_ptr<ReaderLoop> open_reader(const std::stop_token& stop);
-  // Looks after a few of the indices. Call it every few seconds.
+  // Checks the next few indices. Call it every few seconds.
   void check_indices(const std::stop_token& stop) { indices_.check_next(stop); }
   // Saves the checkpoint if that is due. Call it at least every Checkpointer::kSaveEvery, always from the same thread.
   void maintain(const std::stop_token& stop);
@@ -62,17 +62,18 @@ class Engine {
   // Before change_layout(), destroy the receiver and the reader, and wait until no action is outstanding.
   bool wants_layout_change() const { return layout_.has_changes(); }
   void change_layout(const std::stop_token& stop);
-  // The feed has ended, so there is no reason for a job to rest.
+  // Call it once the feed has ended. Reconciles then run without pauses between them.
   void hurry() { jobs_.hurry(); }
 
   // Any thread may call the rest.
 
-  // Whether the feed has published a position under the present layout, and under any.
+  // has_published() tells whether the feed has published a position under the present layout, and is_open() whether it
+  // has ever published one.
   bool has_published() const { return has_published_; }
   bool is_open() const { return is_open_; }
   Outstanding outstanding();
   EngineStatus status();
-  // A sentence for each way in which an index, or only this one, is known to differ.
+  // A sentence for each way in which an index is known to differ from its tables. An empty `index` means all indices.
   std::vector<std::string> differences(const std::string& index = {});
   Commands& commands() { return commands_; }
 

@@ -47,7 +47,7 @@ void ReaderLoop::run() {
     if (busy) continue;
     const auto idle = Clock::now() - last_busy;
     if (idle > kLongestIdleSession) reader_.reset();
-    // Jobs and retries wait for things that nobody announces, and most of those come soon.
+    // Jobs and retries wait for conditions that send no wakeup, and most of those come true soon.
     const bool polls = jobs_.has_running() || dirty_.is_waiting();
     wakeup_.wait(polls ? std::clamp<Clock::duration>(idle / 4, 1ms, 100ms) : 1s, stop_);
   }

@@ -23,14 +23,14 @@ class ReaderLoop {
     IndexManager& indices;
     Repairs& repairs;
     Health& health;
-    Wakeup& wakeup;  // Tells of new work.
+    Wakeup& wakeup;  // Notified when there is new work.
   };
 
   ReaderLoop(const Parts& parts, Layout layout, JobRunner::ReportHandler on_report, const std::stop_token& stop);
 
-  // Does what can be done without waiting. Returns whether there was anything.
+  // Does the work that needs no waiting. Returns whether there was any.
   bool turn();
-  // Takes turns until it is stopped, which it tells by throwing Stopped.
+  // Calls turn() until a stop is requested, and then throws Stopped.
   void run();
 
  private:

@@ -66,7 +66,7 @@ std::future<void> Reindexer::begin(const std::string& alias, Config config, bool
   });
 }
 
-// A mistake in the new rules or the mapping must show here, while the stream still runs by the old ones.
+// A mistake in the new rules or the mapping must show here, while the stream still runs with the old rules.
 void Reindexer::create_generation(const Layout& planned, const std::string& generation, const std::stop_token& stop) {
   const RuleNeeds needs{planned};
   const auto database = parts_.connect(planned.rules(), stop);
@@ -96,7 +96,7 @@ void Reindexer::resume(const JobQueue::Entry& entry, bool force) {
   const std::string& generation = entry.job.target;
 
   if (!entry.job.failure.empty()) {
-    // It takes no step while the generation is suspended, so it reads all that was dropped.
+    // The reconcile takes no step while the generation is suspended, so it covers every change that was dropped.
     parts_.jobs.add(parts_.repairs.whole_reconcile(generation, "its reindex had failed"));
     parts_.backlogs.forget(generation);
   }
@@ -133,11 +133,11 @@ void Reindexer::conclude(const JobQueue::Entry& entry, const Report& report) {
 void Reindexer::swap_in(const JobQueue::Entry& entry, Layout& layout, const std::stop_token& stop) {
   const std::string& generation = entry.job.target;
   const std::string alias = alias_of(generation);
-  // If it has fallen behind since it was verified, the job begins again when the reader does.
+  // If the generation has fallen behind since it was verified, the job runs again when the reader restarts.
   if (!parts_.jobs.find(entry.id) || parts_.backlogs.owes(generation)) return;
   if (has_dead_letters(generation))
     return fail(entry, "it refused documents, which `tailrace dead-letters list` shows");
-  // No index gets changes meanwhile, so it does not try for long.
+  // No index gets changes during the swap, so it is not retried for long.
   const auto old =
       Health{kLongestSwap}.persist("reindex of " + alias, stop, [&] { return promote(entry, layout, stop); });
 
@@ -153,7 +153,7 @@ void Reindexer::swap_in(const JobQueue::Entry& entry, Layout& layout, const std:
             keeps_old ? fmt::format("; {} is kept until you delete it", old->concrete) : "");
 }
 
-// Returns the index that the alias has left.
+// Returns the index that the alias pointed to before.
 std::optional<IndexInfo> Reindexer::promote(const JobQueue::Entry& entry, const Layout& layout,
                                             const std::stop_token& stop) {
   const std::string& generation = entry.job.target;
@@ -193,7 +193,7 @@ bool Reindexer::has_dead_letters(const std::string& target) const {
   return !dead_letters_of(letters, target).empty();
 }
 
-// The generation gets no more writes, so that its trouble costs the live indices nothing.
+// The generation gets no more writes, so that its failure does not slow down the live indices.
 void Reindexer::fail(const JobQueue::Entry& entry, const std::string& why) {
   const std::string alias = alias_of(entry.job.target);
   const auto failure = fmt::format(
@@ -206,7 +206,7 @@ void Reindexer::fail(const JobQueue::Entry& entry, const std::string& why) {
   parts_.jobs.fail(entry.id, failure);
 }
 
-// The target is about to have no writer. It is the old index, or a generation that is given up.
+// Drops all state and pending work of an index that gets no more writes: the old index, or an abandoned generation.
 void Reindexer::forget(const std::string& target, const std::string& successor) {
   parts_.indices.forget(target);
   parts_.jobs.cancel_all(target, is_stored);

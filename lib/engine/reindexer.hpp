@@ -30,13 +30,14 @@ class Reindexer {
   explicit Reindexer(Parts parts);
 
   std::optional<JobQueue::Entry> find(const std::string& alias) const;
-  // Creates the next generation by the rules of `config`, and has it filled. Throws SetupError if it may not.
+  // Creates the next generation with the rules of `config`, and starts to fill it. Throws SetupError if the index may
+  // not be replaced.
   std::future<void> begin(const std::string& alias, Config config, bool force, const std::stop_token& stop);
-  // Gives one that has failed another try.
+  // Tries a failed reindex again.
   void resume(const JobQueue::Entry& entry, bool force);
   std::future<void> abort(const std::string& generation);
 
-  // Takes the result of verifying the generation. It has the alias moved, or fails the reindex.
+  // Receives the result of verifying the generation, and either requests the alias swap or fails the reindex.
   void conclude(const JobQueue::Entry& entry, const Report& report);
   // Fails each reindex whose generation cannot be written or read.
   void fail_stuck();

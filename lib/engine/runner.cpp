@@ -7,7 +7,7 @@ namespace {
 
 constexpr auto kCheckIndicesEvery = 5s;
 constexpr auto kLongestDrain = 10s;
-// If a feed has run for this long, it has not failed for the same reason as before.
+// If a feed ran for this long before it failed, the failure counts as a new one, and the backoff starts over.
 constexpr auto kSteadyRun = 10s;
 
 }  // namespace
@@ -38,7 +38,7 @@ bool Runner::run(const std::stop_token& stop, const Command& command) {
   } catch (const LostState&) {
     throw;
   } catch (...) {
-    // What was delivered before the failure need not be sent again.
+    // Save, so that what was delivered before the failure need not be sent again.
     save_last();
     throw;
   }
@@ -69,7 +69,7 @@ void Runner::run_feed(const std::stop_token& stop) {
     } catch (const Outage& outage) {
       ports_.health.fail(kSourceSubject, outage.what());
     } catch (const SetupError& refusal) {
-      // What worked at the start, such as a password, may work again.
+      // A service retries, because a setting that worked at the start, such as a password, may work again.
       if (lifetime_ != Lifetime::service || !engine_.is_open()) throw;
       ports_.health.fail(kSourceSubject, refusal.what());
     }
@@ -107,8 +107,8 @@ bool Runner::supervise(bool has_command, const std::stop_token& stop) try {
   return false;
 }
 
-// An index in trouble fails the run only once all other indices are done. After a command it does not: the command has
-// dealt with its own indices, and has its result to give.
+// A failing index ends the run only once all other indices are done. After a command it does not end the run at all,
+// because the command has dealt with its own indices and has a result to return.
 bool Runner::is_done(bool has_command) {
   auto left = engine_.outstanding();
   if (left.changes || left.actions || engine_.wants_layout_change()) return false;
@@ -152,7 +152,7 @@ void Runner::drain() {
   }
 }
 
-// If this fails, the next run makes up for it.
+// If the save fails, the next run repeats some changes.
 void Runner::save_last() {
   command_.stop();
   stop_feed_and_reader();

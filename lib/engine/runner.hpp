@@ -10,11 +10,11 @@ namespace tailrace {
 class Runner {
  public:
   enum class Lifetime {
-    service,   // It outlasts any outage, and ends only when it is stopped.
-    one_shot,  // It ends once the feed and the command have, and all is delivered.
+    service,   // It waits out any outage, and ends only when it is stopped.
+    one_shot,  // It ends once the feed and the command have ended, and all is delivered.
   };
 
-  // It runs on a thread of its own. Once it has returned, the feed is stopped at the source's end.
+  // A command runs on its own thread. After it returns, the feed is stopped once it has caught up with the source.
   using Command = std::function<void(const std::stop_token&)>;
 
   Runner(const Config& config, Lifetime lifetime, Engine::Options options, const Engine::Ports& ports,

@@ -17,9 +17,9 @@ struct Target {
   const std::string name;
   const std::string opening;  // {"_index":"name","_id":
   const size_t hash;
-  // If so, the sink is to refuse a write where it would otherwise replace the deleted alias by a bare index.
+  // If set, the sink must refuse a write after the alias was deleted, and not create a plain index under its name.
   std::atomic<bool> is_alias = false;
-  // A new generation that nobody searches yet. What it refuses must not stop the service.
+  // Set for a new generation that nobody searches yet. A document that it refuses must not stop the service.
   std::atomic<bool> is_generation = false;
 };
 
@@ -46,7 +46,7 @@ struct Action {
   std::string_view body;  // The document line with its newline, or the reason for a rejection.
 };
 
-// A run of actions, kept as ready bulk lines so that a dry run can print them as they are.
+// A sequence of actions, kept as ready bulk lines so that a dry run can print them as they are.
 class Actions {
  public:
   // `write_body(Buffer&)` appends the document. If it throws, nothing is added.
@@ -70,7 +70,7 @@ class Actions {
   size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
   size_t size_bytes() const { return lines_.size() + names_.size() + entries_.size() * sizeof(Entry); }
-  // The bulk lines of all but the rejections.
+  // The bulk lines of all actions except rejections.
   std::string_view lines() const { return lines_.view(); }
 
   void truncate(size_t count);

@@ -25,7 +25,7 @@ TableFinder finder_of(const Catalog& catalog);
 struct RowChange {
   Row before;
   Row after;
-  // For an unknown cell of an update: whether the statement may have given the column a value.
+  // For an unknown cell of an update, tells whether the statement may have assigned to the column.
   std::function<bool(size_t place)> assigned;
 
   bool is_update() const { return !before.empty() && !after.empty(); }

@@ -12,8 +12,8 @@ namespace tailrace {
 
 // A table whose rows are in an index, or will be once a job is done.
 struct FollowedTable {
-  std::string fingerprint;  // Of its rules. Empty if its documents may have been made by several versions of them.
-  std::string problem;      // Why its documents are not kept up, for example that it was dropped.
+  std::string fingerprint;  // Of its rules. Empty if several versions of the rules may have made its documents.
+  std::string problem;      // Why its documents are not kept up to date, for example that it was dropped.
 
   bool operator==(const FollowedTable&) const = default;
 };
@@ -23,8 +23,8 @@ struct IndexState {
   std::string uuid;
   std::string writer;  // This state's name in the index's _meta.
   std::string drift;   // Why the index is known to differ.
-  // The rules or the index behind the name have changed, and it is not yet known that this was no slip. Until a sweep
-  // has counted what it would delete, no document goes just because the rules leave its row out.
+  // Set if the rules or the index behind the name have changed, which may have been a mistake. Until a sweep has
+  // counted what it would delete, no document is deleted just because the rules leave its row out.
   bool unconfirmed = false;
   std::string undeleted;  // Why the last sweep left documents that no row makes.
   std::map<TableName, FollowedTable> tables;
@@ -42,7 +42,7 @@ std::string describe_drift(const std::string& target, const std::string& why);
 // For each table and excluded column, the other columns that the table has had. Columns are named in lower case.
 using ColumnsBeside = std::map<std::pair<TableName, std::string>, std::set<std::string>>;
 
-// "films-000002" from "films" and 2, and back.
+// generation_name("films", 2) is "films-000002", and alias_of() gives "films" back.
 std::string generation_name(const std::string& alias, unsigned number);
 std::string alias_of(const std::string& generation);
 

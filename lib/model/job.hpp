@@ -12,7 +12,7 @@ struct Job {
   enum class Kind {
     backfill,   // Write every row of `tables`.
     reconcile,  // Write the rows of `tables` that differ. With `sweep`, delete the documents that have no row.
-    fan_out,    // Write the rows that `lookup` picks. Its stored and public name is "refresh".
+    fan_out,    // Write the rows that `lookup` selects. Its stored and public name is "refresh".
     cascade,    // Recheck the documents that hold `values` in the columns of `lookup`.
     reindex,    // Once `target`, a new generation, is filled and verified, move the alias to it.
     verify,     // Compare everything. It lasts only while someone waits for it, and is never stored.
@@ -21,12 +21,12 @@ struct Job {
   Kind kind = Kind::backfill;
   std::string target;
   std::string reason;
-  std::vector<TableName> tables;  // Those still to be read. The cursor is in the first.
+  std::vector<TableName> tables;  // The tables still to be read. `cursor` belongs to the first.
   bool sweep = false;
-  bool from_source = false;  // Something that the source did, such as a TRUNCATE, called for it.
+  bool from_source = false;  // A change in the source, such as a TRUNCATE, caused the job.
   bool forced = false;       // A reindex or a verify was given --force.
   bool repairs = false;      // A verify was given --repair.
-  std::string failure;       // Why it waits for the operator.
+  std::string failure;       // Why the job failed. If set, it waits for the operator.
   Lookup lookup;
   std::set<Tuple> values;
   Cursor cursor;
@@ -36,26 +36,26 @@ struct Job {
 };
 
 std::string_view name_of(Job::Kind kind);
-// Throws std::invalid_argument unless it is the name of a kind that can be stored.
+// Throws std::invalid_argument unless `name` is that of a kind that can be stored.
 void read_name(std::string_view name, Job::Kind& kind);
 
-// Verifies and reindexes only compare, and wait for the other kinds first.
+// Verify and reindex jobs only compare, and wait for jobs of the other kinds first.
 inline bool writes(const Job& job) { return job.kind != Job::Kind::verify && job.kind != Job::Kind::reindex; }
 
 inline bool is_stored(const Job& job) { return job.kind != Job::Kind::verify; }
 
-// Give `sweep` if documents may have lost their rows. Leave `table` out if no row can have come or changed.
+// Set `sweep` if documents may have lost their rows. Omit `table` if no row can have been inserted or updated.
 Job reconcile_job(std::string target, std::optional<TableName> table, bool sweep, std::string reason);
 
 // Makes `job`, which has not begun, do the work of `more` too. Returns false if it cannot.
 bool merge_into(Job& job, const Job& more);
 
-// All that a transaction asks of the table reader.
+// The work that a transaction leaves for the table reader.
 struct Followups {
   DirtyKeys dirty;
   std::vector<Job> jobs;
 
-  // Merges the job into an earlier one where it can.
+  // Merges the job into an earlier one if it can.
   void add(Job job);
   size_t size() const;
 
@@ -64,7 +64,7 @@ struct Followups {
 
 // A two-phase (XA) transaction that waits for its outcome.
 struct Prepared {
-  std::string rules;  // The fingerprint of the rules that `on_commit` was worked out for.
+  std::string rules;  // The fingerprint of the rules under which `on_commit` was computed.
   Followups on_commit;
 
   bool operator==(const Prepared&) const = default;
@@ -73,11 +73,11 @@ struct Prepared {
 // By the transaction's id.
 using PreparedTransactions = std::map<std::string, std::shared_ptr<const Prepared>>;
 
-// The changes that one target is still owed, because it could not be written or its rows could not be read.
+// The changes that have not reached one target, because it could not be written or its rows could not be read.
 struct Backlog {
   std::string cause;
   DirtyKeys keys;
-  // Ids that changes have deleted, or may have. They outlast an overflow, since not every index may be swept.
+  // Ids that were, or may have been, deleted. They are kept after an overflow, because not every index may be swept.
   std::set<DocumentRef> deleted;
   bool overflowed = false;  // Keys were dropped, and a reconcile has to make up for them.
 

@@ -9,7 +9,7 @@ void drop_empty_sets(auto& sets) {
   std::erase_if(sets, [](const auto& entry) { return entry.second.empty(); });
 }
 
-// Counts `offset` and `most` down as it goes.
+// Decreases `offset` by the keys that it skips, and `most` by the keys that it moves.
 void move_some(auto& from, auto& to, size_t& offset, size_t& most) {
   for (auto& [name, keys] : from) {
     const size_t skipped = std::min(offset, keys.size());

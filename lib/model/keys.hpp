@@ -12,7 +12,7 @@
 
 namespace tailrace {
 
-// Columns of a table, by their place in it.
+// Columns of a table, as zero-based column numbers.
 using Places = std::vector<size_t>;
 Places union_of(Places places, const Places& more);
 std::vector<std::string> names_of(const Table& table, const Places& places);
@@ -31,8 +31,9 @@ struct Hop {
   auto operator<=>(const Hop&) const = default;
 };
 
-// Picks the rows of `root` from which the hops lead to a row with given values in `columns`. With no columns,
-// the values are those that the last hop joins on, and their row need not exist any more.
+// Selects the rows of `root` that join, through `hops`, to a row with given values in `columns`. For example, it
+// selects the products whose brand has the id 7. If `columns` is empty, the values are those of the last hop's join
+// columns, and the row that had them need not exist any more.
 struct Lookup {
   std::string target;
   TableName root;
@@ -55,16 +56,16 @@ struct DocumentRef {
 struct DirtyKeys {
   // The documents of these rows are to be written again.
   std::map<Lookup, std::set<Tuple>> lookups;
-  // By target. Each of these is to be written again, or deleted if no rule makes it.
+  // By target. Each document is written again, or deleted if no rule makes it.
   std::map<std::string, std::set<DocumentRef>> rechecks;
 
   bool empty() const { return lookups.empty() && rechecks.empty(); }
   size_t size() const;
   void absorb(DirtyKeys&& other);
-  // Moves out up to `most` keys, from the one at `offset` on.
+  // Removes and returns up to `most` keys, starting at `offset`.
   DirtyKeys extract(size_t offset, size_t most);
   void subtract(const DirtyKeys& other);
-  // Moves out all keys.
+  // Leaves this object empty.
   std::map<std::string, DirtyKeys> split_by_target();
   // Gives all keys to another target.
   void retarget(const std::string& target);

@@ -8,19 +8,19 @@
 
 namespace tailrace {
 
-// Where a source stands, with all that it needs to carry on from there.
+// A position in a source's stream, with all that the source needs to resume there.
 //
-// Each kind of source defines a record of its own for this, and nobody else looks inside. A copy is cheap, and the
-// record becomes JSON only when a checkpoint is written.
+// Each kind of source defines its own record for this, and no other code looks inside. A copy is cheap, and the record
+// becomes JSON only when a checkpoint is written.
 class SourcePosition {
  public:
   SourcePosition() = default;
   template <Record T>
   explicit SourcePosition(T record) : content_{std::make_shared<const Holder<T>>(std::move(record))} {}
-  // From the members of a stored checkpoint.
+  // Makes a position from the members of a stored checkpoint.
   static SourcePosition stored(boost::json::object members);
 
-  // Members that another kind of source does not have get their defaults. Throws SetupError if they are damaged.
+  // A member of T that the position lacks gets its default. Throws SetupError if a stored member is damaged.
   template <Record T>
   T as() const {
     if (const auto* held = dynamic_cast<const Holder<T>*>(content_.get())) return held->value;
@@ -36,7 +36,7 @@ class SourcePosition {
     return record;
   }
 
-  // Whether it holds something that a source whose position is a T did not write.
+  // Whether the position has members that T lacks, which means that another kind of source wrote it.
   template <Record T>
   bool is_of_another_kind_than() const {
     if (dynamic_cast<const Holder<T>*>(content_.get()) != nullptr) return false;

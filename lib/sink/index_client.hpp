@@ -21,15 +21,15 @@ struct IndexInfo {
   std::vector<std::string> members;  // All indices behind the name.
   boost::json::value mappings;
   boost::json::value settings;
-  boost::json::object aliases;  // Those of all members, with their filters and routing.
+  boost::json::object aliases;  // Of all members, with their filters and routing.
 
-  // The states that write to it, as an object, if tailrace created it. Otherwise null.
+  // The states that write to the index, as an object. It is null unless tailrace created the index.
   const boost::json::value& writers() const { return at_path(mappings, "/_meta/tailrace/writers"); }
 };
 
 struct NewIndex {
   std::string name;
-  // If so, `name` is the concrete index, and nobody is to search it until promote(). Otherwise it becomes an alias.
+  // If set, `name` is the concrete index, which nobody should search until promote(). Otherwise it becomes an alias.
   bool is_generation = false;
   bool replaces_index = false;  // An index has that name now, and is removed.
   boost::json::object body;
@@ -52,9 +52,9 @@ class Listing {
   virtual bool has_begun() const = 0;
 };
 
-// Looks at the sink's indices and manages them, for one thread at a time.
+// Inspects and manages the sink's indices. Only one thread at a time may use it.
 //
-// Calls throw Outage if the sink does not give a whole answer, so a failure never passes for a missing index or
+// Calls throw Outage if the sink does not give a whole answer, so a failure is never mistaken for a missing index or
 // document.
 class IndexClient {
  public:
@@ -62,7 +62,7 @@ class IndexClient {
 
   virtual ~IndexClient() = default;
 
-  // Also serves to ask whether the sink is there. Throws SetupError if it refuses our credentials.
+  // Also used to test whether the sink is up. Throws SetupError if the sink refuses our credentials.
   virtual SinkFlavour identify(const std::stop_token& stop) = 0;
   virtual std::optional<IndexInfo> find(const std::string& name, const std::stop_token& stop) = 0;
   // What the index templates give to a new index for this alias, as the body of a request to create it.
@@ -76,7 +76,7 @@ class IndexClient {
   virtual void clean_up(const IndexInfo& /*index*/, const std::stop_token& /*stop*/) {}
 
   virtual std::string next_generation(const std::string& alias, const std::stop_token& stop) = 0;
-  // Moves the generation's alias to it in one step, together with all other aliases of the `old` index.
+  // Points the alias at the generation in one atomic step, together with all other aliases of the `old` index.
   virtual void promote(const IndexInfo& generation, const std::optional<IndexInfo>& old,
                        const std::stop_token& stop) = 0;
   virtual void remove(const std::string& concrete, const std::stop_token& stop) = 0;
@@ -91,7 +91,7 @@ class IndexClient {
   virtual std::unique_ptr<Listing> list(const std::string& index, boost::json::value query) = 0;
 };
 
-// Why documents cannot be kept right under this name, if they cannot.
+// Returns an error if writes under this name cannot keep documents right, as with a data stream.
 std::optional<SetupError> unfit_for_writing(const std::string& name, const IndexInfo& index);
 
 }  // namespace tailrace

@@ -9,20 +9,20 @@ namespace {
 
 using bulk::Verdict;
 
-// No server's limit on requests is this low, so refusing less as "too large" is not the document's fault.
+// No server limits requests to this size, so "too large" for a smaller request is not the document's fault.
 constexpr size_t kAlwaysFitsBytes = 1024;
 constexpr size_t kSmallestUnderLoadBytes = 64 << 10;
 constexpr size_t kLargestSpareBytes = 1024;
 constexpr size_t kMostSpares = 16'000;
-// A full queue is far larger than the cache, and asking this many actions ahead hides the wait for memory.
+// A full queue is far larger than the CPU cache. Prefetching this many actions ahead hides the memory latency.
 constexpr size_t kPrefetchDistance = 4;
 
 // A generation with any dead letter is not swapped in, so a few are enough to show what is wrong.
 constexpr size_t kMostLettersOfGeneration = 100;
-// Past this many times the limit for one index, the checkpoint would grow too large.
+// All indices together may have this many times the dead letters of one. More would make the checkpoint too large.
 constexpr size_t kLimitsInAll = 3;
 
-// The first cause that is noted for a target stands.
+// Keeps only the first cause for each target.
 void note_failure(std::vector<Returned>& failures, const Target* target, const std::string& cause, bool refuses) {
   if (std::ranges::count(failures, target, &Returned::target) == 0) failures.push_back({target, cause, refuses});
 }
@@ -35,7 +35,7 @@ Lanes::Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters)
   for (const auto& [key, letter] : dead_letters_) ++letter_counts_[key.first];
 }
 
-// An update keeps what a delete would have removed, so it cannot stand in for one.
+// An update keeps fields that a delete would have removed, so it cannot replace a waiting delete.
 bool Lanes::Queued::gives_way_to(const Action& later) const {
   return target == later.address.target && id == later.address.id && routing == later.address.routing &&
          !(verb == Verb::erase && (later.verb == Verb::update || later.verb == Verb::reject));
@@ -54,7 +54,7 @@ void Lanes::push(const Action& action) {
     slot = &append_to(lane, action.address, hash);
   }
   if (const size_t size = action.head.size() + action.body.size(); size > slot->text.capacity()) {
-    // With a little to spare for the next one, where a string would double.
+    // Allocate a little extra for the next action. Left to grow by itself, the string would double.
     slot->text = std::string(size + size / 16, '\0');
   }
   slot->verb = action.verb;
@@ -168,7 +168,7 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
   return result;
 }
 
-// Takes the target's actions out of all queues. Those in flight on other lanes follow when they fail.
+// Takes the target's actions out of all queues. Actions in flight on other lanes are returned when they fail.
 void Lanes::give_back(Returned& returned) {
   for (Lane& lane : lanes_) {
     for (Slot& slot : lane.waiting) {
@@ -183,7 +183,7 @@ void Lanes::give_back(Returned& returned) {
   }
 }
 
-// Fits the size of the lane's requests to the reply, and gives the verdict for actions that it has no item for.
+// Adapts the lane's request size to the reply. Returns the verdict for actions that have no item in the reply.
 bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const {
   using enum bulk::Reply::Kind;
   const auto was_sent = [](const Slot& action) { return action->verb != Verb::reject; };
@@ -208,7 +208,7 @@ bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const
   return {Verdict::retry, reply.reason};
 }
 
-// False if the action has to be sent again.
+// Returns false if the action has to be sent again.
 bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, Settlement& result) {
   switch (item.verdict) {
     case Verdict::done:

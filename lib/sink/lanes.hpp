@@ -28,26 +28,26 @@ class Lanes {
     size_t dead_letters = 10'000;  // For each live index.
   };
 
-  // When a target whose index fails an action gets it back, together with all its actions that wait.
+  // When the actions that an index fails go into Settlement::returned, together with all that wait for that target.
   enum class Returning { never, if_all_failed, always };
 
   // What the driver has to know after a reply.
   struct Settlement {
     bool progressed = false;
     std::string trouble;                // Why something has to be sent again, after a pause.
-    std::vector<Returned> returned;     // These count as delivered from now on.
+    std::vector<Returned> returned;     // These actions count as delivered from now on.
     std::vector<std::string> refusals;  // A sentence for each new dead letter.
     std::string overflow;               // A refusal past the limit. Its action stays queued.
   };
 
   Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters);
 
-  // Replaces a queued action with the same address, or joins the queue.
+  // Replaces a waiting action with the same address, or else appends to the queue.
   void push(const Action& action);
 
   bool ready(size_t lane) const;
-  // Writes the lane's next request, which is empty if it holds only rejections, and returns how many actions that
-  // has. It is to be sent with require_alias=true, and settle() must follow either way.
+  // Writes the lane's next request into `body`, and returns the number of actions in it. That is 0 if the lane took
+  // only rejections. Send the request with require_alias=true. Call settle() afterwards, even for an empty one.
   size_t take(size_t lane, Buffer& body);
   Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now, Returning returning);
   Ticket submitted() const { return submitted_; }
@@ -61,7 +61,7 @@ class Lanes {
 
  private:
   struct Queued {
-    Ticket ticket;  // That of the first action whose place this one took.
+    Ticket ticket;  // If the action replaced others, this is the ticket of the first of them.
     size_t hash;    // Of the target and the id.
     Verb verb;
     const Target* target;
@@ -75,7 +75,7 @@ class Lanes {
   };
   using Slot = std::unique_ptr<Queued>;
 
-  // Both queues are in the order of tickets. Two ids with one hash are only kept out of one request.
+  // Both queues are ordered by ticket. A hash collision is harmless: it only keeps two ids out of the same request.
   struct Lane {
     std::deque<Slot> waiting;
     std::vector<Slot> flying;
@@ -97,7 +97,7 @@ class Lanes {
   DeadLetters dead_letters_;
   std::map<std::string, size_t> letter_counts_;  // By target.
   std::vector<Lane> lanes_;
-  std::vector<Slot> spare_;  // Settled actions, whose memory the next ones take over.
+  std::vector<Slot> spare_;  // Finished entries, kept so that new actions can reuse their memory.
   boost::unordered_flat_set<size_t> taken_;
   Ticket submitted_ = 0;
   SinkFigures figures_;

@@ -18,7 +18,7 @@ Ownership::Ownership(const std::optional<IndexInfo>& index, const std::string& w
   if (!made_by_tailrace_) return;
   const auto& writers = index->writers().as_object();
   for (const auto& [name, entry] : writers) {
-    // A state that has never written, as for a `verify` from elsewhere, looks on as the only writer would.
+    // If the index has one writer, a state that has never written (a `verify` from elsewhere) takes that writer's view.
     auto& prefixes = name == writer || (writer.empty() && writers.size() == 1) ? own_prefixes_ : other_prefixes_;
     const auto* listed = at_path(entry, "/id_prefixes").if_array();
     for (const auto& prefix : listed != nullptr ? *listed : boost::json::array{""})

@@ -13,7 +13,7 @@ class Ownership {
 
   bool is_made_by_tailrace() const { return made_by_tailrace_; }
   bool is_shared() const { return !other_prefixes_.empty(); }
-  // Among several writers, an id is that of the one with the longest prefix that fits it.
+  // If there are several writers, an id belongs to the one with the longest matching prefix.
   Claim claim(std::string_view id) const;
 
  private:

@@ -34,11 +34,11 @@ struct SinkFigures {
 // Every action is acknowledged, becomes a dead letter or is returned. Until then it counts as not delivered.
 class Sink {
  public:
-  // The sink calls these on the thread of run(). They must not call the sink.
+  // The sink calls these on the thread of run(). They must not call back into the sink.
   struct Hooks {
     std::function<bool()> may_send;  // False while we are not sure that the state is still ours.
     std::function<void()> ceiling_needed;
-    // If this is not set, the actions are sent again and again, and those behind them wait.
+    // If this is not set, the sink keeps retrying the actions, and those behind them wait.
     std::function<void(Returned)> take_back;
   };
 
@@ -57,11 +57,11 @@ class Sink {
   virtual bool has_room_for_jobs() { return true; }
   virtual Ticket submitted() = 0;
   virtual Ticket delivered() = 0;
-  // Makes what is delivered outlast a crash of this machine.
+  // Makes what is delivered survive a crash of this machine.
   virtual void sync() {}
 
   virtual DeadLetters dead_letters() { return {}; }
-  // Forgets all those of a target, or just one of them.
+  // Forgets the dead letter with this id or, with no id, all of the target's dead letters.
   virtual void drop_dead_letters(const std::string& /*target*/, const std::optional<std::string>& /*id*/) {}
 
   // The sink uses no version above the ceiling that a checkpoint has stored. See Versions.

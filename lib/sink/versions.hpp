@@ -7,10 +7,10 @@
 namespace tailrace {
 
 // The external version of each request: a counter that only rises, and never passes a ceiling that this process has
-// stored. Whoever takes the state next starts above that ceiling, so no request of ours can overwrite one of theirs.
+// stored. The next owner of the state starts above that ceiling, so none of our requests can overwrite its writes.
 class Versions {
  public:
-  // Half of the sink's range: a stored version above this leaves no safe room to count on.
+  // Half of the sink's range. A document with a higher version leaves too little room to keep counting.
   static constexpr uint64_t kHighest = uint64_t{1} << 62;
 
   Versions(uint64_t clock_microseconds, uint64_t stored_ceiling)
@@ -24,12 +24,12 @@ class Versions {
   bool running_low() const { return ceiling_ < next_ + kRoom / 2; }
   void ceiling_stored(uint64_t ceiling) { ceiling_ = std::max(ceiling_, ceiling); }
 
-  // Someone else wrote `version`, perhaps a new owner of the state. Passing it takes a new ceiling, and storing
-  // that proves that the state is still ours.
+  // Call it when someone else wrote `version`, perhaps a new owner of the state. The counter then needs a new ceiling,
+  // and storing that proves that the state is still ours.
   void overtake(uint64_t version) {
     if (version >= next_) next_ = std::max(version, ceiling_) + 1;
   }
-  // For a sink that does not say which version it holds.
+  // Like overtake(), for a sink that does not say which version it holds.
   void leap() { overtake(std::min(next_ + next_ / 8, kHighest)); }
 
  private:

@@ -21,12 +21,12 @@ class Feed {
 
   virtual ~Feed() = default;
 
-  // Carries on from the receiver's position, and returns at the end of the span. The engine calls it again after an
-  // Outage, and after stopping it to change the rules.
+  // Resumes at the receiver's position, and returns at the end of the span. The engine calls it again after an Outage,
+  // and after stopping it to change the rules.
   virtual void run(Receiver& receiver, const std::stop_token& stop) = 0;
 
-  // Returns a test that comes true once a published position covers all that the source has committed by now.
-  // Any thread may call this, and the test.
+  // Returns a test that becomes true once a published position covers all that the source has committed so far. Any
+  // thread may call this function and the test.
   virtual std::function<bool()> fence(const std::stop_token& /*stop*/) {
     return [] { return true; };
   }

@@ -25,7 +25,7 @@ class Alternatives {
     std::vector<std::string_view> constants;
     for (size_t part = 0; part < tuple.size(); ++part) {
       const Type type = table.columns[places[part]].type;
-      // MariaDB uses no index for a list of rows that has an ENUM or SET in it.
+      // MariaDB uses no index for an IN list of tuples that include an ENUM or SET.
       if ((type == Type::enumeration || type == Type::set) && (!operands.empty() || part + 1 < tuple.size())) {
         labels += fmt::format("{} = {} AND ", tuple[part].operand, tuple[part].constant);
       } else {
@@ -45,7 +45,7 @@ class Alternatives {
   }
 
  private:
-  std::map<std::string, std::string> lists_;  // By what stands before IN.
+  std::map<std::string, std::string> lists_;  // By the text before IN.
 };
 
 }  // namespace

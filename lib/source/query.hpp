@@ -6,8 +6,8 @@
 
 namespace tailrace {
 
-// A table under a name within one query, and the pieces of SQL that speak of it. The server does all comparing and
-// ordering, so any collation works.
+// A table with an alias in one query. It makes the pieces of SQL that refer to the table. The server does all comparing
+// and ordering, so any collation works.
 class Aliased {
  public:
   Aliased(const Database& database, const Table& table, std::string alias, const std::string& relation = {})
@@ -22,19 +22,20 @@ class Aliased {
   std::string from() const { return relation_ + " " + alias_; }
   std::string column(size_t place) const { return alias_ + "." + database_.quote(table_.columns[place].name); }
   std::string columns(const Places& places) const;
-  // The columns, so that they come spelled as Cells.
+  // A select list that returns the columns in the spelling of a Cell.
   std::string selection(const Places& places) const;
   std::string joined_to(const Aliased& outer, const Places& outer_places, const Places& inner_places) const;
 
-  // True of the rows that have one of these tuples.
+  // A condition for the rows whose columns equal one of these tuples.
   std::string among(const Places& places, std::span<const Tuple> tuples) const;
 
-  // These go by the table's row key, in the order of its index. Other columns may come before it, and ascend.
+  // The condition and the ORDER BY for paging. `key` ends with the table's row key, which sorts in the direction of its
+  // index. Any columns before the row key sort in ascending order.
   std::string after(const Places& key, const Tuple& last) const;
   std::string order(const Places& key) const;
-  // What to select for a later after(). It is empty where the key's own cells serve.
+  // The expressions to select for a later after(). It is empty if the key's own cells are enough.
   std::string cursor_selection(const Places& key) const;
-  // Changes with whatever changes the order.
+  // A digest that changes whenever the order of the rows may have changed.
   std::string describe_order(const Places& key) const;
 
  private:

@@ -13,13 +13,13 @@ namespace tailrace {
 // Takes the changes to one table. It is valid until the next Receiver::define() or alter().
 class TableReceiver {
  public:
-  // Whether the source also reports the rows that foreign keys change in turn.
+  // Whether the source also reports the rows that foreign keys change as a result.
   enum class Cascades { reported, unreported };
 
   virtual ~TableReceiver() = default;
 
   virtual const Table& table() const = 0;
-  // The cells of other columns may stay unknown.
+  // The columns that the engine needs. The cells of other columns may stay unknown.
   virtual const Places& wanted() const = 0;
   virtual void apply(const RowChange& change, Cascades cascades) = 0;
 };
@@ -44,7 +44,7 @@ class Receiver {
   // What to do about a table that is new to its index, or whose rules have changed.
   enum class Newcomers {
     fill,    // Backfill or reconcile it.
-    accept,  // Nothing: its documents are taken to be there.
+    accept,  // Do nothing, and assume that its documents are there.
   };
 
   enum class Transaction {
@@ -53,10 +53,10 @@ class Receiver {
     two_phase,  // Like `unordered`, and nothing is read until resolve() says that it was committed.
   };
 
-  // How a table may have changed, where the source cannot give the rows.
+  // How a table may have changed, for a source that cannot give the rows.
   enum class Suspicion {
-    rows,               // Any of its rows may have come, gone or changed.
-    rows_and_cascades,  // The same, and foreign keys may have passed that on to other tables.
+    rows,               // Any of its rows may have been inserted, updated or deleted.
+    rows_and_cascades,  // The same, and foreign keys may have cascaded to other tables.
     unread,             // Its rows have yet to be read.
   };
 
@@ -67,29 +67,30 @@ class Receiver {
   virtual const TableNeeds& needs() const = 0;
   // The tables that already have documents in an index, by this run or an earlier one.
   virtual std::set<TableName> followed() const = 0;
-  // Tells this server from others at the same address. Call it before follow().
+  // The identity distinguishes this server from others at the same address. Call it before follow().
   virtual void set_server(const std::string& identity) = 0;
   // Tables are read only from the server with this Database::identity(). Call it on each connection, before follow().
   virtual void read_only_from(std::string identity) = 0;
   // Takes all tables that matter, as they are today. It prepares their indices, and queues the jobs that they need.
   // With Binding::strict, a new or changed rule that does not fit is a SetupError.
   virtual void follow(const Catalog& today, Newcomers newcomers, Binding binding) = 0;
-  // Takes the definitions that rows have from here on. In a log they may be older than today's.
+  // Sets the definitions for the rows that follow. In a log they may be older than today's.
   virtual void define(Catalog tables) = 0;
-  // Changes one of those definitions. Returns true if a rule fits the table only before or only after.
+  // Changes one of those definitions. Returns true if that makes a rule start or stop fitting the table.
   virtual bool alter(const sql::AlterResult& result) = 0;
 
   // Changes.
 
   // Returns null if changes to the table do not matter.
   virtual TableReceiver* table(const TableName& name) = 0;
-  // The table needs another look. `reason` goes into the log.
+  // Reports that the table may have changed unseen, so the engine queues a job. `reason` goes into the log.
   virtual void suspect(const TableName& name, Suspicion suspicion, const std::string& reason) = 0;
   virtual void suspect_all(const std::string& reason) = 0;
   // When the changes that come next were committed, by our clock. The lag is measured from it.
   virtual void note_commit_time(std::chrono::system_clock::time_point time) = 0;
-  // For a source that has whole tables and no changes. The first call forgets the position and all followed tables.
-  // Returns null if no rule takes the table's rows, and throws SetupError if a rule does not fit.
+  // For a source that has whole tables and no changes, such as a dump. The first call that returns a loader forgets the
+  // position and all followed tables. Returns null if no rule takes the table's rows. Throws SetupError if a rule does
+  // not fit.
   virtual std::unique_ptr<TableLoader> load(const Table& table) = 0;
   // For a source that finds changes by reading the tables.
   virtual std::unique_ptr<RowScanner> scanner() = 0;
@@ -107,15 +108,15 @@ class Receiver {
 
   // Positions.
 
-  // The last one that was published, by this run or an earlier one.
+  // The last position that was published, by this run or an earlier one.
   virtual SourcePosition position() const = 0;
-  // Everything before this position has been handed over. Returns a number that rises with each call.
+  // Call it once everything before this position has been handed over. Returns a number that rises with each call.
   virtual uint64_t publish(SourcePosition position) = 0;
   // The number of the last position that a crash cannot undo.
   virtual uint64_t saved() const = 0;
-  // Whether enough has gathered that the source should publish soon.
+  // Whether so many actions are buffered that the source should publish soon.
   virtual bool is_full() const = 0;
-  // A number that names this state to the source, and stays the same across runs.
+  // A number that identifies this state to the source, and stays the same across runs.
   virtual uint32_t state_id() const = 0;
 };
 

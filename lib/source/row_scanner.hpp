@@ -8,13 +8,13 @@ namespace tailrace {
 // documents. A call throws Unreadable if the table is gone or no longer fits its rule.
 class RowScanner {
  public:
-  // One rule's interest in one table.
+  // One rule applied to one table.
   struct Subscription {
     const Rule* rule;
     TableName table;
-    std::string index;     // As the operator knows it.
+    std::string index;     // The name that the operator knows.
     std::string concrete;  // The index behind that name. It stays the same when a new generation is swapped in.
-    size_t number = 0;     // Among the subscriptions of that index to this table.
+    size_t number = 0;     // Its position among the subscriptions of that index to this table.
   };
 
   struct Digest {
@@ -40,16 +40,16 @@ class RowScanner {
   // Call it after Receiver::follow() with the same tables.
   virtual std::vector<Subscription> subscribe(const Catalog& tables) = 0;
   virtual const Table& describe(const Subscription& subscription) = 0;
-  // Reads the page after the cursor, and writes the documents of the rows that `is_known` does not know.
+  // Reads the page after the cursor, and writes the documents of the rows for which `is_known` returns false.
   virtual Page scan(const Subscription& subscription, const Condition& condition, const Lead* lead,
                     const Cursor& cursor, const std::function<bool(const Digest&)>& is_known) = 0;
 
-  // Has all rows written, by a read that begins after this call.
+  // Queues a job that writes all rows, unless one is queued that has not begun.
   virtual void backfill(const Subscription& subscription, const std::string& reason) = 0;
   virtual bool is_backfilling(const Subscription& subscription) const = 0;
-  // Has the index compared with the table, because the table has changed in a way that polling cannot follow.
+  // Queues a reconcile, because the table has changed in a way that polling cannot follow.
   virtual void suspect(const Subscription& subscription, bool may_have_lost_rows, const std::string& reason) = 0;
-  // The same, because the rule's `reconcile_every` has passed.
+  // Queues a reconcile, because the rule's `reconcile_every` has passed.
   virtual void reconcile(const Subscription& subscription) = 0;
 };
 

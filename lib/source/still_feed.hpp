@@ -4,7 +4,7 @@
 
 namespace tailrace {
 
-// Names the tables and brings no changes. It serves commands that only read the tables.
+// A feed that names the tables and brings no changes. It serves commands that only read the tables.
 class StillFeed final : public Feed {
  public:
   StillFeed(Connector connect, Receiver::Newcomers newcomers) : connect_{std::move(connect)}, newcomers_{newcomers} {}

@@ -7,12 +7,12 @@
 
 namespace tailrace {
 
-// The tables whose changes matter: those of `names` that have a rule, and those that they embed. With `cascades`, it
-// adds every table from which a foreign key can pass a change on to these.
+// Returns the tables whose changes matter: those in `names` that have a rule, and the tables that they embed. With
+// `cascades`, it adds every table from which a foreign key can cascade to these.
 Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, const TableFinder& find,
                       bool cascades);
 
-// The same, as the source has them now.
+// Calls select_tables() with the tables that the source has now.
 Catalog survey(const TableNeeds& needs, Database& database, bool cascades);
 
 // The warning for a rule whose pattern matches no table.

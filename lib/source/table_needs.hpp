@@ -10,8 +10,8 @@ namespace tailrace {
 struct TableUse {
   std::shared_ptr<const Table> table;
   bool fits = true;                   // False if a rule cannot be bound to the table as it is.
-  std::set<std::string> columns;      // Those that documents depend on.
-  std::set<std::string> key_columns;  // Those that tell which documents a row is in.
+  std::set<std::string> columns;      // The columns that documents depend on.
+  std::set<std::string> key_columns;  // The columns that tell which documents a row is in.
 };
 
 // Tells a source which tables and columns the rules need. It says nothing of indices.

@@ -19,13 +19,13 @@ struct Checkpoint {
   DeadLetters dead_letters;
   ColumnsBeside exclusions;
   uint64_t version_ceiling = 0;
-  uint32_t server_id = 0;  // Names this state to the source, for example as a replica.
+  uint32_t server_id = 0;  // Identifies this state to the source, for example as a replica.
 
   bool operator==(const Checkpoint&) const = default;
 };
 
 std::string serialize(const Checkpoint& checkpoint);
-// Throws SetupError, which names `place`, for anything but a whole checkpoint of this format or an earlier one.
+// Throws a SetupError that names `place`, unless the text is a whole checkpoint of this format or an earlier one.
 Checkpoint parse_checkpoint(std::string_view text, const std::string& place);
 
 }  // namespace tailrace

@@ -1,5 +1,5 @@
-// The checkpoint as one document in the sink, together with the lease of its owner. Every write is conditional on
-// the revision before it, so a former owner can neither save nor renew.
+// Stores the checkpoint as one document in the sink, together with the lease of its owner. Every write is conditional
+// on the previous revision, so a former owner can neither save nor renew.
 #include <unistd.h>
 
 #include <array>
@@ -33,7 +33,7 @@ class IndexStore final : public Store {
   ~IndexStore() override {
     renewer_ = {};
     if (!held()) return;
-    // Lets a standby in at once. If the sink is away, the lease lapses by itself.
+    // Release the lease, so that a standby can take over at once. If the sink is down, the lease expires by itself.
     try {
       write(checkpoint_, "", TimeLimit{2s}.token());
     } catch (const std::exception& error) {
@@ -79,7 +79,7 @@ class IndexStore final : public Store {
 
  private:
   struct Record {
-    std::string revision;  // As the condition of the next write; empty if there is no document.
+    std::string revision;  // The condition for the next write. Empty if there is no document.
     std::string owner;
     std::string socket;
     std::string source;
@@ -112,7 +112,7 @@ class IndexStore final : public Store {
 
   bool try_to_take(std::optional<Record>& first, bool stand_by, const std::stop_token& stop) {
     const Record record = read(stop);
-    // Not an error, as a standby may reach the same data at another address.
+    // This is only a warning, because a standby may reach the same data at another address.
     if (!first && !record.source.empty() && record.source != source_) {
       log::warning(
           "the state index {} is that of {}, and our source is {}; if they hold different data, stop this process and "
@@ -134,7 +134,7 @@ class IndexStore final : public Store {
     return false;
   }
 
-  // False if someone else has written since we last did.
+  // Returns false if someone else has written since our last write.
   bool write(const std::string& checkpoint, const std::string& owner, const std::stop_token& stop) {
     const auto began = Clock::now();
     if (revision_.empty()) create_index(stop);
@@ -143,7 +143,7 @@ class IndexStore final : public Store {
         client_->ask("PUT", path_of(index_, "/_doc/checkpoint?") + (revision_.empty() ? "op_type=create" : revision_),
                      fmt::format(R"({{"lease":{},"checkpoint":{}}})", boost::json::serialize(lease), checkpoint), stop);
     if (reply.status == 409) {
-      // Our own write may have landed with its reply lost, or the index may have been deleted under us.
+      // Our own write may have succeeded with its reply lost, or the index may have been deleted.
       const Record record = read(stop);
       if (record.owner != me_ && !record.revision.empty()) return false;
       if (std::exchange(revision_, record.revision) != record.revision) return write(checkpoint, owner, stop);
@@ -155,7 +155,7 @@ class IndexStore final : public Store {
     return true;
   }
 
-  // The document is only stored: its keys are table names and have no place in a mapping.
+  // The document is stored but not indexed, because its keys are table names, which do not belong in a mapping.
   void create_index(const std::stop_token& stop) {
     const std::string body = R"({"mappings":{"dynamic":false}})";
     if (client_->ask("GET", path_of(index_), {}, stop).status == 404) {
@@ -173,7 +173,7 @@ class IndexStore final : public Store {
         const std::scoped_lock lock{mutex_};
         if (lease_.due(Clock::now()) && !write(checkpoint_, me_, stop)) lost_ = true;
       } catch (const std::exception& error) {
-        // held() turns false, upon which the engine tries to save, and reports the cause.
+        // held() will turn false. The engine then tries to save, and reports the cause.
         log::debug("the lease was not renewed: {}", error.what());
       }
     }

@@ -16,22 +16,22 @@ class LostState : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Keeps the checkpoint, for one owning process at a time. Methods throw Outage where trying again may help.
+// Keeps the checkpoint, for one owning process at a time. Methods throw Outage if trying again may help.
 class Store {
  public:
   virtual ~Store() = default;
 
-  // The checkpoint as it stands, for those who only look.
+  // Reads the stored checkpoint. It does not need ownership.
   virtual std::optional<Checkpoint> load(const std::stop_token& stop) = 0;
-  // Where the owner, if there is one, takes requests.
+  // The path of the owner's control socket, if there is an owner.
   virtual std::filesystem::path socket(const std::stop_token& stop) = 0;
 
-  // Makes this process the owner. If another is, it throws SetupError or, with `stand_by` and where the kind of
-  // store allows it, waits for its turn.
+  // Makes this process the owner. If another process owns the state, it throws SetupError. With `stand_by`, a store
+  // that supports standbys waits instead.
   virtual void acquire(bool stand_by, Health& health, const std::stop_token& stop) = 0;
   // Once this returns, the checkpoint is durable and the state was ours when it was written.
   virtual void save(const Checkpoint& checkpoint, const std::stop_token& stop) = 0;
-  // Whether we are sure to be the owner at this moment. Thread-safe.
+  // Whether this process is certainly the owner at this moment. Thread-safe.
   virtual bool held() const { return true; }
   // Who held the lease when it was last read, if another process did. Thread-safe.
   virtual std::string other_owner() const { return {}; }
@@ -40,7 +40,7 @@ class Store {
 std::unique_ptr<Store> open_folder_store(const std::filesystem::path& folder);
 // `client` reaches the cluster that holds the index.
 std::unique_ptr<Store> open_index_store(const Config& config, std::unique_ptr<JsonClient> client);
-// For runs that must leave the state as it is: it forgets whatever is saved.
+// A store that forgets whatever is saved, for runs that must not change the state.
 std::unique_ptr<Store> open_discarding_store();
 
 }  // namespace tailrace

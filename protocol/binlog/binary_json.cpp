@@ -31,7 +31,7 @@ enum Tag : uint8_t {
 
 constexpr int kMaxDepth = 100;
 
-// Seven bits to a byte, low ones first.
+// Reads a length and then that many bytes. The length has seven bits in each byte, low ones first.
 std::string_view read_counted(ByteReader& in) {
   uint64_t size = 0;
   for (int shift = 0; shift < 35; shift += 7) {
@@ -68,7 +68,7 @@ char* write_opaque_decimal(ByteReader in, char* to) {
   return end;
 }
 
-// A signed integer whose low 24 bits are microseconds.
+// The value is a signed integer whose low 24 bits are microseconds.
 char* write_opaque_time(FieldType type, ByteReader in, char* to) {
   constexpr size_t kDateSize = 10;
   uint64_t bits = in.u64("a JSON time");
@@ -91,7 +91,7 @@ char* write_opaque_time(FieldType type, ByteReader in, char* to) {
 
 class Printer {
  public:
-  // No sound document grows as much as this allows. One whose offsets overlap could grow without bound.
+  // limit_ is more than any valid document can print. A document whose offsets overlap could grow without bound.
   Printer(size_t stored_size, Buffer& out) : out_(out), limit_(out.size() + 8 * stored_size + kLongestNumber) {}
 
   void value(uint8_t tag, ByteReader in, int depth) {
@@ -124,7 +124,7 @@ class Printer {
     }
   }
 
-  // A count and a size, an entry for each key, an entry for each value, and then what the entries point to.
+  // A container holds a count and a size, an entry for each key and for each value, and then the data of the entries.
   template <typename Offset>
   void container(bool is_object, ByteReader in, int depth) {
     if (depth > kMaxDepth) throw DecodeError("the JSON nests too deep");
@@ -203,7 +203,7 @@ class Printer {
 
 [[gnu::noinline, gnu::flatten]] bool append_binary_json(std::string_view stored, Buffer& out) {
   if (stored.empty()) {
-    out.append("null");  // What a NOT NULL column holds once NULL was forced into it.
+    out.append("null");  // A NOT NULL column holds no bytes after NULL was forced into it.
     return true;
   }
   const size_t start = out.size();

@@ -1,4 +1,4 @@
-// What the events of a binlog say. Views point into the event, and last as long as the call that is given them.
+// The contents of a binlog's events. Views point into the event, and are valid only during the call that gets them.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ struct Group {
   std::string xid;  // Of an XA transaction, as X'67',X'62',7.
   // With binlog_alter_two_phase, MariaDB logs an ALTER when it starts, and again when it commits or rolls back.
   bool is_uncommitted_alter = false;
-  // Set for Handler::end where a crash left the group with no end. The server may give its GTID to another.
+  // Set for Handler::end if a crash left the group with no end. The server may reuse its GTID.
   bool cut_off = false;
 };
 
@@ -46,7 +46,7 @@ struct RowsEvent {
   bool partial_json = false;
   uint16_t flags = 0;
   uint64_t column_count = 0;
-  // A bit for each column that the images hold; empty where there is no such image.
+  // A bit for each column that the images hold. It is empty if there is no such image.
   std::string_view before_columns;
   std::string_view after_columns;
   std::string_view images;  // Never compressed.
@@ -55,11 +55,11 @@ struct RowsEvent {
 struct Statement {
   std::string_view database;  // The default one; may be empty.
   std::string_view sql;       // As the client sent it, in `charset`.
-  std::string_view charset;   // Empty where it is not known.
+  std::string_view charset;   // Empty if it is not known.
   uint64_t sql_mode = 0;
   uint16_t error_code = 0;
   bool in_transaction = false;
-  // The server marks it as bound to its session, as it does when a name in it means a temporary table.
+  // The server has flagged the statement as bound to its session, for example because it names a temporary table.
   bool session_specific = false;
 };
 

@@ -25,7 +25,7 @@ Column string_column(const LoggedColumn& logged, std::string_view charset) {
   return column;
 }
 
-// Empty unless the map gives them all, in a character set that can be read.
+// Returns no labels unless the map gives them all, in a character set that can be read.
 std::vector<std::string> labels_of(const LoggedColumn& logged) {
   const Charset* charset = Charset::find(logged.charset);
   std::vector<std::string> labels;
@@ -38,7 +38,7 @@ std::vector<std::string> labels_of(const LoggedColumn& logged) {
   return labels;
 }
 
-// `charset` stands in where the map names none.
+// `charset` is used if the map names none.
 Column typed_column(const LoggedColumn& logged, std::string_view charset) {
   constexpr std::array<const char*, 8> kShapes{"geometry",   "point",           "linestring",   "polygon",
                                                "multipoint", "multilinestring", "multipolygon", "geometrycollection"};
@@ -123,7 +123,7 @@ bool is_old_temporal(const LoggedColumn& logged) {
          logged.field == FieldType::old_timestamp;
 }
 
-// Goes on from "the column".
+// Returns a phrase that continues "the column ...", or "" if the two fit.
 std::string column_misfit(const LoggedColumn& logged, const Column& column, bool mariadb) {
   if (!logged.name.empty() && !equal_ignoring_case(logged.name, column.name)) {
     return fmt::format("is named `{}`", logged.name);
@@ -149,7 +149,7 @@ std::string column_misfit(const LoggedColumn& logged, const Column& column, bool
 
 bool may_date_versions(const LoggedColumn& column) { return column.field == FieldType::timestamp && column.scale == 6; }
 
-// MariaDB adds one, after all others, for each unique key that is too long for its engine.
+// MariaDB adds a hidden hash column, after all others, for each unique key that is too long for its engine.
 bool may_be_key_hash(const LoggedColumn& column) {
   return column.field == FieldType::big && (column.name.empty() || column.name.starts_with("DB_ROW_HASH_"));
 }
@@ -167,7 +167,7 @@ std::vector<size_t> period_places(const LoggedTable& logged, const Table& table)
 
 std::string misfit(const LoggedTable& logged, const Table& table, bool mariadb) {
   const auto period = period_places(logged, table);
-  // Without names, a hash looks like a BIGINT that was added unseen.
+  // Without column names, a hash looks like a BIGINT that was added unseen. So allow only one for each unique key.
   auto hashes_left =
       logged.has_names() ? std::ssize(logged.columns) : std::ranges::count(table.keys, Key::Kind::unique, &Key::kind);
   bool count_fits = logged.columns.size() >= table.columns.size();

@@ -9,13 +9,13 @@
 
 namespace tailrace::binlog {
 
-// How the two contradict each other; empty if they do not.
+// Returns how the two contradict each other, or "" if they do not.
 std::string misfit(const LoggedTable& logged, const Table& table, bool mariadb);
 
-// The logged places of the two columns that date the rows of a system-versioned table; else empty.
+// The logged column numbers of a system-versioned table's row start and row end. Empty for other tables.
 std::vector<size_t> period_places(const LoggedTable& logged, const Table& table);
 
-// As much of a column as the map tells.
+// Makes a column from as much as the TABLE_MAP tells.
 Column column_from(const LoggedColumn& logged);
 
 }  // namespace tailrace::binlog

@@ -11,7 +11,7 @@
 
 namespace tailrace::binlog {
 
-// What numbers MySQL's transactions: a server, and perhaps a tag.
+// The origin of a MySQL GTID: a server's UUID, and perhaps a tag.
 struct GtidOrigin {
   std::array<uint8_t, 16> uuid{};
   std::string tag;
@@ -37,15 +37,15 @@ struct MariadbGtid {
 
 using Gtid = std::variant<MysqlGtid, MariadbGtid>;
 
-// On MySQL, exactly the transactions named. On MariaDB, the last one of each domain, which stands for all before it.
+// On MySQL, a set lists every transaction. On MariaDB it has each domain's last one, which stands for all before it.
 class GtidSet {
  public:
   // Throws DecodeError. Text may be in either form and any letter case, with white space between parts.
   static GtidSet parse(std::string_view text);
 
-  // On one line; on MariaDB, fit for @slave_connect_state.
+  // The text is one line. On MariaDB it is a valid @slave_connect_state.
   std::string text() const;
-  // For COM_BINLOG_DUMP_GTID. The form that only MySQL 8.3 and later read is used only where there is a tag.
+  // Encodes the set for COM_BINLOG_DUMP_GTID. The form that needs MySQL 8.3 or later is used only if there is a tag.
   std::string encode() const;
 
   // On MariaDB, `gtid` becomes the last of its domain whatever its number, as it does in the server.
@@ -59,7 +59,7 @@ class GtidSet {
   bool operator==(const GtidSet&) const = default;
 
  private:
-  // From the first number of each to one past its last. They neither overlap nor touch.
+  // Maps the first number of each interval to one past its last. Intervals neither overlap nor touch.
   using Intervals = std::map<uint64_t, uint64_t>;
 
   void add_interval(const GtidOrigin& origin, uint64_t first, uint64_t end);

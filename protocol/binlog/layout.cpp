@@ -12,7 +12,7 @@
 namespace tailrace::binlog {
 namespace {
 
-// The integer of MySQL's serialization library: the trailing one bits of its first byte count the bytes that follow.
+// Reads an integer of MySQL's serialization library. The first byte's trailing one bits count the bytes that follow.
 uint64_t read_varint(ByteReader& in, const char* field) {
   const int width = std::countr_one(in.peek(field)) + 1;
   if (width <= 8) return in.little_endian(width, field) >> width;
@@ -48,7 +48,7 @@ std::string read_xid(ByteReader& in) {
   return xid_text(in.bytes(transaction_size + branch_size, "the xid"), transaction_size, format);
 }
 
-// The variables have no lengths, so reading ends at the first that is not known. Servers write these first.
+// The variables have no lengths, so reading ends at the first unknown one. Servers write the ones that we need first.
 void read_status_variables(ByteReader in, Statement& statement) {
   enum Code : uint8_t { kFlags = 0, kSqlMode = 1, kAutoIncrement = 3, kCollations = 4, kCatalog = 6 };
   while (!in.empty()) {

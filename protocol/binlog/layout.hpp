@@ -1,4 +1,4 @@
-// The layout of each kind of event, apart from what it means for the stream.
+// Parses the bytes of each kind of event. What an event means for the stream is decided in stream.cpp.
 #pragma once
 
 #include <cstdint>
@@ -75,24 +75,24 @@ struct Header {
   EventType type;
   uint32_t server_id;
   uint32_t size;
-  uint32_t end_offset;  // The low 32 bits; zero where the server does not say.
+  uint32_t end_offset;  // The low 32 bits. Zero if the server does not say.
   uint16_t flags;
 };
 
 // A server's largest packet, and so its largest value or statement.
 constexpr size_t kLargestValue = 1 << 30;
 
-// As the binlog spells it. `data` is the transaction's id and then the branch's.
+// Spells an xid as the binlog does. `data` is the transaction's id followed by the branch's.
 std::string xid_text(std::string_view data, size_t transaction_size, int64_t format);
 
-// MySQL's GTID events of all three types. Fills in the group's GTID and commit time.
+// Reads any of MySQL's three GTID events, and fills in the group's GTID and commit time.
 void read_mysql_gtid(EventType type, ByteReader body, Group& group);
-// Fills in what it says of the group, and returns whether one statement with no terminator follows.
+// Fills in `group`. Returns true if the group is a single statement with no terminator.
 bool read_mariadb_gtid(const Header& header, ByteReader body, Group& group);
 
 struct Heartbeat {
   std::string_view file;
-  std::optional<uint64_t> offset;  // Where the header's 32 bits are not all there is.
+  std::optional<uint64_t> offset;  // Set if the event has a full offset, beyond the header's 32 bits.
 };
 Heartbeat read_heartbeat(const Header& header, ByteReader body, bool mariadb);
 

@@ -8,12 +8,12 @@
 
 namespace tailrace::binlog {
 
-// Room enough for any of these.
+// Enough room for the output of any of these functions.
 constexpr size_t kLongestNumber = 96;
 
 bool is_decimal_shape(unsigned precision, unsigned scale);
 size_t decimal_size(unsigned precision, unsigned scale);
-// `stored` has decimal_size() bytes. Returns null where they hold no number.
+// `stored` has decimal_size() bytes. Returns null if they are not a valid number.
 char* write_decimal(std::string_view stored, unsigned precision, unsigned scale, char* to);
 
 // From the bit fields hour:10 minute:6 second:6.

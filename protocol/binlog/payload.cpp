@@ -50,7 +50,8 @@ std::optional<std::string_view> PayloadReader::next() {
   return event;
 }
 
-// Whether `size` bytes are at hand that were not given yet. Memory grows with what arrives, not with what is claimed.
+// Decompresses until `size` unread bytes are available, or returns false. Memory grows with the data that arrives, not
+// with the size that an event claims.
 bool PayloadReader::fill(size_t size) {
   if (output_.size() - given_ >= size) return true;
   if (given_ > 0) {

@@ -10,7 +10,7 @@
 namespace tailrace::binlog {
 namespace {
 
-// There is a decoder for each table, so each keeps little between events.
+// There is a decoder for each table, so each keeps little memory between events.
 constexpr size_t kKeptScratchBytes = 64 << 10;
 
 // The last microsecond of 2038, or of 2106 from MariaDB 11.5 on.
@@ -40,7 +40,7 @@ RowDecoder::Made RowDecoder::make(const TableMap& map, const Table& table, std::
     decoder->readers_.emplace_back(column, place < table.columns.size() ? table.columns[place] : column_from(column));
     if (column.field == FieldType::json) decoder->json_places_.push_back(place);
   }
-  // A thin image may lack a generated column whose inputs changed. A replica needs the row's key, so that is logged.
+  // A minimal row image may lack a generated column whose inputs changed, unless that column is part of the row's key.
   const auto key = table.row_key() != nullptr ? table.places(*table.row_key()) : std::vector<size_t>{};
   decoder->changes_unlogged_.resize(logged.columns.size());
   for (size_t place = 0; place < table.columns.size(); ++place)
@@ -96,7 +96,7 @@ std::optional<Change> RowDecoder::next() {
 }
 
 [[gnu::flatten]] void RowDecoder::split(Image& image) {
-  // Local copies stay in registers, where members would be loaded again after each store.
+  // Local copies stay in registers, whereas members would be loaded again after each store.
   ByteReader in = in_;
   const std::span readers{readers_};
   const std::span stored{image.stored};
@@ -121,7 +121,7 @@ void RowDecoder::split_partial_after_image() {
   }
 }
 
-// Whether it is no history row. Only the end of a period can be the end of time, so it need not be told from the start.
+// Returns false for a history row. Only a period's end can be the end of time, so both columns are tested alike.
 bool RowDecoder::is_current(const Image& image) const {
   bool dated = false;
   for (const size_t place : period_) {

@@ -31,17 +31,17 @@ class RowDecoder {
  public:
   struct Made {
     std::unique_ptr<RowDecoder> decoder;
-    std::string misfit;  // Where there is no decoder: how the map contradicts the table.
+    std::string misfit;  // If there is no decoder, how the map contradicts the table.
   };
   // `wanted` are places in `table`; the cells of other columns stay unknown. Keeps no reference to its arguments.
   static Made make(const TableMap& map, const Table& table, std::span<const size_t> wanted);
 
-  // Whether the map lays rows out as the one that this was made from.
+  // Whether this map has the same row layout as the one that the decoder was made from.
   bool fits(const TableMap& map) const { return map.definition == definition_; }
 
   void open(const RowsEvent& event);
-  // The cells last until the next call, and no longer than the event. Throws DecodeError.
-  // A column that an update did not assign has the cell from before, which may be unknown.
+  // The cells are valid until the next call, and no longer than the event. Throws DecodeError. A column that an update
+  // did not assign gets its cell from `before`, which may be unknown.
   std::optional<Change> next();
   // Whether the last change may have given the column a value. Its cell may still be unknown, as after a partial JSON
   // update.

@@ -22,7 +22,7 @@ bool checksum_holds(const Header& header, std::string_view event) {
   const uint32_t expected = ByteReader(event.substr(covered.size())).u32("the checksum");
   uint32_t crc = 0;
   if (header.type == EventType::format_description) {
-    // The server clears this flag when it closes the file, so the checksum is made without it.
+    // The server clears the in-use flag when it closes the file, so the checksum is computed without it.
     std::array<char, Header::kSize> start{};
     covered.remove_prefix(covered.copy(start.data(), start.size()));
     start[Header::kSize - sizeof header.flags] &= ~static_cast<char>(Header::kFileInUse);
@@ -91,12 +91,12 @@ void Decoder::advance(const Header& header) {
     move_to(header.end_offset);
     event_start_ = position_.offset - std::min<uint64_t>(header.size, position_.offset);
   } else if (in_group()) {
-    // MariaDB 11.4 gives no offsets inside a transaction. Elsewhere, an event without one is not from this place.
+    // MariaDB 11.4 gives no offsets inside a transaction. Outside one, an event with no offset is from elsewhere.
     position_.offset += header.size;
   }
 }
 
-// Takes the offset with these low bits that lies ahead, unless there is one a short way back.
+// An event has only the low 32 bits of its offset. If they lead back by over 2 GiB, they have wrapped around.
 void Decoder::move_to(uint32_t low_bits) {
   constexpr uint64_t kWrap = uint64_t{1} << 32;
   uint64_t offset = position_.offset / kWrap * kWrap + low_bits;
@@ -221,7 +221,7 @@ void Decoder::on_statement(const Header& header, Statement statement) {
   if (!committed && !rolled_back) {
     if (!group_.is_uncommitted_alter) handler_.statement(statement);
   } else if (statement.in_transaction) {
-    return end(committed ? Outcome::committed : Outcome::rolled_back);  // It was never prepared.
+    return end(committed ? Outcome::committed : Outcome::rolled_back);  // The XA transaction was never prepared.
   } else {
     handler_.xa_outcome(committed ? *committed : rolled_back.value_or(""), committed.has_value());
   }
@@ -275,7 +275,7 @@ void Decoder::on_unknown(const Header& header) {
   if (state_ == State::standalone) end(Outcome::committed);
 }
 
-// Field by field, so that the strings keep their memory.
+// The group is reset field by field, so that its strings keep their memory.
 void Decoder::announce(const Header& header) {
   state_ = State::announced;
   group_.gtid.reset();

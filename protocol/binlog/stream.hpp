@@ -24,12 +24,12 @@ class Handler {
  public:
   virtual ~Handler() = default;
 
-  // `created` is when the file was begun, in seconds. Also called where the stream starts in mid-file.
+  // `created` is when the file was begun, in seconds. It is also called if the stream starts in the middle of a file.
   virtual void file_started(const Position& /*position*/, uint32_t /*created*/, uint32_t /*server_id*/) {}
 
   // The group stays as it is until end() has returned.
   virtual void begin(const Group& /*group*/) {}
-  // What it returns is handed to rows() until the statement ends. With null, the table's rows are skipped.
+  // The result is passed to rows() until the statement ends. If it is null, the table's rows are skipped.
   virtual void* table_map(const TableMap& /*map*/) { return nullptr; }
   virtual void rows(void* /*table*/, const RowsEvent& /*event*/) {}
   // Any SQL but transaction control. An ALTER that was logged in two phases comes once, at its commit.
@@ -37,7 +37,7 @@ class Handler {
   // Names come unquoted and with ASCII letters in lower case, since the server ignores their case.
   virtual void savepoint(std::string_view /*name*/) {}
   virtual void rollback_to(std::string_view /*name*/) {}
-  // The fate of a group that ended as prepared, perhaps long ago.
+  // The commit or rollback of a group that ended as prepared, perhaps long ago.
   virtual void xa_outcome(std::string_view /*xid*/, bool /*committed*/) {}
   virtual void end(Outcome /*outcome*/) {}
 
@@ -45,12 +45,12 @@ class Handler {
   virtual void unknown(uint8_t /*type*/) {}
   // The server has nothing to send, or is skipping what a dump by GTID leaves out.
   virtual void heartbeat() {}
-  // After each heartbeat and other event between groups.
+  // Called after each heartbeat or other event between groups.
   virtual void idle() {}
 };
 
-// Serves one connection or one run of files. After it or its handler has thrown, it is of no further use.
-// The client may announce either 'NONE' or 'CRC32' as its @master_binlog_checksum.
+// Decodes one connection or one sequence of files. It cannot be used after it or its handler has thrown. The client may
+// announce either 'NONE' or 'CRC32' as its @master_binlog_checksum.
 class Decoder {
  public:
   // A dump connection names its start in its first event, so only a reader of files needs to give one.

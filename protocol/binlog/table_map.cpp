@@ -90,7 +90,7 @@ LoggedColumn read_column(FieldType field, ByteReader& in) {
   throw DecodeError(fmt::format("column type {} is not known", static_cast<int>(field)));
 }
 
-// Each optional field speaks of the columns of some types only, and numbers them among themselves.
+// Each optional field covers only the columns of certain types, and numbers those columns from zero.
 Columns of_types(LoggedTable& table, std::initializer_list<FieldType> fields) {
   Columns chosen;
   for (LoggedColumn& column : table.columns) {

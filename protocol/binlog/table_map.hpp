@@ -45,15 +45,15 @@ enum class FieldType : uint8_t {
 
 struct LoggedColumn {
   FieldType field = FieldType::tiny;
-  uint8_t width = 0;         // The bytes of each value, or zero where they vary...
-  uint8_t length_width = 0;  // ...and a length of this many bytes comes first.
+  uint8_t width = 0;         // The bytes of each value, or zero if they vary.
+  uint8_t length_width = 0;  // If they vary, the bytes of the length that precedes each value.
   uint32_t length = 0;       // The most bytes of a CHAR or VARCHAR; bits; DECIMAL digits; VECTOR dimensions.
   uint8_t scale = 0;
   bool nullable = false;
 
-  // What follows depends on binlog_row_metadata.
+  // Whether the members below are filled depends on binlog_row_metadata.
   std::optional<bool> is_unsigned;
-  std::string_view charset;  // Empty also where the collation is not known.
+  std::string_view charset;  // Also empty if the collation is not known.
   uint8_t geometry_kind = 0;
   std::string_view name;
   std::vector<std::string_view> labels;  // In the column's character set.
@@ -64,7 +64,7 @@ struct LoggedTable {
   bool has_names() const { return !columns.front().name.empty(); }
 };
 
-// Of a bitmap that starts with the low bit of its first byte.
+// The bitmap starts with the low bit of its first byte.
 inline bool has_bit(std::string_view bitmap, size_t index) { return (bitmap[index / 8] >> index % 8 & 1) != 0; }
 
 // The views point into the map. There is at least one column. Throws DecodeError.

@@ -177,7 +177,7 @@ char* ValueReader::write_number(std::string_view stored, char* to) const {
       return write_fraction(fraction, write_timestamp(seconds, fraction != 0, to));
     }
     case FieldType::time: {
-      // One number, fraction and all, with its zero in the middle of its range.
+      // A TIME is one number that includes the fraction, and zero is stored as the middle of its range.
       const int64_t zero = int64_t{1} << (8 * width_ - 1);
       const uint64_t bits = write_sign(static_cast<int64_t>(in.big_endian(width_, "a TIME")) - zero, to);
       const uint64_t whole = bits >> 8 * fraction_width;
@@ -204,7 +204,7 @@ char* ValueReader::write_integer(uint64_t bits, size_t width, char* to) const {
   return write_whole(magnitude, to);
 }
 
-// It is stored with an even number of digits.
+// A fraction is stored with an even number of digits.
 char* ValueReader::write_fraction(uint64_t fraction, char* to) const {
   if (scale_ == 0) return to;
   *to++ = '.';
@@ -228,7 +228,7 @@ Spelling ValueReader::spell_string(std::string_view bytes, Buffer& out) const {
   }
 }
 
-// A value that is empty has no header, and one that did not shrink has a zero.
+// An empty value has no header. A value that did not shrink has a zero as its header, and is not compressed.
 [[gnu::noinline]] Spelling ValueReader::spell_compressed(std::string_view stored, Buffer& out) const {
   Buffer inflated;
   std::string_view bytes = stored.substr(stored.empty() ? 0 : 1);

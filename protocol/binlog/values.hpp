@@ -1,4 +1,4 @@
-// From the bytes of one value in a row image to its spelling in a Cell.
+// Converts the bytes of one value in a row image to its spelling in a Cell.
 #pragma once
 
 #include <cstdint>
@@ -29,16 +29,16 @@ class ValueReader {
   // The two must describe the same column.
   ValueReader(const LoggedColumn& logged, const Column& column);
 
-  // Takes one value's bytes, less their length.
+  // Reads one value's bytes, without their length prefix.
   std::string_view take(ByteReader& in) const {
     return in.bytes(width_ != 0 ? width_ : in.little_endian(length_width_, "a value's length"), "a row's value");
   }
 
   // Whether its values are numbers or times, whose spelling fits into kLongestNumber.
   bool is_number() const { return is_number_; }
-  // For those. `stored` comes from take(). Returns the end, or null for a value that cannot be known.
+  // Use it if is_number(). `stored` comes from take(). Returns the text's end, or null if the value cannot be known.
   char* write_number(std::string_view stored, char* to) const;
-  // For all others.
+  // Use it unless is_number().
   Spelling spell(std::string_view stored, Buffer& out) const;
 
  private:
@@ -59,7 +59,7 @@ class ValueReader {
   uint32_t length_;
   const Charset* charset_;
   bool is_utf8_;
-  std::vector<std::optional<std::string>> labels_;  // Empty where a label is not certain.
+  std::vector<std::optional<std::string>> labels_;  // A label that is not certain has no value.
 };
 
 }  // namespace tailrace::binlog

@@ -34,7 +34,7 @@ const char* after_digits(const char* at) {
 
 }  // namespace
 
-// No literal is longer than its text, so the room never has to move.
+// No literal is longer than its text, so the scratch buffer never has to move.
 LiteralReader::LiteralReader(std::string_view text, uint64_t sql_mode, Buffer& scratch)
     : at_{text.begin()},
       end_{text.end()},
@@ -117,9 +117,9 @@ std::string_view LiteralReader::string() {
   return unescaped_string(start, quote);
 }
 
-// Starts with the position at the string's first escape.
+// On entry, at_ points to the string's first escape.
 std::string_view LiteralReader::unescaped_string(const char* start, char quote) {
-  // Locals, since a write through a char* could be to any member for all that the compiler knows.
+  // These are locals because the compiler must assume that a write through a char* may change any member.
   const char* const end = end_;
   const char escape = escapes_ ? '\\' : quote;
   const char* at = at_;

@@ -13,10 +13,10 @@ struct Literal {
 
   Kind kind = Kind::null;
   std::string_view text;
-  std::string_view charset;  // Where the literal names its own, as in _binary 'a'.
+  std::string_view charset;  // Set if the literal names its own, as in _binary 'a'.
 };
 
-// The text is not a row. That is no fault yet where `at` is so near the end that more text could mend it.
+// The text is not a valid row. If `at` is near the end of the text, the row may only be incomplete.
 class Mismatch : public std::runtime_error {
  public:
   Mismatch(const char* expected, const char* where) : std::runtime_error{expected}, at{where} {}
@@ -24,7 +24,7 @@ class Mismatch : public std::runtime_error {
   const char* at;
 };
 
-// Reads the literals of one row. A literal is a view of the text where it can be, and else of the scratch buffer.
+// Reads the literals of one row. A literal is a view into the text if possible, and otherwise into the scratch buffer.
 class LiteralReader {
  public:
   // A zero byte must follow the text.

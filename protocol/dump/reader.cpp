@@ -44,11 +44,11 @@ class Reader {
 
  private:
   struct Known {
-    const Table* table = nullptr;  // Null where its rows are not wanted.
+    const Table* table = nullptr;  // Null if its rows are not wanted.
     bool has_rows = false;
   };
 
-  // Passes what stands between statements.
+  // Skips white space, comments and delimiters. Returns whether a statement follows.
   bool at_statement() {
     for (;;) {
       window_.pass_spaces();
@@ -107,7 +107,7 @@ class Reader {
   void read_create_table(sql::Lexer& head) {
     head.accept("IF NOT EXISTS");
     const TableName name = read_table_name(head);
-    // Older tools stand a table in for each view, inside this comment.
+    // Older tools write a placeholder table for each view, inside this comment.
     if (window_.starts_with("/*!50001") || !handler_.wants(name)) return skip_statement();
     const std::string text = take_statement();
     Table table;

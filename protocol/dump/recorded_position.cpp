@@ -11,7 +11,7 @@ using ToolVersion = std::array<unsigned, 3>;
 
 constexpr ToolVersion kFirstToLockForGtids{8, 0, 32};
 
-// All zeros where the header is not that of MySQL's own tool.
+// Returns all zeros if the header is not that of MySQL's own tool.
 ToolVersion mysqldump_version(std::string_view header) {
   constexpr std::string_view kLabel = " Distrib ";
   ToolVersion version{};

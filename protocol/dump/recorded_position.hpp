@@ -8,7 +8,7 @@
 
 namespace tailrace::dump {
 
-// The binlog position that a dump records, and whether its rows hold every change before it. They do where the tool
+// The binlog position that a dump records, and whether its rows hold every change before it. They do if the tool
 // read the position together with its snapshot:
 //
 // - A file and an offset before the rows, as --source-data writes them, and the GTIDs that come with those.

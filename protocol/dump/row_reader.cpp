@@ -90,7 +90,7 @@ Row RowReader::read(Window& window) {
       rewritten_.push_back({field.place, from, respelled_.size() - from});
     }
   }
-  // Only now has the buffer stopped moving.
+  // The buffer may move while it grows, so the views are made only now.
   for (const auto& [place, from, bytes] : rewritten_) cells_[place] = Cell::of(respelled_.view(from).substr(0, bytes));
   window.pass(size);
   return cells_;

@@ -18,7 +18,7 @@ class RowReader {
   RowReader(const Table& table, const std::vector<size_t>& places, const Session& session);
 
   const Table& table() const { return table_; }
-  // Passes the tuple that the window starts with. The row lasts until the window or this reader is next used.
+  // Consumes the tuple that the window starts with. The row is valid until the window or this reader is next used.
   Row read(Window& window);
 
  private:
@@ -43,7 +43,7 @@ class RowReader {
 
   const Table& table_;
   uint64_t sql_mode_;
-  const Charset* charset_;  // Null where each value is in its column's own.
+  const Charset* charset_;  // Null if each value is in its column's own character set.
   std::optional<std::chrono::minutes> zone_offset_;
   std::vector<Field> fields_;
   std::vector<Literal> literals_;

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMaxVariables = 256;
 constexpr size_t kMaxVariableBytes = 1024;
 
-// A user's variable keeps its @, and one of the whole server its "global.".
+// A user variable's name keeps its "@", and a global variable's name starts with "global.".
 std::string read_variable(sql::Lexer& in) {
   if (!in.accept("@ @") && in.accept("@")) return '@' + lower_case(in.name_or_string());
   const bool global = in.at("GLOBAL|PERSIST");
@@ -134,7 +134,7 @@ void Session::note_rows(const Table& table) {
   const std::string zone = variable("time_zone");
   if (zone.empty() || zone == "system") summary_.zone_declared = false;
 
-  // Text is whole in utf8mb4, and as its column's own bytes where the definition says what those are.
+  // Text is exact in utf8mb4. It is also exact as raw bytes, if the definition names the character set.
   const std::string declared = variable("character_set_client");
   if (declared == "utf8mb4" || (declared == "binary" && !table.charset.empty())) return;
   if (declared.empty() || declared == "default") {

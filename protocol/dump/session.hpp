@@ -19,19 +19,19 @@ class Session {
   explicit Session(const std::string& default_database);
 
   void read_comment(std::string_view text);
-  // False for a statement of another kind.
+  // Returns false for a statement of another kind.
   bool read_statement(sql::Lexer in);
   // Rows of this table follow, under the settings as they now stand.
   void note_rows(const Table& table);
-  // Throws where a header promised a closing line that never came.
+  // Throws if the dump has a header, but no "-- Dump completed" line after it.
   Summary finish() const;
 
   const sql::Context& context() const { return context_; }
-  // Of statements and their strings. Under "binary", each value is in its column's own.
+  // The character set of statements and their strings. Under "binary", each value is in its column's character set.
   std::string charset() const;
-  // How far ahead of UTC TIMESTAMP values are; nothing for a named zone.
+  // How far the dump's TIMESTAMP values are ahead of UTC. Returns nothing for a named zone.
   std::optional<std::chrono::minutes> zone_offset() const;
-  // Names and definitions, from the session's character set.
+  // Converts names and definitions from the session's character set.
   std::string to_utf8(std::string_view text) const;
 
  private:

@@ -28,7 +28,7 @@ uint64_t Window::line() const { return first_line_ + count_lines(buffer_.view().
 
 bool Window::fill(size_t bytes) {
   if (ended_) return false;
-  // Moving no more than was passed keeps the cost of moving linear.
+  // The rest is moved only if at least as much was consumed, which keeps the total cost linear.
   if (const std::string_view rest = view(); passed_ >= rest.size()) {
     first_line_ = line();
     std::ranges::copy(rest, buffer_.data());

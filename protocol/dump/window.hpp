@@ -9,33 +9,33 @@
 
 namespace tailrace::dump {
 
-// The part of a dump that has been read and not yet passed. It moves over comments and statements of any size.
+// The part of a dump that has been read but not yet consumed. It can skip comments and statements of any size.
 class Window {
  public:
-  // Of a comment or a statement, no more than this is kept.
+  // At most this much of a comment or a statement is kept.
   static constexpr size_t kMaxKeptBytes = 8 << 20;
 
   explicit Window(const Source& source);
 
-  // A zero byte follows it. It lasts until the next call that reads.
+  // A zero byte follows the view. It is valid until the next call that reads.
   std::string_view view() const { return buffer_.view(passed_); }
   void pass(size_t bytes) { passed_ += bytes; }
   uint64_t line() const;
 
-  // Reads until the view has that many bytes. False where the dump ends first.
+  // Reads until the view has that many bytes. Returns false if the dump ends first.
   bool ensure(size_t bytes) { return view().size() >= bytes || fill(bytes); }
-  // Doubles the view, up to `most_bytes`, so that scanning it again after each call stays linear. False where nothing
-  // came.
+  // Doubles the view, up to `most_bytes`, so that scanning it again after each call stays linear. Returns false if no
+  // more bytes came.
   bool extend(size_t most_bytes);
   bool starts_with(std::string_view text) { return ensure(text.size()) && view().starts_with(text); }
   bool accept(std::string_view text);
 
   void pass_spaces();
-  // Passes a comment that the server would not run, if one is next, and gives what it says.
+  // If the next thing is a comment that the server would not run, consumes it and stores it in `text`.
   bool accept_comment(std::string& text);
-  // Passes the rest of the line.
+  // Consumes and returns the rest of the line.
   std::string take_line();
-  // Passes a statement and its delimiter. `text`, unless null, gains the statement.
+  // Consumes a statement and its delimiter. Appends the statement to `text`, unless that is null.
   void pass_statement(std::string_view delimiter, uint64_t sql_mode, std::string* text);
 
  private:

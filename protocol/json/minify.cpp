@@ -15,7 +15,7 @@ class Minifier {
  public:
   Minifier(std::string_view text, char* to) : at_{text.data()}, end_{at_ + text.size()}, uncopied_{at_}, to_{to} {}
 
-  // The end of the output, or null where the text is not JSON.
+  // Returns the end of the output, or null if the text is not JSON.
   char* run() { return value(0) && at_ == end_ ? std::copy(uncopied_, end_, to_) : nullptr; }
 
  private:

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 
-// For each byte, the letter that follows the backslash of its escape; zero where it needs none.
+// For each byte, the letter that follows the backslash of its escape, or zero if it needs none.
 constexpr auto kEscapes = [] {
   std::array<char, 256> letters{};
   std::fill_n(letters.begin(), 0x20, 'u');
@@ -106,7 +106,7 @@ size_t plain_prefix(std::string_view text) {
 }
 
 [[gnu::flatten]] void append_string(std::string_view text, Buffer& out) {
-  // Keys, ids and labels are short and plain. Apart from the general case, they need no register saved.
+  // Keys, ids and labels are short and plain. With the general case out of line, this path saves no registers.
   if (text.size() >= 16 || !out.has_room(text.size() + 2) || plain_prefix(text) != text.size()) {
     return append_any_string(text, out);
   }

@@ -33,7 +33,7 @@ std::string Framer::frame_reply(std::string_view payload) {
   return frames;
 }
 
-// Memory follows the bytes that arrive, never a length that they claim.
+// The buffer grows with the bytes that arrive, never with a length that they claim.
 std::span<char> Framer::room() {
   if (begin_ > 0) {
     std::memmove(data_.get(), data_.get() + begin_, end_ - begin_);
@@ -70,7 +70,7 @@ std::optional<size_t> Framer::measure() const {
     const size_t length = in.u24("frame length");
     const uint8_t sequence = in.u8("sequence number");
     if (length > 0 && in.empty()) break;
-    // A server that closes an idle or killed session numbers its parting error as it likes.
+    // When a server closes an idle or killed session, its last error may have any sequence number.
     if (sequence != expected && !(size == 0 && is_error(in.unread().substr(0, length)))) {
       throw DecodeError{"packet " + std::to_string(sequence) + " came in place of " + std::to_string(expected)};
     }

@@ -1,4 +1,5 @@
-// A packet travels as frames: three bytes of length, a sequence number, and the payload. A full frame is continued.
+// A packet travels as frames: three bytes of length, a sequence number, and the payload. A frame of the largest size is
+// continued by the next one.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ class Framer {
   std::string frame_command(std::string_view payload);
   std::string frame_reply(std::string_view payload);
 
-  // Where to receive more bytes, to be followed by commit(). It ends the life of every packet given out.
+  // Returns room for more bytes; call commit() afterwards. It invalidates every packet that next() has returned.
   std::span<char> room();
   void commit(size_t bytes) { end_ += bytes; }
 

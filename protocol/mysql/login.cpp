@@ -77,7 +77,7 @@ Greeting read_greeting(std::string_view packet) {
   return greeting;
 }
 
-// The greeting names only the server's default plugin. Where the account has another, the server asks to switch.
+// The greeting names only the server's default plugin. If the account has another, the server asks to switch.
 Login::Login(const Greeting& greeting, std::string user, std::string password, bool tls)
     : user_{std::move(user)},
       password_{std::move(password)},
@@ -111,7 +111,7 @@ std::string Login::switch_plugin(std::string_view request) {
   ByteReader in{request};
   plugin_ = in.until_nul("login plugin");
   nonce_ = in.rest();
-  // MariaDB tries an account's plugins in turn, but a server that goes back to one would never end.
+  // MariaDB tries an account's plugins in turn. If a server went back to an earlier one, the login would never end.
   if (std::ranges::count(tried_, plugin_) > 0) throw DecodeError{"the server asks for " + plugin_ + " twice"};
   tried_.push_back(plugin_);
   if (plugin_ != kEd25519) nonce_ = nonce_.substr(0, kNonceBytes);

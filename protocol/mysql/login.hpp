@@ -21,7 +21,7 @@ struct Greeting {
   bool offers_tls() const;
 };
 
-// Throws ErrorReply where the server turns the connection away.
+// Throws ErrorReply if the server refuses the connection.
 Greeting read_greeting(std::string_view packet);
 
 // The account logs in by a plugin that is not supported; what() is its name.
@@ -30,8 +30,8 @@ class UnknownPlugin : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The client's side of a login. With TLS, send tls_request() and shake hands first. Then send response(), and hand
-// over each reply until done().
+// The client's side of a login. With TLS, first send tls_request() and do the TLS handshake. Then send response(), and
+// pass each reply to on_reply() until done().
 class Login {
  public:
   Login(const Greeting& greeting, std::string user, std::string password, bool tls);

@@ -19,14 +19,14 @@ class ErrorReply : public std::runtime_error {
 
 inline bool is_ok(std::string_view packet) { return packet.starts_with('\0'); }
 inline bool is_error(std::string_view packet) { return packet.starts_with('\xff'); }
-// A row may start with the same byte, as the length of a value of 16 MB.
+// The size is tested because a row may start with the same byte, as the length of a value of 16 MB or more.
 inline bool is_eof(std::string_view packet) { return packet.starts_with('\xfe') && packet.size() < 9; }
 
 // Throws the packet as an ErrorReply if it is one.
 void throw_if_error(std::string_view packet);
 void expect_ok(std::string_view packet);
 
-// The event in a packet of a binlog dump; nothing at the end of the stream.
+// Returns the event in a packet of a binlog dump, or nothing at the end of the stream.
 std::optional<std::string_view> read_event(std::string_view packet);
 
 std::string little_endian(uint64_t value, size_t width);

@@ -34,7 +34,7 @@ std::string masked(std::string bytes, std::string_view mask) {
   return bytes;
 }
 
-// Of up to 64 bytes, modulo the order of Ed25519's group.
+// Reduces a number of up to 64 bytes modulo the order of Ed25519's group.
 std::string reduced(std::string number) {
   number.resize(crypto_core_ed25519_NONREDUCEDSCALARBYTES);
   std::string scalar(crypto_core_ed25519_SCALARBYTES, '\0');

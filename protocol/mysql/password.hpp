@@ -10,7 +10,7 @@ std::string native_token(std::string_view password, std::string_view nonce);
 std::string caching_sha2_token(std::string_view password, std::string_view nonce);
 std::string ed25519_signature(std::string_view password, std::string_view nonce);
 
-// For a full SHA-2 login without TLS. Throws DecodeError where the key is unusable or the password too long for it.
+// For a full SHA-2 login without TLS. Throws DecodeError if the key is unusable, or the password is too long for it.
 std::string rsa_encrypted(std::string_view password, std::string_view nonce, std::string_view public_key_pem);
 
 }  // namespace tailrace::mysql

@@ -22,7 +22,7 @@ struct ResultColumn {
   uint32_t length = 0;  // The widest value, in bytes.
   uint8_t decimals = 0;
 
-  // A result tells no labels, character set or SRID.
+  // A result does not give labels, a character set or an SRID, so those stay empty.
   Column as_column() const;
 };
 

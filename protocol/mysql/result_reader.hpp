@@ -14,7 +14,7 @@ class ResultReader {
  public:
   static constexpr size_t kMaxColumns = 65'535;
 
-  // The packet's row, if it holds one, as views into it. Throws ErrorReply, which also ends the reply.
+  // Returns the packet's row, if it holds one, as views into the packet. Throws ErrorReply, which also ends the reply.
   std::optional<Row> on_packet(std::string_view packet);
 
   bool done() const { return awaited_ == Part::nothing; }

@@ -24,7 +24,7 @@ struct Slot {
 };
 
 void convert_slot(Slot& slot, const std::string& charset, const std::string& collation) {
-  // Servers disagree on whether such a column grows as the others do.
+  // Servers disagree on whether a redefined TEXT column grows in a conversion, as other TEXT columns do.
   if (slot.clause != nullptr && slot.old != nullptr && slot.column.sql_type.ends_with("text")) {
     throw DecodeError{"column " + slot.column.name + " is both defined anew and converted"};
   }
@@ -91,7 +91,7 @@ class Columns {
     }
   }
 
-  // Comes after the keys, since a primary key makes its columns NOT NULL.
+  // Call it after the keys are set, because a primary key makes its columns NOT NULL.
   void list_changed() {
     const std::vector<Column>& columns = result_.table.columns;
     // Expressions are not kept, so every generated column may depend on every other column.
@@ -99,7 +99,7 @@ class Columns {
     for (size_t i = 0; i < slots_.size(); ++i) {
       const Column* old = slots_[i].old;
       if (old == nullptr && !before_.find(columns[i].name)) continue;
-      // An expression can tell types apart that hold the same values, as CONCAT does with ZEROFILL.
+      // An expression can depend on a column's type even if the values stay the same, as CONCAT does with ZEROFILL.
       inputs_changed |= old == nullptr || slots_[i].clause != nullptr || changes(slots_[i], columns[i]) ||
                         old->charset != columns[i].charset || old->collation != columns[i].collation;
     }
@@ -117,12 +117,12 @@ class Columns {
     return std::ranges::find_if(slots_, [&](const Slot& slot) { return equal_ignoring_case(slot.column.name, name); });
   }
 
-  // The old column of that name, which no other clause has taken.
+  // Finds the old column of that name, unless another clause has changed it already.
   Place untouched(const std::string& name, bool conditional) {
     const auto found = std::ranges::find_if(slots_, [&](const Slot& slot) {
       return slot.clause == nullptr && !slot.renamed && equal_ignoring_case(slot.old->name, name);
     });
-    // The servers ignore the case of all letters, so a name beyond ASCII may be there in another spelling.
+    // The servers ignore the case of all letters, so a non-ASCII name may exist in a case that we do not match.
     if (found == slots_.end() && !(conditional && is_ascii(name))) throw DecodeError{"there is no column " + name};
     return found;
   }

@@ -35,7 +35,7 @@ void drop(const Alteration::NameClause& clause, Table& table) {
   if (clause.object == Object::key) found = erase_named(table.keys, clause.name);
   if (clause.object == Object::foreign_key) found = erase_named(table.foreign_keys, clause.name);
   if (clause.object == Object::constraint) {
-    // A name that no key has is that of a check.
+    // If no key has the name, it is that of a CHECK constraint.
     const auto key = find_named(table.keys, clause.name);
     const bool is_key = key != table.keys.end() && key->kind != Key::Kind::plain;
     if (!erase_named(table.foreign_keys, clause.name) && is_key) table.keys.erase(key);
@@ -48,7 +48,7 @@ void drop_and_rename(const Alteration& alteration, Table& table) {
   for (const auto& clause : alteration.names) {
     if (clause.object != Object::column && !clause.new_name) drop(clause, table);
   }
-  // All are looked up by their old names first, as two may swap.
+  // All keys are looked up by their old names first, because two may swap names.
   std::vector<std::pair<Key*, std::string>> renames;
   for (const auto& clause : alteration.names) {
     if (clause.object != Object::key || !clause.new_name) continue;
@@ -61,7 +61,7 @@ void drop_and_rename(const Alteration& alteration, Table& table) {
   for (auto& [key, name] : renames) key->name = std::move(name);
 }
 
-// Gives a column its new name. False where it is gone.
+// Changes `column` to its new name. Returns false if the column was dropped.
 bool follow(std::string& column, const AlterResult& result) {
   const auto rename = std::ranges::find(result.renamed, column, &ColumnRename::from);
   if (rename != result.renamed.end()) {
@@ -98,7 +98,7 @@ Column& column_named(Table& table, const std::string& name) {
   return table.columns[*place];
 }
 
-// Spells each part as its column is spelt, and forgets a prefix that is the whole value.
+// Gives each part its column's exact name, and drops a prefix length that covers the whole value.
 void settle_parts(Key& key, Table& table) {
   for (KeyPart& part : key.parts) {
     if (part.column.empty()) continue;
@@ -117,7 +117,7 @@ bool begins_with(const Key& key, const Key& start) {
          });
 }
 
-// Whether another key serves the foreign key that this one is for. Of two equal implicit keys, the later stays.
+// Whether another key can serve the foreign key that this implicit key is for. Of two equal ones, the later stays.
 bool is_served(const Alteration::KeyClause& clause, const Alteration& alteration, const Table& table) {
   return std::ranges::any_of(table.keys, [&](const Key& key) { return begins_with(key, clause.key); }) ||
          std::ranges::any_of(alteration.keys, [&](const Alteration::KeyClause& other) {
@@ -146,7 +146,7 @@ void add_keys(const Alteration& alteration, Table& table) {
     if (clause.implicit && is_served(clause, alteration, table)) continue;
     if (key.name.empty()) key.name = free_name(first_column(key), table.keys);
     if (const auto twin = find_named(table.keys, key.name); twin != table.keys.end()) {
-      // The server had made that one for a foreign key, and lets the new one replace it.
+      // The server created the old key for a foreign key, and lets the new one replace it.
       if (twin->kind != Key::Kind::plain || !begins_with(key, *twin))
         throw DecodeError{"two keys are named " + key.name};
       table.keys.erase(twin);
@@ -180,7 +180,7 @@ void add_foreign_keys(const Table& before, const Alteration& alteration, Table& 
   std::ranges::stable_sort(table.foreign_keys, {}, &ForeignKey::name);
 }
 
-// The order matters: where there is no primary key, the first unique one names the rows.
+// The order matters: if there is no primary key, the first unique one identifies the rows.
 int rank(const Key& key, const Table& table) {
   if (key.kind == Key::Kind::primary) return 0;
   if (key.kind == Key::Kind::plain) return 5;

@@ -33,14 +33,14 @@ class AlterReader {
  private:
   void rows_changed(std::string reason) { effects_.emplace_back(RowsChanged{name_, std::move(reason)}); }
 
-  // Whether the phrase was among what it passed.
+  // Skips to the end of the statement, and returns whether the skipped text had the phrase.
   bool skip_rest(std::string_view phrase = ";") {
     bool seen = false;
     for (; !in_.done(); in_.next()) seen = seen || in_.at(phrase);
     return seen;
   }
 
-  // Partitions, tablespaces and engines: what moves rows without touching the columns.
+  // Reads a clause on partitions, tablespaces or engines. These may change rows, but not columns.
   bool accept_storage_clause() {
     for (const char* phrase : {"DROP PARTITION", "TRUNCATE PARTITION", "REPAIR PARTITION", "DISCARD PARTITION",
                                "IMPORT PARTITION", "DISCARD TABLESPACE", "IMPORT TABLESPACE"}) {
@@ -109,7 +109,7 @@ class AlterReader {
       skip_rest();
       return true;
     }
-    // ALTER sets a default, or whether a column, a key or a check is seen or enforced.
+    // An ALTER clause sets a default, a column's or key's visibility, or whether a check is enforced.
     if (!in_.accept("ALTER")) return false;
     in_.accept("COLUMN");
     in_.accept("IF EXISTS");

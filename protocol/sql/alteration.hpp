@@ -24,14 +24,14 @@ struct Alteration {
   struct KeyClause {
     Key key;  // With no name, the server picks one.
     bool conditional = false;
-    bool implicit = false;  // For a foreign key, which needs it only where no other key serves.
+    bool implicit = false;  // Made for a foreign key, and added only if no other key serves that.
   };
   struct ForeignKeyClause {
     ForeignKey key;
     bool conditional = false;
   };
   enum class Object : uint8_t { column, key, foreign_key, constraint };
-  // Drops the object where it has no new name.
+  // Renames the object, or drops it if there is no new name.
   struct NameClause {
     Object object;
     std::string name;
@@ -47,14 +47,14 @@ struct Alteration {
   Encoding conversion;
   bool system_versioned = false;
 
-  // Whether rows are logged and read alike before and after it, and are told apart by the same keys.
+  // If true, rows are logged and decoded in the same way before and after, and the same keys identify them.
   bool only_adds_plain_indexes() const {
     return columns.empty() && foreign_keys.empty() && names.empty() && !conversion.given() && !system_versioned &&
            std::ranges::all_of(keys, [](const KeyClause& clause) { return clause.key.kind == Key::Kind::plain; });
   }
 };
 
-// Throws DecodeError where the alteration does not fit the table.
+// Throws DecodeError if the alteration does not fit the table.
 AlterResult alter(const Table& before, const Alteration& alteration);
 
 // The part of alter() that sets the keys and foreign keys, once `result` has its columns.

@@ -17,7 +17,7 @@ struct TypeName {
   uint32_t default_length = 0;
 };
 
-// A phrase stands before the shorter ones that it begins with.
+// A phrase must come before any shorter phrase that it begins with.
 constexpr auto kTypeNames = std::to_array<TypeName>({
     {"INT|INTEGER|INT4", Type::integer, "int"},
     {"BIGINT|INT8|SERIAL", Type::integer, "bigint"},
@@ -107,7 +107,7 @@ void make_large(Column& column, uint64_t bytes) {
   column.length = 0;
 }
 
-// TEXT(n) and BLOB(n) ask for the smallest type that fits, and so does a VARCHAR that is too long to be one.
+// TEXT(n) and BLOB(n) become the smallest such type that fits, and so does a VARCHAR that is too long.
 void fit_length(Column& column) {
   if (column.type != Type::text && column.type != Type::binary) return;
   const uint64_t width = column.type == Type::text ? widest_character(column.charset) : 1;
@@ -298,7 +298,7 @@ void convert(Column& column, const std::string& charset, const std::string& coll
 
 bool keeps_values(const Column& from, const Column& to) {
   if (from.type != to.type || (from.nullable && !to.nullable) || (to.is_unsigned && !from.is_unsigned)) return false;
-  // A new AUTO_INCREMENT numbers the rows that hold 0.
+  // A new AUTO_INCREMENT assigns numbers to the rows that hold 0.
   if ((to.auto_increment && !from.auto_increment) || !keeps_characters(from.charset, to.charset)) return false;
   switch (to.type) {
     case Type::integer: return integer_bits(to) >= integer_bits(from) + (from.is_unsigned && !to.is_unsigned ? 1 : 0);

@@ -1,4 +1,4 @@
-// MySQL's column types: their names, their sizes, and which of them hold the values of which.
+// MySQL's column types: their names, their sizes, and which type changes keep all values.
 #pragma once
 
 #include <cstdint>
@@ -34,13 +34,13 @@ void read_type(Lexer& in, ColumnDefinition& definition);
 
 bool has_charset(const Column& column);
 
-// Sets `charset` and `collation`, which come in holding the defaults, to what was stated.
+// `charset` and `collation` hold the defaults on entry. It overwrites them with what was stated.
 void resolve(const Encoding& stated, std::string& charset, std::string& collation);
 
-// The column as the server makes it in this table.
+// Returns the column as the server would create it in this table, with the table's defaults applied.
 Column settle(const ColumnDefinition& definition, const Table& table);
 
-// As CONVERT TO CHARACTER SET does, which makes a TEXT type larger where its characters grow.
+// Converts as CONVERT TO CHARACTER SET does, which picks a larger TEXT type if the new characters are wider.
 void convert(Column& column, const std::string& charset, const std::string& collation);
 
 // Whether every value of the first column reads the same once it is stored in the second.

@@ -5,7 +5,7 @@
 
 namespace tailrace::sql {
 
-// The bits of sql_mode that change how a statement reads, as a QUERY event holds them on both vendors.
+// The bits of sql_mode that change how a statement is parsed. They are the same in MySQL's and MariaDB's QUERY events.
 namespace mode {
 inline constexpr uint64_t kRealAsFloat = 1U << 0;
 inline constexpr uint64_t kAnsiQuotes = 1U << 2;
@@ -16,11 +16,11 @@ inline constexpr uint64_t kNoBackslashEscapes = 1U << 20;
 
 // The session that a statement ran in.
 struct Context {
-  std::string database;          // For names that give none.
-  std::string database_charset;  // That database's default; empty where unknown.
+  std::string database;          // The default, for names that give none.
+  std::string database_charset;  // That database's default; empty if unknown.
   bool mariadb = false;
   uint64_t sql_mode = 0;
-  // Where it is off, a TIMESTAMP column is NOT NULL unless it says NULL.
+  // If it is off, a TIMESTAMP column is NOT NULL unless it says NULL.
   bool explicit_defaults_for_timestamp = true;
   uint32_t server_version = 0;  // Such as 80402; 0 stands for the newest.
 };

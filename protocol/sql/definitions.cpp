@@ -101,7 +101,7 @@ std::string read_constraint_name(Lexer& in) {
   return in.at("PRIMARY|UNIQUE|FOREIGN|CHECK|REFERENCES") ? std::string{} : in.name();
 }
 
-// The attributes that bear on nothing that a Column holds.
+// Skips an attribute that affects no member of Column.
 bool accept_idle_attribute(Lexer& in) {
   if (in.accept("SIGNED|VISIBLE|INVISIBLE|VIRTUAL|STORED|PERSISTENT|ENFORCED") || in.accept("GENERATED ALWAYS") ||
       in.accept("NOT ENFORCED|SECONDARY") || in.accept("WITHOUT SYSTEM VERSIONING")) {
@@ -316,7 +316,7 @@ Table read_table(Lexer& in, const TableName& name) {
     while (!in.done() && !in.at("SELECT|TABLE|AS") && !in.at("( SELECT")) in.skip();
   }
   in.accept("START TRANSACTION");
-  // A query that follows would add columns of its own.
+  // A query may follow, and would add its own columns.
   if (!in.done()) in.fail("a table option");
 
   Table empty{.name = name};

@@ -56,7 +56,7 @@ Token Lexer::next() {
     kind = Kind::string;
     size = quoted_size(!has_mode(mode::kNoBackslashEscapes));
   } else if (is_word_byte(rest_[0])) {
-    // A name may begin with digits, and after a dot it may be nothing else.
+    // A name may begin with digits, and after a dot it may consist only of digits.
     const size_t word = end_of_run(rest_, 0, is_word_byte);
     const size_t number = passed.text == "." ? 0 : number_size();
     kind = number >= word ? Kind::number : Kind::word;

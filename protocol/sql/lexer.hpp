@@ -43,8 +43,8 @@ struct Token {
   std::string_view text;  // As written, with its quotes.
 };
 
-// A cursor over the tokens of one statement; a copy looks ahead. Comments are passed over, except the versioned ones
-// that the server runs. Text and context must outlive it. Whatever does not fit throws DecodeError.
+// A cursor over the tokens of one statement. To look ahead, copy it. It skips comments, except the versioned ones that
+// the server runs. The text and the context must outlive it. Unexpected input throws DecodeError.
 class Lexer {
  public:
   Lexer(std::string_view sql, const Context& context);
@@ -55,7 +55,7 @@ class Lexer {
   // At the end of the text or at a semicolon.
   bool done() const { return token_.kind == Token::Kind::end || token_.text == ";"; }
 
-  // A phrase is keywords and symbols between spaces, with | between choices for one: "DROP INDEX|KEY".
+  // A phrase is keywords and symbols separated by spaces, with | between alternatives: "DROP INDEX|KEY".
   bool at(std::string_view phrase) const;
   bool accept(std::string_view phrase);
   void expect(std::string_view phrase);
@@ -66,7 +66,7 @@ class Lexer {
   TableName table_name();
   uint32_t number();
 
-  // Passes one token, or all that a parenthesis opens.
+  // Skips one token, or a whole group in parentheses.
   void skip();
 
   [[noreturn]] void fail(std::string_view expected) const;

@@ -26,7 +26,7 @@ std::vector<TableName> mentioned(std::string_view sql, const Context& context) {
   try {
     collect_names({sql, context}, names);
   } catch (const DecodeError&) {
-    // A quote that never closes was read in the wrong mode or character set, so any word may be a name.
+    // A quote that never closes means that the mode or the character set was wrong, so any word may be a name.
     std::string words{sql};
     for (char& c : words) c = is_word_byte(c) || c == '.' ? c : ' ';
     collect_names({words, context}, names);

@@ -13,7 +13,7 @@
 
 namespace tailrace::sql {
 
-// With neither `table` nor `like`, the definition was not understood. OR REPLACE is a Dropped and then this.
+// If neither `table` nor `like` is set, the definition was not understood. OR REPLACE gives a Dropped and then this.
 struct Created {
   TableName name;
   bool if_not_exists = false;
@@ -34,7 +34,7 @@ struct Renamed {
   TableName to;
 };
 
-// Any row may have come, gone or changed, with no row event.
+// Any row may have been inserted, updated or deleted, with no row event.
 struct RowsChanged {
   TableName name;
   std::string reason;  // Such as "TRUNCATE" or "DROP PARTITION".
@@ -42,7 +42,7 @@ struct RowsChanged {
 
 struct Alteration;
 
-// The definition changed: see apply(). An ALTER that also renames the table is this and then a Renamed.
+// The definition changed: see apply(). An ALTER that also renames the table gives this and then a Renamed.
 struct Altered {
   TableName name;
   std::shared_ptr<const Alteration> alteration;
@@ -60,12 +60,13 @@ struct NotUnderstood {
 };
 
 using Effect = std::variant<Created, Dropped, DatabaseDropped, Renamed, RowsChanged, Altered, Dml, NotUnderstood>;
-// The names of the tables that it concerns, the old name first.
+// The names of the tables that the effect concerns, the old name first.
 std::vector<TableName*> names_in(Effect& effect);
 
 using Effects = std::vector<Effect>;
 
-// The effects of a statement in UTF-8, in their order; none for one that touches no lasting table. Any text will do.
+// Returns the effects of a statement in UTF-8, in order. There are none if it touches no permanent table. It accepts
+// any text, and never throws DecodeError.
 Effects parse_statement(std::string_view sql, const Context& context);
 
 struct ColumnRename {
@@ -82,8 +83,8 @@ struct AlterResult {
   std::vector<ColumnRename> renamed;
 };
 
-// The table after the change, or nothing where that is not certain.
-// Write sql::apply, or argument-dependent lookup may find std::apply too.
+// Returns the table after the change, or nothing if the result is not certain. Write sql::apply, or argument-dependent
+// lookup may find std::apply too.
 std::optional<AlterResult> apply(const Altered& altered, const Table& before);
 
 }  // namespace tailrace::sql

@@ -1,4 +1,4 @@
-// Whether the binlog holds every change, for long enough, and this user may read it.
+// Checks that the binlog holds every change for long enough, and that this user may read it.
 #include <fmt/core.h>
 
 #include "lib/app/check/inspection.hpp"

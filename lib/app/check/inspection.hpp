@@ -1,4 +1,4 @@
-// The steps of a check. Each leaves what it has learned for those after it.
+// The steps of a check. Each stores what it has learned here, for the later ones.
 #pragma once
 
 #include <list>

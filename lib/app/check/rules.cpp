@@ -1,4 +1,4 @@
-// Whether the rules fit the tables.
+// Checks that the rules fit the tables.
 #include <fmt/format.h>
 
 #include "lib/app/check/inspection.hpp"
@@ -12,7 +12,7 @@
 namespace tailrace::check {
 namespace {
 
-// How many ids, from the first rows of an index's tables, are looked for in all of them.
+// This many ids are taken from the first rows of an index's tables, and looked up in all of those tables.
 constexpr size_t kSampledIds = 2000;
 constexpr size_t kMostNamedTables = 5;
 
@@ -29,7 +29,7 @@ std::string grant_select(const Inspection& inspection, const TableName& table) {
   return fmt::format("run GRANT SELECT ON {} TO {}", inspection.database->relation(table), inspection.account);
 }
 
-// Takes the rules one by one, so that a mistake in one hides nothing of the next.
+// It takes the rules one by one, so that a mistake in one does not hide a mistake in the next.
 void find_tables(Inspection& inspection, Report& report) {
   Database& database = *inspection.database;
   const auto names = database.list_tables();
@@ -52,7 +52,7 @@ void find_tables(Inspection& inspection, Report& report) {
   }
 }
 
-// Any grant on a table shows its definition, so only a query tells.
+// Any grant on a table shows its definition, so only a query tells whether it can be read.
 void check_readable(const Inspection& inspection, const TableName& table, Report& report) try {
   inspection.database->select(fmt::format("SELECT * FROM {} t LIMIT 0", inspection.database->relation(table)),
                               [](Row) {});
@@ -122,7 +122,7 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
   }
 }
 
-// The binlog holds the change to the parent, and nothing of the rows that it reaches.
+// The binlog holds the change to the parent, but not the child rows that it cascades to.
 void check_cascades(const Inspection& inspection, const Table& table, Report& report) {
   for (const ForeignKey& key : table.foreign_keys) {
     if (!key.passes_changes_on()) continue;
@@ -139,7 +139,7 @@ void check_cascades(const Inspection& inspection, const Table& table, Report& re
   }
 }
 
-// The tables whose ids no prefix keeps apart from those of another.
+// Returns the tables whose ids may equal those of another table, because their prefixes do not separate them.
 std::set<TableName> tables_that_can_collide(const std::list<RoutePlan>& plans) {
   std::multimap<std::string, const RoutePlan*> by_prefix;
   for (const RoutePlan& plan : plans) by_prefix.emplace(plan.document().id_prefix(), &plan);

@@ -1,4 +1,4 @@
-// Whether the sink will take the documents.
+// Checks that the sink will accept the documents.
 #include <fmt/core.h>
 
 #include <boost/json/serialize.hpp>
@@ -53,7 +53,7 @@ class SinkCheck {
   }
 
  private:
-  // A role that is enough for syncing may not ask these things.
+  // A role that is enough for syncing may be denied these requests, which is not a problem.
   SinkClient::Answer ask_if_allowed(const char* method, const std::string& path, std::string_view body = {}) try {
     return client_.ask(method, path, body, stop_);
   } catch (const Outage&) {
@@ -64,7 +64,7 @@ class SinkCheck {
     return spec_of(inspection_.layout, plans, product_.flavour).body(sizing, product_.flavour);
   }
 
-  // The sink judges the body of a simulated template as it would that of an index.
+  // The sink validates the body of a simulated template as it would that of an index.
   void creation(const std::string& name, const std::list<RoutePlan>& plans) {
     const auto own = std::ranges::find_if(plans, [](const RoutePlan& plan) { return !plan.rule().mapping.empty(); });
     const boost::json::object simulated{{"index_patterns", generation_name(name, 1)},
@@ -104,7 +104,7 @@ class SinkCheck {
     const auto remedy = fmt::format("run `tailrace reindex {}`, which builds an index that fits", name);
     boost::json::object mappings = object_at(index.mappings, "");
     if (index.writers().is_object()) {
-      // `sync` adds to an index of its own the fields that it lacks.
+      // `sync` adds any missing fields to an index that tailrace created.
       const auto wanted = body_for(plans, Sizing::generous);
       auto properties = object_at(index.mappings, "/properties");
       merge_properties(properties, missing_properties(object_at(wanted, "/mappings/properties"), mappings));

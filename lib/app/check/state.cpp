@@ -1,4 +1,4 @@
-// Whether a run can carry on from the checkpoint, and what that knows to be wrong.
+// Checks that a run can resume from the checkpoint, and reports the problems that the checkpoint records.
 #include <fmt/core.h>
 
 #include "lib/app/check/inspection.hpp"

@@ -1,4 +1,4 @@
-// The requests that commands make of an engine, be it the running service's or their own.
+// The requests that a command sends to an engine: either the running service's, or the command's own.
 #pragma once
 
 #include <boost/json/value.hpp>
@@ -16,7 +16,7 @@ class Engine;
 // The source and the sink, without credentials.
 std::string ends_of(const Config& config);
 
-// It is told now and then how a request goes, and may throw to give up. `fraction` is negative if it is not known.
+// Called periodically with the progress. It may throw to give up. `fraction` is negative if it is not known.
 using ProgressHandler = std::function<void(const std::string& text, double fraction)>;
 
 // A request has a "command", and perhaps "index", "repair", "force", "abort" and "config". If it has "ends", an engine

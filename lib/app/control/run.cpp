@@ -26,7 +26,7 @@ Checkpoint load(Store& store, Health& health, const std::stop_token& stop) {
   return health.persist("state", stop, [&] { return store.load(stop); }).value_or(Checkpoint{});
 }
 
-// Nothing can repair a file, so its drift is told only by the run that causes it.
+// A file sink cannot be repaired, so its drift is reported only by the run that causes it.
 void forget_drift(Checkpoint& stored) {
   for (auto& [target, state] : stored.indices) state.drift.clear();
 }
@@ -50,7 +50,7 @@ class Owner {
                                   Engine::Ports{feed, connector_for(config), *sink_, store, health}, std::move(stored))
                          .engine();
     if (monitor != nullptr) watch_.emplace(*monitor, [&] { return status_of(engine, health); });
-    // An engine that only compares cannot do what others may ask, and neither can an import.
+    // An engine that only compares, or that imports a dump, cannot serve other commands' requests.
     if (options.is_read_only || !options.reads_tables) return;
     server_.emplace(store_->socket(stop), [&](const auto& request, const auto& progress, const auto& done) {
       return serve(config, engine, health, request, progress, done);

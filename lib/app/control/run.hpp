@@ -13,7 +13,7 @@ struct Outcome {
 
 using FeedOpener = std::function<std::unique_ptr<Feed>(Health&)>;
 
-// Runs until it is stopped. On a state index it stands by while another process owns that.
+// Runs until it is stopped. With a state index, it stands by while another process owns the state.
 void run_service(const Config& config, const Feed::Span& span, const std::stop_token& stop);
 // Runs a feed to its end. Without `reads_tables`, jobs are left for a later run.
 Outcome run_once(const Config& config, const FeedOpener& open, bool reads_tables, const std::stop_token& stop);

@@ -14,7 +14,7 @@ std::string toml_text(std::string_view text);
 std::string toml_key(std::string_view name);
 std::string toml_list(const std::vector<std::string>& texts);
 
-// A config as it is being written, with what its user should be told.
+// A config that is being written, with the notes to show to its user.
 class Draft {
  public:
   void line(std::string_view toml) { text_.append(toml).push_back('\n'); }
@@ -22,14 +22,14 @@ class Draft {
   // A line that takes effect once its # is removed.
   void propose(std::string_view toml) { line("#" + std::string{toml}); }
   void comment(std::string_view text);
-  // A comment that is printed too.
+  // Adds a comment, which is also printed for the user.
   void note(const std::string& text);
 
   // Opens [source] or [sink].
   void server(std::string_view section, const config::Url& url);
   void sink_from_option(const std::string& url);
 
-  // Never overwrites, and leaves no file that does not load. Only its owner can read a file with a password.
+  // It never overwrites a file, and removes its own if that does not load. A file with a password gets mode 0600.
   void save(const std::filesystem::path& file) const;
 
   const std::vector<std::string>& notes() const { return notes_; }
@@ -44,7 +44,7 @@ class Draft {
 // Throws SetupError if something has that name already.
 void require_free(const std::filesystem::path& file);
 
-// Every rule gets this, so that a later slip in it cannot delete most of its index.
+// Every rule gets this, so that a later mistake in the rule cannot delete most of its index.
 inline const std::string kDeleteGuard = "max_delete_percent = 50";
 
 }  // namespace tailrace::init

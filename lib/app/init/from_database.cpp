@@ -21,7 +21,7 @@ std::string claim(Names& taken, const std::string& wanted) {
   return name;
 }
 
-// A name that an index or a field can have, as like the given one as may be.
+// Returns a valid name for an index or a field, as close to the given one as possible.
 std::string plain_name(std::string name) {
   static const RE2 odd{R"([^\p{Ll}\p{Lo}\pN]+)"};
   name = lower_case(name);
@@ -75,7 +75,7 @@ std::string pairs(const std::vector<std::string>& outer, const std::vector<std::
   return fmt::format("{{ {} }}", fmt::join(items, ", "));
 }
 
-// In a table that only links two others, the foreign key that is not `one`.
+// If the table only links two others, returns its foreign key that is not `one`. Otherwise returns null.
 const ForeignKey* other_link(const Table& table, const ForeignKey& one) {
   if (table.foreign_keys.size() != 2) return nullptr;
   const ForeignKey& other = table.foreign_keys[&one == table.foreign_keys.data() ? 1 : 0];
@@ -192,7 +192,7 @@ class RuleWriter {
   Names fields_;  // Of the rule that is being written.
 };
 
-// The URL names a database of MySQL's, or one of PostgreSQL's with all of its schemas.
+// On MySQL it reads the URL's database. On PostgreSQL it reads all schemas of that database.
 std::map<TableName, Table> read_tables(const Config& config, const std::stop_token& stop) {
   const auto database = open_database(config, stop);
   std::map<TableName, Table> tables;

@@ -122,7 +122,7 @@ class Converter {
     draft_.note(fmt::format("The rules were not fitted to their tables: {}", error.what()));
   }
 
-  // Its patterns matched any part of a name.
+  // The old service's patterns matched any part of a name.
   static bool took(const RiverRule& rule, const TableName& name) {
     return rule.schema == name.database &&
            (rule.pattern.empty() ? rule.table == name.table : RE2::PartialMatch(name.table, rule.pattern));
@@ -149,7 +149,7 @@ class Converter {
     write_columns(rule);
   }
 
-  // The old service passed over what did not fit a table, where tailrace would refuse the rule.
+  // The old service ignored settings that did not fit a table, whereas tailrace would refuse the rule.
   void fit(RiverRule& rule, const Table& table) {
     if (!rule.pattern.empty() && !RE2::FullMatch(table.name.table, rule.pattern)) {
       draft_.note(fmt::format("{} also took {}. Here a pattern must match a whole name, so it is widened.",

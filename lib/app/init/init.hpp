@@ -1,4 +1,4 @@
-// First configs.
+// Writes a first config.
 #pragma once
 
 #include <stop_token>
@@ -10,7 +10,7 @@ namespace tailrace::init {
 // A rule for each table of the source's database.
 Draft from_database(const UrlOverrides& urls, const std::stop_token& stop);
 
-// What go-mysql-elasticsearch does with this river.toml. If the source answers, the rules are fitted to its tables.
+// Converts go-mysql-elasticsearch's river.toml. If the source answers, the rules are fitted to its tables.
 Draft from_river(const std::filesystem::path& file, const UrlOverrides& urls, const std::stop_token& stop);
 
 }  // namespace tailrace::init

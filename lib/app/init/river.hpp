@@ -9,7 +9,7 @@ namespace tailrace::init {
 struct RiverRule {
   std::string schema;
   std::string table;
-  std::string pattern;  // Empty where `table` is a plain name.
+  std::string pattern;  // Empty if `table` is a plain name.
   std::string index;
   std::string type;
   std::string parent;

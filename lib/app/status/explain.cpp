@@ -99,7 +99,7 @@ class Inquiry {
     if (key.kind == IdKey::Kind::foreign) return;
     const Aliased root{reader_.database(), plan->table(), "t0"};
     const Places& places = document.needed_columns();
-    // A digest does not tell its row, so all rows have to be asked.
+    // A digest cannot be turned back into a key, so all rows have to be read.
     const bool is_digest = key.kind == IdKey::Kind::opaque;
     const auto condition = is_digest ? "1 = 1" : root.among(document.id_columns(), {&key.values, 1});
     std::vector<Cell> row(plan->table().columns.size());
@@ -135,7 +135,7 @@ class Inquiry {
     if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
     ownership_.emplace(index, checkpoint_.indices[index_].writer);
     comparison_ = Comparison{index->mappings};
-    // A search finds the id under every routing, where a plain read would look in one shard.
+    // A search finds the id under every routing, whereas a plain read would look in only one shard.
     const auto refs =
         sink.list(index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}})->next(stop_);
     stored_ = sink.get(index_, refs, IndexClient::Content::whole, stop_);
@@ -152,7 +152,7 @@ class Inquiry {
   std::set<std::string> hidden_fields(const StoredDocument& document) const {
     const auto fields =
         boost::json::parse(document.source.empty() ? "{}" : document.source, {}, {.max_depth = 2 * json::kMaxDepth});
-    // With no row to go by, the document may be that of any rule.
+    // If there is no single row, any rule may have made the document.
     const auto plans = documents_.size() == 1 ? TableReader::Plans{documents_.front().plan} : plans_;
     std::set<std::string> hidden;
     for (const auto& member : object_at(fields, "")) {
@@ -214,7 +214,7 @@ class Inquiry {
         letter->second.reason);
   }
 
-  // What keeps the change from the index, as far as the service knows.
+  // Explains why the change has not reached the index, as far as the service knows.
   void explain_delay() {
     if (is_dead_letter_ || documents_.size() > 1) return;
     const size_t said = result_.reasons.size();

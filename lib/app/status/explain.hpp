@@ -7,11 +7,11 @@
 
 namespace tailrace {
 
-// One id, from its row to the index. No value of a column that a rule leaves out is in here.
+// The result of `explain` for one id. It never holds a value of a column that a rule leaves out.
 struct Explanation {
   struct Source {
     std::string table;
-    std::string rule;                                         // Where it is written.
+    std::string rule;                                         // The rule's file and line.
     std::vector<std::pair<std::string, std::string>> values;  // By column, for display.
   };
   struct Copy {
@@ -26,7 +26,7 @@ struct Explanation {
   std::vector<std::string> reasons;  // Sentences.
 };
 
-// Only reads, and needs no hold on the state. `status` is the service's, as JSON.
+// It only reads, and need not own the state. `status` is the service's, as JSON.
 Explanation explain_document(const Config& config, const std::string& index, const std::string& id,
                              const boost::json::value& status, const std::stop_token& stop);
 

@@ -68,7 +68,7 @@ void expose_jobs(const Status& status, Exposition& out) {
   for (const char* state : {"waiting", "running", "failed"}) {
     out.sample(std::ranges::count(status.jobs, state, state_of), {{"state", state}});
   }
-  // Like jobs on one index are added up, since no two samples may have the same labels.
+  // Jobs of one kind on one index are added up, because no two samples may have the same labels.
   const auto expose_sums = [&](auto&& rows_of) {
     std::map<std::pair<std::string, std::string>, uint64_t> sums;
     for (const JobQueue::Entry& entry : status.jobs)

@@ -17,8 +17,8 @@ using boost::json::array;
 using boost::json::object;
 using Phase = Status::Phase;
 
-// While something is out of order, any change since then may be waiting unread. Only a checkpoint that cannot be
-// saved lets a running stream go on.
+// During a trouble, any change since it began may be waiting unread. The exception is a checkpoint that cannot be
+// saved, which does not stop a running stream.
 double lag_of(const Status& status, std::optional<PositionTracker::Time> oldest) {
   for (const Health::Trouble& trouble : status.troubles) {
     if (status.phase == Phase::starting || trouble.subject != "state")
@@ -142,7 +142,7 @@ std::string_view name_of(Phase phase) {
 
 std::string_view state_of(const JobQueue::Entry& entry) {
   if (!entry.job.failure.empty()) return "failed";
-  // A job that only compares first waits for those that write.
+  // A job that only compares waits for the jobs that write before it reads a row.
   return entry.begun && (writes(entry.job) || entry.job.rows_done > 0) ? "running" : "waiting";
 }
 

@@ -11,20 +11,20 @@ namespace tailrace {
 
 class Engine;
 
-// How things stand at one moment. schemas/status.schema.json describes it as JSON.
+// A snapshot of the service's state. schemas/status.schema.json describes it as JSON.
 struct Status {
   enum class Phase {
     stopped,    // No process owns the state.
-    elsewhere,  // One does, or did until it died, and it cannot be asked.
+    elsewhere,  // A process owns it, or did until it died, and cannot be asked.
     standby,
     starting,
     running,
   };
 
   Phase phase = Phase::stopped;
-  std::string owner;                  // Of the state, where that is another process.
-  SourcePosition position;            // Up to where the sink has all.
-  std::optional<double> lag_seconds;  // The age of the oldest change that it lacks. Only a process can tell.
+  std::string owner;                  // Set if another process owns the state.
+  SourcePosition position;            // All changes up to here are delivered.
+  std::optional<double> lag_seconds;  // The age of the oldest undelivered change. A checkpoint has none.
   std::map<std::string, IndexState> indices;
   std::map<std::string, size_t> dead_letters;  // By index.
   std::vector<JobQueue::Entry> jobs;
@@ -42,7 +42,7 @@ struct Status {
 };
 
 Status status_of(Engine& engine, const Health& health);
-// Of a service that has no engine yet. In both of these, `owner` is another process that holds the state, or empty.
+// The first is for a service with no engine yet. In both, `owner` is another process that holds the state, or empty.
 Status status_of(const Health& health, const std::string& owner);
 Status status_of(const Checkpoint& stored, const std::string& owner);
 

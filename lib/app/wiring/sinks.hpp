@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-// The config must outlast what these return.
+// The config must outlive what these return.
 std::unique_ptr<Sink> open_sink(const Config& config, const Checkpoint& stored, Health& health);
 std::unique_ptr<Store> open_store(const Config& config);
 

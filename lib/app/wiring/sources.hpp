@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-// The config must outlast what these return.
+// The config must outlive what these return.
 Connector connector_for(const Config& config);
 std::unique_ptr<Database> open_database(const Config& config, const std::stop_token& stop);
 // Throws SetupError for a span that the source cannot serve.

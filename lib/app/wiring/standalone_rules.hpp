@@ -4,7 +4,7 @@
 
 namespace tailrace {
 
-// A config's rules, for commands that look at the tables without an engine. The config must outlast it.
+// A config's rules, for commands that look at the tables without an engine. The config must outlive it.
 struct StandaloneRules {
   explicit StandaloneRules(const Config& config) : layout{config, targets} {}
 

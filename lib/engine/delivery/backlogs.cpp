@@ -7,8 +7,8 @@
 namespace tailrace {
 namespace {
 
-// These two count all targets together, and bound memory and the checkpoint. They hold about 20,000 and 100,000 short
-// ids.
+// These two limits apply to all targets together, and bound memory and the checkpoint's size. They allow about 20,000
+// and 100,000 short ids.
 constexpr size_t kMostBytesOfKeys = 2'800'000;
 constexpr size_t kMostBytesOfDeletes = 14'000'000;
 constexpr size_t kOverheadOfKey = 128;
@@ -40,13 +40,13 @@ size_t widest_key_in(const Backlog& backlog) {
   return widest;
 }
 
-// A recheck from the stream may be all that tells of a delete.
+// Rechecks are kept as deletes, because a recheck from the stream may be the only record that a row was deleted.
 Backlog backlog_of(const std::string& target, DirtyKeys keys) {
   auto rechecks = keys.rechecks.extract(target);
   return {.keys = std::move(keys), .deleted = rechecks ? std::move(rechecks.mapped()) : std::set<DocumentRef>{}};
 }
 
-// The entry that has the most by this measure, if all together have more than `limit`.
+// Returns the largest entry by `size_of` if the sum over all entries exceeds `limit`, and null otherwise.
 auto* largest_over_limit(auto& entries, size_t limit, auto&& size_of) {
   decltype(&entries.begin()->second) largest = nullptr;
   size_t total = 0;
@@ -61,14 +61,14 @@ auto* largest_over_limit(auto& entries, size_t limit, auto&& size_of) {
 
 Backlogs::Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader)
     : health_{health}, reader_{reader} {
-  // They are not parked at first, since the cause may be gone.
+  // Stored backlogs do not park their targets at first, because the cause may be gone.
   for (auto& [target, backlog] : stored) {
     entries_[target].widest_key = widest_key_in(backlog);
     static_cast<Backlog&>(entries_[target]) = std::move(backlog);
   }
 }
 
-// A service goes on with the same Health after it has lost the state.
+// The troubles are cleared because a service keeps the same Health after it has lost the state.
 Backlogs::~Backlogs() {
   for (const auto& [target, entry] : entries_) health_.clear(subject_of(target));
 }
@@ -136,7 +136,7 @@ void Backlogs::keep_within_bounds() {
     entry->overflowed = true;
     entry->keys = entry->keys.extract(0, kKeysKeptForRetries);
   }
-  // The reconcile deletes these too. In an index that it may not sweep, it reports them.
+  // The reconcile deletes these documents too, or reports them if it may not sweep the index.
   const auto deletes = [](const Entry& entry) { return entry.deleted.size() * (kOverheadOfKey + entry.widest_key); };
   while (Entry* entry = largest_over_limit(entries_, kMostBytesOfDeletes, deletes)) {
     entry->overflowed = true;
@@ -181,7 +181,7 @@ void Backlogs::divert(const std::string& target, DirtyKeys& keys) {
     add(entry, backlog_of(target, std::exchange(keys, {})));
     keep_within_bounds();
   } else if (!entry.overflowed) {
-    // A row that could not be read would fail the keys beside it again.
+    // Leave out keys that are in the backlog already: an unreadable row would fail the keys that are read with it.
     keys.subtract({.lookups = entry.keys.lookups});
   }
 }
@@ -195,7 +195,7 @@ std::vector<std::string> Backlogs::due() const {
   return targets;
 }
 
-// It starts at a random key, so that one which always fails does not stand in the way of the others.
+// A retry starts at a random key, so that a key that always fails does not block the others.
 Backlog Backlogs::begin_retry(const std::string& target) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[target];
@@ -248,7 +248,7 @@ bool Backlogs::end_retry(const std::string& target) {
   entry.failed_reads = 0;
   entry.backoff.reset();
   entry.retry_size = std::min(entry.retry_size * 2, kMostTuples);
-  // The deletes go first, or the reconcile would report them in an index that it may not sweep.
+  // Finish the deletes first. In an index that it may not sweep, the reconcile would only report them.
   if (entry.overflowed) return entry.deleted.empty();
   erase_if_done(target);
   return false;

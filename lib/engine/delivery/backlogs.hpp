@@ -10,14 +10,14 @@
 
 namespace tailrace {
 
-// Keeps one target's trouble from holding up the others. Thread-safe.
+// Keeps a failing target from holding up the others. Thread-safe.
 //
-// Changes that a target cannot take wait here as keys. The checkpoint stores them, so it can move on. The reader tries
-// a few of them again from time to time, and takes twice as many after each success and half as many after a failure.
-// That also separates a row that cannot be read from the rows around it.
+// Changes that a target cannot take wait here as keys. The checkpoint stores the keys, so its position can advance. The
+// reader retries some of them from time to time: twice as many after a success, and half as many after a failure. That
+// also separates a row that cannot be read from the rows around it.
 //
 // A target is *parked* if none of its documents can be written or read. Then all its changes come here without being
-// tried, and its jobs rest, until a retry succeeds.
+// tried, and its jobs pause, until a retry succeeds.
 class Backlogs {
  public:
   Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader);
@@ -28,30 +28,31 @@ class Backlogs {
 
   void park(const std::string& target, const std::exception& cause);
   void take_back(Returned returned);
-  // These keys could not be read. The target is parked if that keeps happening, or if `parks` says so.
+  // Keeps keys that could not be read. It parks the target if reads keep failing, or if `parks` is set.
   void defer(const std::string& target, DirtyKeys keys, const std::exception& cause, bool parks);
   void note_success(const std::string& target);
 
   // New work.
 
   bool is_parked(const std::string& target) const;
-  // Keeps the actions for parked targets. Returns the others, which are in `rest` unless they are all of `actions`.
+  // Moves the actions for parked targets into their backlogs, and returns the others. The result refers to `actions` if
+  // no target is parked, and to `rest` otherwise.
   const Actions& divert(const Actions& actions, bool from_reader, Actions& rest);
-  // Takes out of `keys` those that are not worth reading now.
+  // Removes from `keys` the ones that are not worth reading now. The backlog keeps them.
   void divert(const std::string& target, DirtyKeys& keys);
 
-  // Retries. A target has one at a time.
+  // Retries. A target has at most one retry under way.
 
   std::vector<std::string> due() const;
   // Returns the part of the backlog to try now.
   Backlog begin_retry(const std::string& target);
   // `took` is how long the attempt kept the reader from other work.
   void fail_retry(const std::string& target, const std::exception& cause, Clock::duration took);
-  // Call it once the sink is done with what the retry wrote. Returns true if the caller is to queue a reconcile for
-  // keys that were dropped, and then to call reconcile_queued().
+  // Call it once the sink has answered the retry's writes. If it returns true, keys were dropped: the caller must queue
+  // a reconcile, and then call reconcile_queued().
   bool end_retry(const std::string& target);
   void reconcile_queued(const std::string& target);
-  // The reader was stopped in the middle of them.
+  // Puts the keys of unfinished retries back, after the reader was stopped.
   void cancel_retries();
 
   // Generations.
@@ -61,11 +62,11 @@ class Backlogs {
   bool is_suspended(const std::string& target) const;
   void forget(const std::string& target);
 
-  // Whether the target has changes here.
+  // Whether the target has a backlog.
   bool owes(const std::string& target) const;
-  // Those that have, without the suspended ones.
+  // The targets that have a backlog and are not suspended.
   std::set<std::string> targets() const;
-  // The same, each with why.
+  // The same targets, each with the cause of its backlog.
   std::map<std::string, std::string> causes() const;
   std::map<std::string, Backlog> durable() const;
 
@@ -73,8 +74,8 @@ class Backlogs {
   struct Entry : Backlog {
     bool parked = false;
     bool suspended = false;
-    unsigned failed_reads = 0;  // Of new keys, in a row.
-    DirtyKeys untried;          // Some of `keys` that came while it was parked. They may be ones that can be read.
+    unsigned failed_reads = 0;  // Consecutive failed reads of new keys.
+    DirtyKeys untried;          // Some of the keys that came while it was parked, and may be readable.
     size_t widest_key = 0;      // In bytes.
     size_t retry_size = 64;
     Backoff backoff;
@@ -97,12 +98,12 @@ class Backlogs {
   Wakeup& reader_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-  std::atomic<size_t> parked_ = 0;  // Spares the lock while all is well.
+  std::atomic<size_t> parked_ = 0;  // The number of parked targets. While it is 0, callers skip the lock.
   std::minstd_rand random_;
 };
 
-// The pause after a failed read that took this long. Meanwhile the reader served no other target, so a slow failure
-// must not come round again soon.
+// The pause after a read that failed after `took`. The reader served no other target meanwhile, so a slow failure must
+// not be repeated soon.
 inline Clock::duration pause_after_failure(Backoff& backoff, Clock::duration took) {
   return std::max<Clock::duration>(backoff.next(), 3 * (took - 1s));
 }

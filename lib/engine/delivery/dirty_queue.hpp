@@ -8,8 +8,8 @@
 
 namespace tailrace {
 
-// Carries dirty keys from a feed to the reader. A checkpoint does not hold them: it waits until their documents are
-// delivered. Each push has a number, which stands for it and for all pushes before it. Thread-safe.
+// Carries dirty keys from a feed to the reader. They are not stored, so the checkpoint's position waits until their
+// documents are delivered. Each push has a number, which stands for that push and all earlier ones. Thread-safe.
 class DirtyQueue {
  public:
   struct Taken {
@@ -24,14 +24,14 @@ class DirtyQueue {
   uint64_t pushed() const;
   size_t size() const;
 
-  // All that has gathered. The reader owes done() for it, or put_back() for what is left.
+  // Takes all waiting keys. The reader must then call done(), or put_back() with the keys that it did not write.
   std::optional<Taken> take();
   void done(uint64_t number, Ticket ticket);
   void put_back(DirtyKeys rest);
-  // The work for `from` goes to `to`, in place of its own. With no `from`, that is only dropped.
+  // Drops the keys of `to`, and gives it the keys of `from`. If `from` is empty, it only drops.
   void retarget(const std::string& from, const std::string& to);
 
-  // The last push whose documents the sink has.
+  // Returns the number of the last push whose documents are all delivered.
   uint64_t settle(Ticket delivered);
 
  private:

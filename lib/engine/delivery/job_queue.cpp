@@ -8,12 +8,12 @@ namespace {
 using Kind = Job::Kind;
 
 constexpr size_t kMostRunningOfKind = 4;
-// Past this many waiting values, in the jobs of all targets together, a job becomes one pass over its table. That is
-// cheaper, and keeps memory and the checkpoint small.
+// If the waiting jobs of all targets would hold more values than this, a new job becomes a reconcile of its table. That
+// is cheaper, and keeps memory and the checkpoint small.
 constexpr size_t kMostWaitingValues = 20'000;
 constexpr long kMostNarrowJobsOfTarget = 50;
 
-// If a table keeps needing reconciles, they run for a fifth of the time, or half of it for a very large table.
+// If a table keeps needing reconciles, they run for a fifth of the time, or up to half of it for a very large table.
 Clock::duration rest_after(Clock::duration pass) { return std::max(pass, std::min<Clock::duration>(4 * pass, 5min)); }
 
 Job widen_to_reconcile(const Job& narrow) {
@@ -186,7 +186,7 @@ void JobQueue::fail(Id id, std::string failure) {
   set_waiting(*found);
 }
 
-// Under a new id, so that the reader cannot take it for the attempt that failed.
+// The job gets a new id, so that the reader cannot mistake it for the attempt that failed.
 JobQueue::Id JobQueue::take_up_again(Id id, bool forced) {
   const std::scoped_lock lock{mutex_};
   const Slot* found = slot(id);

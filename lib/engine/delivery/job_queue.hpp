@@ -11,8 +11,8 @@
 
 namespace tailrace {
 
-// The jobs, and which of them may run. A checkpoint holds a job's progress only once the sink has what the job wrote.
-// Thread-safe.
+// Holds the jobs, and decides which may run. A job's progress goes into a checkpoint only once the job's writes are
+// delivered. Thread-safe.
 class JobQueue {
  public:
   using Id = uint64_t;
@@ -32,23 +32,23 @@ class JobQueue {
   // during a reconcile, only one more reconcile follows.
   Id add(Job job);
 
-  // Marks the jobs that may run now as begun, and returns them. A reconcile rests after the one before it.
+  // Marks the jobs that may run now as begun, and returns them. A target's reconciles have a pause between them.
   std::vector<Entry> begin_due(Clock::time_point now);
-  // From now on no job rests, because someone waits for the end.
+  // Drops the pauses between reconciles from now on, because someone is waiting for the run to end.
   void hurry();
   // Leaves the jobs of all other targets to a later run. An empty name lifts that limit.
   void work_only_on(std::string target);
   bool is_left_for_later(const std::string& target) const;
-  // The reader was stopped, so the jobs are to be begun again from their cursors.
+  // Call it after the reader was stopped. The jobs will begin again from their cursors.
   void release_all();
-  // A job that is stuck on its own target leaves its place among the running ones to another.
+  // A job is stalled while its own target fails. It does not count as running then, so another job can begin.
   void set_stalled(Id id, bool stalled);
   // `ticket` is the last action that this progress depends on.
   void advance(Id id, const Job& job, Ticket ticket, uint64_t rows_expected);
   void finish(Id id, Ticket ticket);
-  // Sets the job aside for the operator.
+  // The job then waits for the operator.
   void fail(Id id, std::string failure);
-  // Returns its new id.
+  // Queues the job again without its failure, and returns its new id.
   Id take_up_again(Id id, bool forced);
   void cancel(Id id);
   void cancel_all(const std::string& target, bool (*is_meant)(const Job&));
@@ -60,20 +60,20 @@ class JobQueue {
   std::optional<Entry> find(Id id) const;
   bool is_begun(Id id) const;
   bool any_of(const std::string& target, const std::function<bool(const Entry&)>& test) const;
-  // Whether a job up to this id has yet to write to the target.
+  // Whether an unfinished job with an id of at most `up_to` writes to the target.
   bool will_write(const std::string& target, Id up_to = UINT64_MAX) const;
   // The targets with jobs to do, apart from jobs that wait for the operator or for a later run.
   std::set<std::string> busy_targets() const;
   Id last_id() const;
 
   void settle(Ticket delivered);
-  // The jobs as a checkpoint may hold them.
+  // The jobs to store in a checkpoint, with only the progress that is delivered.
   std::vector<Job> durable() const;
 
  private:
   struct Slot : Entry {
     Job durable;
-    std::optional<std::pair<Ticket, Job>> pending;  // Progress that the sink has not caught up with.
+    std::optional<std::pair<Ticket, Job>> pending;  // Progress whose writes are not delivered yet.
     std::optional<Ticket> finished;
     Clock::time_point began;
     uint64_t rows_at_begin = 0;

@@ -12,22 +12,23 @@ namespace tailrace {
 
 using IdSet = std::unordered_set<std::string>;
 
-// All actions pass through here on their way to the sink. It settles the race between a read of a table and the stream,
-// and keeps back what is meant for a parked target. Thread-safe.
+// All actions pass through here on their way to the sink. It resolves the race between a table read and the stream, and
+// diverts the actions for a parked target to its backlog. Thread-safe.
 class Output {
  public:
-  // Notes the ids that are written to one target while it is open. A reader opens one before it reads, and what it read
-  // for those ids is dropped. The other write may be newer than the read. If it is older, a newer one is still to come.
+  // Records the ids that others write to one target while the window is open. A reader opens one before it reads, and
+  // its results for those ids are dropped, because the other write may be newer than the read. If the other write is in
+  // fact older, the stream has yet to bring the newer change.
   class Window {
    public:
     Window(Output& output, const Target& target);
     Window(const Window&) = delete;
     ~Window();
 
-    // From now on other ids are of no interest, so the window can stay open for long.
+    // From now on it records only these ids, so it can stay open for long without overflowing.
     void narrow(IdSet ids);
     bool saw(std::string_view id) const;
-    // Too much was written to keep track of, and the read has to be repeated.
+    // Whether too many ids were written to record them all. If so, the read has to be repeated.
     bool overflowed() const;
 
    private:
@@ -44,7 +45,7 @@ class Output {
 
   // Neither of these waits: call Sink::wait_for_room() first.
   void submit(const Actions& actions);
-  // Leaves out the ids that the window saw. False, with nothing submitted, if it overflowed.
+  // Leaves out the ids that the window saw. If the window overflowed, it submits nothing and returns false.
   bool submit(const Actions& actions, const Window& window);
 
  private:

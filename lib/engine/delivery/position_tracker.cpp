@@ -3,7 +3,7 @@
 namespace tailrace {
 namespace {
 
-// While the sink is away, each further boundary replaces the last of these.
+// Once this many boundaries are pending, as when the sink is down, each new one replaces the last.
 constexpr size_t kMostPending = 1000;
 
 }  // namespace

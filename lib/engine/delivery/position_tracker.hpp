@@ -10,14 +10,14 @@
 
 namespace tailrace {
 
-// A transaction boundary in the source's stream, with all that it takes to carry on from there.
+// A transaction boundary in the source's stream, with all that is needed to resume there.
 struct Boundary {
   SourcePosition position;
   PreparedTransactions prepared;
 };
 
-// Holds the boundaries that the source has published, until the sink has all that came before them. Only then is a
-// boundary *passed*, and may go into a checkpoint. They are numbered from 1. Thread-safe.
+// Holds each boundary that the source has published until all changes before it are delivered. Only then is the
+// boundary *passed*, and may go into a checkpoint. Boundaries are numbered from 1. Thread-safe.
 class PositionTracker {
  public:
   using Time = std::chrono::system_clock::time_point;
@@ -27,15 +27,15 @@ class PositionTracker {
 
   // A change that was committed at `time` is on its way, and comes before the next boundary.
   void note_change(Time time);
-  // All actions and dirty keys that come before the boundary have been handed over. Returns its number.
+  // Call it after all actions and dirty keys before the boundary were handed over. Returns the boundary's number.
   uint64_t publish(Boundary boundary);
   uint64_t published() const;
   Boundary latest() const;
 
-  // Moves on to what the sink has by now, and returns the number of the last boundary that is passed.
+  // Passes the boundaries whose changes are delivered by now, and returns the number of the last passed one.
   uint64_t settle();
   Boundary passed() const;
-  // When the oldest change that the sink lacks was committed.
+  // The commit time of the oldest change that is not delivered.
   std::optional<Time> oldest_undelivered() const;
 
   // The number of the last boundary that a crash cannot undo.

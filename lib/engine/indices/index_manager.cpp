@@ -12,10 +12,10 @@ using boost::json::object;
 
 constexpr size_t kCheckedAtOnce = 20;
 
-// The name can stand for any index now, so whichever is behind it next gets a reconcile.
+// Stored in place of a UUID. It matches no index, so whichever index is behind the name next gets a reconcile.
 const std::string kNoSingleIndex = "several";
 
-// The index can be written to as it is, but only by making it wrong.
+// The sink would accept writes under this name, but they would leave wrong documents. See unfit_for_writing().
 class UnfitIndex : public SetupError {
  public:
   explicit UnfitIndex(const SetupError& why) : SetupError{why} {}
@@ -82,7 +82,7 @@ void IndexManager::ensure_or_park(Managed& managed, Binding binding, const std::
     if (binding == Binding::strict && !managed.spec.is_generation) throw;
     backlogs_.park(name, refusal);
   } catch (const Outage& outage) {
-    client_->identify(stop);  // This throws if it is the whole sink that is away.
+    client_->identify(stop);  // This throws if the whole sink is down.
     backlogs_.park(name, outage);
   }
 }
@@ -127,7 +127,7 @@ std::optional<IndexInfo> IndexManager::create(const IndexSpec& spec, bool replac
       {name, spec.is_generation, replaces_index, std::move(body), spec.rules.front()->origin.at("mapping")}, stop);
 }
 
-// Each job is queued before the state that counts on it, so that no checkpoint has the state without the job.
+// The job is queued before the state is updated, so that no checkpoint has the new state without the job.
 void IndexManager::note_other_index(const std::string& name, const IndexInfo& index, bool is_ours) {
   const IndexState before = registry_.of(name);
   if (!before.uuid.empty() && !before.tables.empty()) {
@@ -143,7 +143,8 @@ void IndexManager::note_other_index(const std::string& name, const IndexInfo& in
   });
 }
 
-// The state knows which rules it last wrote by. Only the index knows if the state is an old copy, or has been lost.
+// The state records the rules that it last wrote with, but it may be an old copy, or have been lost. So the rules in
+// the index's _meta are checked too.
 void IndexManager::note_other_rules(const IndexSpec& spec, const IndexInfo& index) {
   const std::string& name = spec.target->name;
   const IndexState state = registry_.of(name);
@@ -190,10 +191,11 @@ void IndexManager::extend_mapping(Managed& managed, const IndexInfo& index, cons
   for (const std::string& problem : mapping_problems(object_at(least, "/mappings/properties"), mappings)) warn(problem);
 }
 
-// A writer's name is made from the source and the rules, so that a state which was lost and begun again is still the
-// same writer. If another server already writes under that name, our server's identity goes into the name too.
+// Adds this state to the writers in `meta`, and returns its entry. The entry lists every rule that has written since
+// the index was last confirmed.
 //
-// The entry lists every rule that has written since the index was last confirmed. Returns the entry.
+// A writer's name is made from the source and the rules, so that a state that was lost and begun again is still the
+// same writer. If another server already writes under that name, our server's identity goes into the name too.
 object& IndexManager::enter_as_writer(const IndexSpec& spec, object& meta) {
   object& writers = member_object(member_object(meta, "tailrace"), "writers");
   const auto writer = registry_.update(spec.target->name, [&](IndexState& state) {
@@ -254,11 +256,11 @@ void IndexManager::check_next(const std::stop_token& stop) try {
     const auto next = managed_.upper_bound(last_checked_);
     auto& [name, managed] = *(next == managed_.end() ? managed_.begin() : next);
     last_checked_ = name;
-    // The retries of a parked target check it.
+    // A parked target is checked by its retries instead.
     if (managed.is_prepared && !backlogs_.is_parked(name)) ensure_or_park(managed, Binding::lenient, stop);
   }
 } catch (const Outage& outage) {
-  // If that stands in the way of a write, the sink reports it.
+  // If the outage also blocks a write, the sink reports it.
   log::debug("the indices were not checked: {}", outage.what());
 } catch (const SetupError& refusal) {
   log::debug("the indices were not checked: {}", refusal.what());

@@ -7,19 +7,19 @@
 namespace tailrace {
 
 // Keeps an index behind each target. It creates the index, adds to its mapping, and notices when it was deleted,
-// replaced or written under other rules. Thread-safe. Calls throw Outage while the sink is away.
+// replaced or written under other rules. Thread-safe. Calls throw Outage while the sink is down.
 class IndexManager {
  public:
   enum class Mode {
-    parks,      // If the sink is there but will not give us an index, the target is parked.
-    throws,     // That is an error, because nothing could work a backlog off.
+    parks,      // If the sink answers but does not provide a usable index, the target is parked.
+    throws,     // The same case is an error, because this run has no table reader to empty a backlog.
     read_only,  // It changes nothing in the sink.
   };
 
   IndexManager(Mode mode, std::string source_address, std::unique_ptr<IndexClient> client, IndexRegistry& registry,
                Repairs& repairs, Backlogs& backlogs, Health& health);
 
-  // Tells this source from another at the same address, such as a shard that another host reaches as localhost.
+  // The identity distinguishes sources with the same address, such as shards that their hosts each call localhost.
   void set_server(std::string identity);
 
   // Makes sure that the index exists and, if it is ours, that it maps the fields of these plans, which share a target.
@@ -30,16 +30,16 @@ class IndexManager {
   bool has_past(const std::string& target);
   bool has_created(const std::string& target);
 
-  // Looks at the index of a prepared target again. Throws if it cannot be written to.
+  // Checks the index of a prepared target again. Throws if it cannot be written to.
   void check(const std::string& target, const std::stop_token& stop);
-  // Does that for the next few targets in turn, and parks one that cannot be written to.
+  // Checks the next few targets in turn, and parks any that cannot be written to.
   void check_next(const std::stop_token& stop);
-  // Takes today's rules for the only ones of the index, and lifts the guard on its deletes.
+  // Records the current rules as the only ones of the index, and lifts the guard on its deletes.
   void confirm(const std::string& target, const std::stop_token& stop);
 
   // Like prepare(), but any failure is an error.
   void create_generation(const Layout& layout, const std::vector<const RoutePlan*>& plans, const std::stop_token& stop);
-  // The target is no longer ours to look after, or has another index now.
+  // Call it when the target is no longer written to, or has another index now.
   void forget(const std::string& target);
 
  private:

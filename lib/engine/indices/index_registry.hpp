@@ -33,9 +33,10 @@ class IndexRegistry {
   // Records, and logs once, that the index differs in a way that tailrace will not repair by itself.
   void declare_drift(const std::string& target, const std::string& why);
   uint64_t drifts_declared(const std::string& target);
-  // Does nothing if more drift was declared since that count, because a pass that was under way may have missed it.
+  // `declared` is an earlier result of drifts_declared(). If more drift was declared since, this does nothing, because
+  // the pass that was under way may have missed it.
   void clear_drift(const std::string& target, uint64_t declared);
-  // Records why a table's documents are not kept up. An empty problem says that they are again.
+  // Records why a table's documents are not kept up to date. An empty `problem` clears the record.
   void set_problem(const std::string& target, const TableName& table, const std::string& problem);
   // Records why a sweep left documents that no row makes. An empty reason says that it left none.
   void set_undeleted(const std::string& target, const std::string& why);

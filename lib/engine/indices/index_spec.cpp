@@ -10,7 +10,7 @@
 namespace tailrace {
 namespace {
 
-// One line for each value with its path, so that the order of keys does not count.
+// Collects a line "path=value" for each leaf, so that the order of keys does not matter.
 void collect_leaves(const boost::json::value& value, const std::string& path, std::set<std::string>& leaves) {
   if (!value.is_object()) {
     leaves.insert(path + "=" + boost::json::serialize(value));

@@ -5,18 +5,18 @@
 
 namespace tailrace {
 
-// Decides what becomes of the jobs that changes call for, and logs why they are needed. Thread-safe.
+// Queues, reports or ignores the jobs that changes call for, and logs why they are needed. Thread-safe.
 class Repairs {
  public:
   enum class Policy {
     made,
     reported,  // reconcile = "report": a reconcile or a cascade is recorded as drift.
-    ignored,   // The run only looks.
+    ignored,   // The run is read-only.
   };
 
   Repairs(Policy policy, JobQueue& jobs, IndexRegistry& registry) : policy_{policy}, jobs_{jobs}, registry_{registry} {}
 
-  // It does not touch the registry for a backfill.
+  // For a backfill it does not use the registry, so it may then be called under the registry's lock.
   void queue(Job job);
   bool are_pending(const std::string& target) const { return jobs_.will_write(target); }
   // A reconcile of all the target's tables, with a sweep.

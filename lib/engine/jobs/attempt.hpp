@@ -4,7 +4,7 @@
 
 namespace tailrace {
 
-// Runs `work`. If a server is away or refuses, it calls `on_failure(const std::exception&)` and returns false.
+// Runs `work`. If a server is down or refuses, it calls `on_failure(const std::exception&)` and returns false.
 bool attempt(auto&& work, auto&& on_failure) {
   try {
     work();

@@ -1,5 +1,5 @@
-// The rows that a foreign key deleted or changed can no longer be found in the table. Their documents still hold the
-// old values, so the index is asked for them.
+// The rows that a foreign key deleted or changed can no longer be found in the table by their old values. Their
+// documents still hold those values, so this job searches the index for them.
 #include <algorithm>
 #include <array>
 
@@ -12,8 +12,8 @@ namespace {
 using boost::json::array;
 using boost::json::object;
 
-// Under these, two plain texts are equal only if they differ in no more than letter case. An empty collation is the
-// default of the character set.
+// Under these character sets and collations, two plain texts (see is_plain) are equal only if they differ in no more
+// than letter case. An empty collation is the default of the character set.
 constexpr std::array kPlainCharsets{"utf8mb4", "utf8mb3", "utf8", "latin1", "ascii"};
 constexpr std::array kPlainCollations{"",
                                       "_bin",
@@ -29,16 +29,17 @@ constexpr std::array kPlainCollations{"",
                                       "_uca1400_ai_ci",
                                       "_uca1400_as_ci",
                                       "_uca1400_as_cs"};
-// With more documents than this whose key is not plain, a reconcile is the cheaper way.
+// If more documents than this have a key that is not plain, a reconcile is cheaper than a search.
 constexpr uint64_t kMostOddDocuments = 10'000;
 
-// Plain text is that of UUIDs and most codes.
+// Plain text has only ASCII letters, digits, '-' and '_', like UUIDs and most codes.
 bool is_plain(const std::string& text) {
   return !text.empty() &&
          std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; });
 }
 
-// Text with accents, trailing spaces or ignorable characters may equal a plain key, which only the server can tell.
+// Matches text that is not plain. With accents, trailing spaces or ignorable characters it may still equal a plain key,
+// and only the server can tell.
 object not_plain(const std::string& field) { return {{"regexp", object{{field, R"(.*[^a-zA-Z0-9_\-].*)"}}}}; }
 
 bool compares_plainly(const Column& column) {
@@ -61,15 +62,15 @@ bool indexes_every_value(const boost::json::value& keyword, const Column& column
   return is_searchable(keyword, {"keyword"}) && (limit == nullptr || (longest > 0 && longest <= *limit));
 }
 
-// Makes queries for at least the documents whose column equals one of some values.
+// Makes queries that find every document whose column equals one of some values. They may find others too.
 class KeySearch {
  public:
-  // `count` gives the number of a query's documents, or nothing if the sink refuses it.
+  // Returns the number of documents that match a query, or nothing if the sink refuses the query.
   using Count = std::function<std::optional<uint64_t>(const object& query)>;
 
   KeySearch(const object& properties, Count count) : properties_{properties}, count_{std::move(count)} {}
 
-  // Null unless the search is known to be complete.
+  // Returns null unless the query is sure to find all such documents.
   boost::json::value query(const RoutePlan& plan, const std::string& name, const std::set<std::string>& values) const {
     const auto place = plan.table().find(name);
     const auto field = place ? plan.document().field_of(*place) : std::nullopt;
@@ -151,7 +152,7 @@ class Cascade final : public Task {
         properties, [&](const object& query) { return context_.indices.count(job_.target, query, context_.stop); }};
     boost::json::value best;
     size_t most_values = 0;
-    // From the back, as the last column of a composite key tends to tell the most.
+    // Start with the last column, because in a composite key it tends to be the most selective.
     for (size_t part = job_.lookup.columns.size(); part-- > 0;) {
       std::set<std::string> values;
       for (const Tuple& tuple : job_.values) values.insert(tuple.at(part));

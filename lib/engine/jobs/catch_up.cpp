@@ -6,7 +6,7 @@ struct CatchUp::Progress {
   std::function<bool()> fence;
   std::optional<uint64_t> boundary;
   std::optional<JobQueue::Id> last_job;
-  int rounds_of_jobs = 2;  // A narrow job may give way to a reconcile.
+  int rounds_of_jobs = 2;  // A cascade or a fan-out may queue a reconcile in its place.
   Drain drain;
 };
 
@@ -26,7 +26,7 @@ bool CatchUp::done(const std::string& target, Progress& progress) {
     progress.last_job.reset();
   }
   if (progress.drain.done(sink_) && !backlogs_.owes(target)) return true;
-  // A backlog may end in a reconcile.
+  // A backlog may lead to a reconcile, so wait for the jobs again.
   if (backlogs_.owes(target)) progress = {.boundary = progress.boundary};
   return false;
 }

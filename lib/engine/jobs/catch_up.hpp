@@ -1,4 +1,4 @@
-// Conditions that a job waits for. Each is asked again and again, and never blocks.
+// Conditions that a job waits for. The job polls them, and they never block.
 #pragma once
 
 #include "lib/engine/delivery/backlogs.hpp"
@@ -8,7 +8,7 @@
 
 namespace tailrace {
 
-// Comes true once the sink has all that was submitted before it was first asked.
+// done() becomes true once all actions that were submitted before its first call are delivered.
 class Drain {
  public:
   bool done(Sink& sink) {

@@ -16,7 +16,7 @@ const Comparison& Comparer::comparison() {
   return *comparison_;
 }
 
-// Nothing if the two match.
+// Returns nothing if the two match.
 std::optional<Report::Sample> Comparer::judge(const Document& document, const StoredDocument& stored) {
   const auto sample = [&](const char* kind, Difference difference = {}) {
     return std::optional{Report::Sample{document.ref.id, kind, std::move(difference)}};

@@ -4,10 +4,10 @@
 
 namespace tailrace {
 
-// Holds documents against what an index has under their ids.
+// Compares documents with what an index has under their ids.
 class Comparer {
  public:
-  // What to make of a document that is there, but whose content a pipeline or the mapping has had its way with.
+  // How to count a document that exists but cannot be compared, because a pipeline or the mapping alters its content.
   enum class Doubt { mismatches, matches };
 
   using Mismatch = std::pair<Document, Report::Sample>;
@@ -26,7 +26,7 @@ class Comparer {
   const std::string target_;
   const Doubt doubt_;
   std::optional<Comparison> comparison_;
-  size_t documents_at_once_ = 64;  // What is stored may be far larger than what the rows give now.
+  size_t documents_at_once_ = 64;  // Starts low, because stored documents may be far larger than the new ones.
 };
 
 }  // namespace tailrace

@@ -1,11 +1,11 @@
-// A slip in the config must destroy nothing. So after an edit, a pass counts what it would delete before it deletes.
+// A mistake in the config must not destroy documents. So after an edit, a sweep first counts what it would delete.
 #pragma once
 
 #include "lib/engine/jobs/sweep.hpp"
 
 namespace tailrace {
 
-// Says why a pass is held, if it is: it would delete `doomed` of the index's `total` documents, and that is too many.
+// If `doomed` of the index's `total` documents are too many to delete, returns a phrase that says so.
 std::optional<std::string> excess_of_deletes(const std::vector<const Rule*>& rules, uint64_t doomed, uint64_t total);
 
 // Decides whether the sweep of an unconfirmed index may go ahead.

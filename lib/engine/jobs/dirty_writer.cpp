@@ -58,7 +58,7 @@ bool DirtyWriter::write_new() {
   return true;
 }
 
-// Throws if the source as a whole is away.
+// Throws if the whole source is down.
 void DirtyWriter::write_or_defer(const std::string& target, const DirtyKeys& keys) {
   const auto began = Clock::now();
   const auto defer = [&](const std::exception& error) {
@@ -79,7 +79,7 @@ void DirtyWriter::write_lookup(const Lookup& lookup, const std::vector<Tuple>& v
   for (size_t rows = 0; !page.is_last && rows < kMostRowsAtOnce; rows += page.rows)
     page = writer_.rewrite(lookup.target, lookup.root, &lookup, values, page.next, kMostRowsAtOnce);
   if (page.is_last) return;
-  // The job has no cursor, so that it can stand for later changes of the same rows too.
+  // The job starts without a cursor, so that later changes of the same rows can merge into it.
   repairs_.queue({.kind = Job::Kind::fan_out,
                   .target = lookup.target,
                   .reason = "a change reaches many documents",
@@ -108,7 +108,7 @@ void DirtyWriter::begin_retry(const std::string& target) {
   const auto retry = [&] {
     if (backlogs_.is_parked(target)) indices_.check(target, stop_);
     writer_.recheck(target, some.deleted, DocumentWriter::Deletes::named);
-    // These stand for writes, so they give no right to delete.
+    // These rechecks replace failed writes, so they may not delete anything.
     for (const auto& [name, refs] : some.keys.rechecks) {
       if (writer_.recheck(target, refs, DocumentWriter::Deletes::none).spared > 0) report_lost_states(target);
     }
@@ -123,7 +123,7 @@ void DirtyWriter::begin_retry(const std::string& target) {
 
 void DirtyWriter::end_retry(const std::string& target) {
   if (!backlogs_.end_retry(target)) return;
-  // It delivers changes, so it runs even where repairs are only reported.
+  // This reconcile replaces dropped changes, so it runs even with reconcile = "report".
   Job job = repairs_.whole_reconcile(target, "more changes came while it was parked than could be kept");
   job.from_source = true;
   jobs_.add(std::move(job));

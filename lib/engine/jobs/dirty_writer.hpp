@@ -6,8 +6,8 @@
 
 namespace tailrace {
 
-// Writes the documents of dirty keys: the new ones from the stream, and those that wait in a backlog. It serves the
-// reader's thread. Keys that cannot be read go to their target's backlog, unless the whole source is away.
+// Writes the documents of dirty keys: the new ones from the stream, and those that wait in a backlog. It runs on the
+// reader's thread. Keys that cannot be read go to their target's backlog, unless the whole source is down.
 class DirtyWriter {
  public:
   DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
@@ -18,7 +18,7 @@ class DirtyWriter {
   // Both return whether they got something done.
   bool write_new();
   bool retry_backlogs();
-  // Whether it has work that it will take up without being woken.
+  // Whether it has work that no wakeup will announce, so that the caller has to poll.
   bool is_waiting() const {
     return !retries_.empty() || !backlogs_.targets().empty() || Clock::now() < not_before_ + 1s;
   }

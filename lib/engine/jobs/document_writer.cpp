@@ -2,8 +2,9 @@
 
 namespace tailrace {
 
-// The stream won these ids, but its writes do not reach a copy under another routing. Deleting that copy may take the
-// stream's document with it, as the two may share a shard, so the rows are written once more.
+// `copies` are old documents that were to be deleted, but the window dropped the deletes because the stream wrote their
+// ids. The stream's write does not replace a copy under another routing, so the copy is deleted here. If both routings
+// lead to one shard, that also deletes the stream's document, so the rows are then written once more.
 void DocumentWriter::erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies) {
   if (copies.empty()) return;
   Actions actions;
@@ -53,7 +54,7 @@ DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const st
   read.window.narrow({ids.begin(), ids.end()});
 
   std::set<DocumentRef> unmatched = refs;
-  std::set<DocumentRef> copies;  // Those to be deleted whose id may live on under another routing.
+  std::set<DocumentRef> copies;  // Documents to delete whose id may also exist under another routing.
   Actions actions;
   const auto submit = [&] {
     sink_.wait_for_room(stop_);
@@ -63,7 +64,7 @@ DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const st
   const auto erase = [&](const DocumentRef& ref) { actions.erase({&targets_[target], ref.id, ref.routing}); };
   const auto take = [&](const std::vector<Document>& documents) {
     for (const Document& document : documents) {
-      // A copy under another routing goes first, as the two may share a shard and so be one document.
+      // Delete a copy under another routing first: if both routings lead to one shard, the two are one document.
       auto ref = unmatched.lower_bound({document.ref.id, ""});
       for (; ref != unmatched.end() && ref->id == document.ref.id; ref = unmatched.erase(ref)) {
         if (*ref != document.ref) erase(*copies.insert(*ref).first);
@@ -74,7 +75,7 @@ DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const st
   };
   const auto findings = find_by_id(reader_, target, registry_.tables_of(target), ids, TableReader::Detail::documents,
                                    deletes == Deletes::proved ? Absence::proved : Absence::believed, take);
-  // So that a reconcile makes up for these documents once the table can be read.
+  // With the problem recorded, a reconcile makes up for these documents once the table can be read.
   for (const auto& [table, why] : findings.unreadable) registry_.set_problem(target, table, why);
 
   const bool is_guarded = deletes == Deletes::proved && registry_.is_unconfirmed(target);

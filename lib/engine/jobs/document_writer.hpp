@@ -6,11 +6,11 @@
 
 namespace tailrace {
 
-// Writes documents from the tables, without undoing what the stream writes meanwhile. It serves the reader's thread.
+// Writes documents from the tables, without undoing what the stream writes meanwhile. It runs on the reader's thread.
 class DocumentWriter {
  public:
-  // Makes the reads that follow safe against the stream. They see whatever the stream has written before, and
-  // whatever it writes from now on wins over them.
+  // Makes the reads that follow safe against the stream. They see every change that the stream has already passed, and
+  // any document that the stream writes from now on takes priority over their results.
   class FreshRead {
    public:
     FreshRead(DocumentWriter& writer, const std::string& target);
@@ -20,13 +20,13 @@ class DocumentWriter {
 
   enum class Deletes {
     none,
-    // Only once it is proved that lookups work. It spares what Findings::spared has and, in an unconfirmed index, all
-    // documents that still have a row.
+    // Delete only with Absence::proved. Spare the ids in Findings::spared and, in an unconfirmed index, all documents
+    // that still have a row.
     proved,
-    named,  // A row event has named them, so they go even if a table that cannot be read might have them too.
+    named,  // A row event named the ids, so delete them even if an unreadable table might have the same ids.
   };
 
-  // What became of the documents that no rule makes, and that were not deleted.
+  // Counts the documents that no rule makes, but that were not deleted.
   struct Left {
     size_t undeleted = 0;  // By Deletes::none.
     size_t spared = 0;

@@ -15,7 +15,7 @@ struct JobContext {
   IndexClient& indices;
   IndexRegistry& registry;
   Repairs& repairs;
-  // Today's rules are no slip, so the target's index may lose what they leave out.
+  // Records that the current rules are intended, so the documents that they leave out may be deleted.
   std::function<void(const std::string& target)> confirm;
   std::stop_token stop;
 };

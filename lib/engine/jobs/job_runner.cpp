@@ -93,7 +93,7 @@ Step JobRunner::step(Running& running) {
   running.stepped = Clock::now();
   Step result = Step::waiting;
   const auto take_step = [&] {
-    // An estimate costs a query for each table, which a short job is not worth.
+    // An estimate costs a query for each table, so a short job goes without one.
     if (running.stepped - running.began > 500ms) estimate(running);
     result = running.task->step();
   };
@@ -139,11 +139,11 @@ void JobRunner::estimate(Running& running) {
   if (running.entry.rows_expected != 0 || job.tables.empty() || job.kind == Kind::cascade) return;
   uint64_t rows = 1;
   for (const TableName& table : job.tables) rows += context_.reader.database().estimate_rows(table);
-  // A sweep goes over about as many documents again.
+  // A sweep examines about as many documents as there are rows.
   running.entry.rows_expected = job.sweep ? 2 * rows : rows;
 }
 
-// A grant may come back, or a table be restored, with nothing in the log to say so.
+// A grant or a table may be restored without any event in the source's stream.
 void JobRunner::retry_unreadable_tables() {
   if (Clock::now() - tables_retried_ < kRetryTablesEvery) return;
   tables_retried_ = Clock::now();

@@ -6,13 +6,13 @@
 
 namespace tailrace {
 
-// "backfill of films: 120,000 rows, 42%, ..."
+// Returns, for example, "backfill of films: 120,000 rows, 42%, ...".
 std::string describe(const JobQueue::Entry& entry);
 
-// Runs the jobs that are due, one step of each in turn. It serves the reader's thread.
+// Runs the jobs that are due, one step of each in turn. It runs on the reader's thread.
 class JobRunner {
  public:
-  // Takes what a verify or a reindex has found. Returns whether the job is finished with that.
+  // Receives the result of a verify or a reindex job. Returns true if the job is now finished.
   using ReportHandler = std::function<bool(const JobQueue::Entry&, const Report&)>;
 
   JobRunner(JobContext& context, JobQueue& jobs, Backlogs& backlogs, CatchUp& catch_up, Health& health,

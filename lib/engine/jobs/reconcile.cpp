@@ -1,4 +1,4 @@
-// Backfill and reconcile: bring the documents of some tables in line, then delete those that have no row.
+// Runs a backfill or a reconcile. It writes the documents of some tables, then deletes the documents that have no row.
 #include "lib/base/log.hpp"
 #include "lib/base/progress.hpp"
 #include "lib/engine/jobs/comparer.hpp"
@@ -13,7 +13,7 @@ class Reconcile final : public Task {
   using Task::Task;
 
   Step step() override {
-    // A write that is still on its way would undo what a comparison has found to be right.
+    // Wait for earlier writes, because one could still overwrite a document that the comparison found to be right.
     if (!is_backfill() && !before_rows_.done(context_.sink)) return Step::waiting;
     if (!job_.tables.empty()) {
       advance([&](const TableName& table) { return is_backfill() ? rewrite(table) : compare(table); });
@@ -37,7 +37,7 @@ class Reconcile final : public Task {
   // In an index that is confirmed, a sweep goes straight to `deleting`.
   enum class Phase {
     undecided,
-    deleting_rowless,  // What the source has removed is never held.
+    deleting_rowless,  // Deletes of rows that the source has removed are never held.
     counting,
     deleting,
   };
@@ -131,7 +131,7 @@ class Reconcile final : public Task {
     }
   }
 
-  // Their rows may be gone or mended, and nothing else would clear them.
+  // Their rows may have been deleted or corrected, and nothing else would clear the dead letters.
   void retry_dead_letters() {
     const auto letters = context_.sink.dead_letters();
     std::set<DocumentRef> refs;
@@ -146,7 +146,7 @@ class Reconcile final : public Task {
 
   std::optional<DeleteGuard> guard_;
   std::optional<Sweep> sweep_;
-  std::optional<Sweep::Page> page_;  // It is kept until its strays are dealt with, in case that fails.
+  std::optional<Sweep::Page> page_;  // Kept until its strays are handled, so that a failed step can be repeated.
   bool warned_ = false;
   uint64_t written_ = 0;
   uint64_t deleted_ = 0;

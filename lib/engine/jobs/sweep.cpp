@@ -56,7 +56,7 @@ void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
     return true;
   });
   if (unmatched.empty()) return;
-  // Read after the documents were listed, so that it names every writer of theirs.
+  // Read _meta after the documents were listed, so that it names everyone who wrote them.
   ownership_ = ownership_of(context_, target_);
   // An edit of a query can make rows vanish.
   const bool has_query = std::ranges::any_of(context_.reader.layout().rules_of(target_),
@@ -64,7 +64,7 @@ void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
   for (const DocumentRef& ref : unmatched) {
     const bool is_alien = findings.alien.contains(ref.id);
     const auto claim = ownership_.claim(ref.id);
-    // In an index that is not ours, an id that no rule can give is another program's.
+    // In an index that tailrace did not create, an id that no rule can give belongs to another program.
     if (claim == Ownership::Claim::ours && (ownership_.is_made_by_tailrace() || !is_alien)) {
       page.strays.insert(ref);
       if (!is_alien && !has_query && !findings.present.contains(ref.id)) page.rowless.insert(ref);

@@ -5,15 +5,15 @@
 
 namespace tailrace {
 
-// Goes through an index for documents that no row makes. It only finds them: DocumentWriter::recheck deletes them.
+// Searches an index for *strays*: documents that no row makes. DocumentWriter::recheck is what deletes them.
 class Sweep {
  public:
   struct Page {
     std::set<DocumentRef> strays;
     std::set<DocumentRef> rowless;  // The strays whose id the rules can give, but which no row has.
     size_t examined = 0;
-    size_t own = 0;       // Of those examined, the ones that this state answers for.
-    size_t disputed = 0;  // They have no row here, but may be another writer's.
+    size_t own = 0;       // How many of the examined documents are not another writer's.
+    size_t disputed = 0;  // How many have no row here, but may be another writer's.
     bool is_first = false;
     bool is_last = false;
   };
@@ -24,9 +24,9 @@ class Sweep {
   bool is_possible() const { return listing_ != nullptr; }
   // As of the last page.
   const Ownership& ownership() const { return ownership_; }
-  // Call it after a fresh look at the source, and only once all earlier writes are delivered.
+  // Call it after DocumentWriter::await_stream(), and only once all earlier writes are delivered.
   Page next();
-  // Says so if documents were left because they may belong to a table that cannot be read. Otherwise it is empty.
+  // Returns a warning if documents were kept because they may belong to a table that cannot be read, or else "".
   std::string unattributed() const;
 
  private:
@@ -37,7 +37,8 @@ class Sweep {
   Ownership ownership_{std::nullopt, ""};
   const std::unique_ptr<Listing> listing_;
   std::vector<DocumentRef> unexamined_;
-  std::vector<DocumentRef> digests_;  // Looking for these reads whole tables, so they are looked for together.
+  // Ids that are digests. They are batched, as a search for them reads whole tables.
+  std::vector<DocumentRef> digests_;
   bool at_start_ = false;
   bool at_end_ = false;
   uint64_t unattributed_ = 0;

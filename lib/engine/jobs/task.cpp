@@ -7,7 +7,7 @@
 namespace tailrace {
 namespace {
 
-// Writes the roots that a change fans out to.
+// Writes the documents that one change affects, such as all products of a renamed brand.
 class FanOut final : public Task {
  public:
   using Task::Task;
@@ -39,7 +39,7 @@ void Task::advance(const std::function<TableReader::Page(const TableName&)>& rea
       job_.rows_done += page.rows;
       if (!page.is_last) return;
       if (!followed->problem.empty() && writes(job_)) {
-        // While it was not followed, it may have lost rows too.
+        // The table may also have lost rows while it was not followed.
         job_.sweep = true;
         context_.registry.set_problem(job_.target, table, "");
       }

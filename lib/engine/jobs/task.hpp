@@ -5,8 +5,8 @@
 
 namespace tailrace {
 
-// A job that is being run. It goes in short steps, so that one thread can serve many jobs and live changes get in
-// between. A step that throws can be taken again.
+// A running job. It works in short steps, so that one thread can serve many jobs and write live changes in between. A
+// step that throws can be repeated.
 class Task {
  public:
   enum class Step { more, waiting, done };
@@ -17,18 +17,18 @@ class Task {
   virtual Step step() = 0;
   // What is left of the job.
   const Job& job() const { return job_; }
-  // What it has to say once it is done.
+  // A text for the log once the job is done.
   virtual std::string summary() const { return {}; }
 
  protected:
   using Deletes = DocumentWriter::Deletes;
 
-  // Keeps a page within the throttle's share of a second.
+  // Limits a page to a quarter of a second's rows at max_rows_per_second.
   size_t most_rows() const {
     return context_.source.max_rows_per_second == 0 ? SIZE_MAX : (context_.source.max_rows_per_second + 3) / 4;
   }
-  // Reads on in the first of the job's tables, and moves to the next one at its end. A table that cannot be read is
-  // noted in the registry and passed over.
+  // Reads the next page of the job's first table, and moves to the next table after the last page. A table that cannot
+  // be read is noted in the registry and skipped.
   void advance(const std::function<TableReader::Page(const TableName&)>& read_page);
 
   JobContext& context_;

@@ -1,5 +1,5 @@
-// A mismatch may be a change that is on its way. So the window of its read stays open until the index has caught up
-// with that read, and it counts only if the document is still wrong then and nobody has written it meanwhile.
+// A mismatch may only be a change that is still on its way. So the read's window stays open until the index has caught
+// up with the read. The mismatch counts only if the document is still wrong then, and nobody has written it meanwhile.
 #include <fmt/core.h>
 
 #include "lib/engine/jobs/comparer.hpp"
@@ -65,7 +65,7 @@ class Verify final : public Task {
       if (job_.repairs) document.put(doubtful);
     }
     auto mismatches = comparer_.mismatches(std::exchange(page.documents, {}));
-    // What cannot be compared is repaired by writing it.
+    // A repair writes every document that cannot be compared.
     context_.writer.submit(doubtful, *read);
     for (auto& [document, sample] : mismatches) suspects_.push_back(std::move(document));
     if (!hold(std::move(read))) return {.next = job_.cursor};
@@ -85,7 +85,8 @@ class Verify final : public Task {
     job_.sweep = !page.is_last;
   }
 
-  // Keeps the read open if it has suspects. False if it has lost track, and the read has to be repeated.
+  // Keeps the read's window open if it found suspects or strays. Returns false if the window overflowed, in which case
+  // the read has to be repeated.
   bool hold(std::unique_ptr<FreshRead> read) {
     IdSet ids;
     for (const Document& document : suspects_) ids.insert(document.ref.id);

@@ -19,7 +19,7 @@ using boost::json::value;
 constexpr long kDigitsOfDouble = 15;
 constexpr size_t kLongestShown = 200;
 
-// A parser would round numbers with more digits than a double has, and so hide a difference. Strings stay whole.
+// A parser would round numbers with more digits than a double has, and so hide a difference. Quoting prevents that.
 std::string with_long_numbers_quoted(std::string_view text) {
   std::string out;
   for (size_t at = 0; at < text.size();) {
@@ -66,8 +66,8 @@ std::string shown(const value& field) {
   return shortened(boost::json::serialize(field), kLongestShown);
 }
 
-// An index may still hold a column from before it was left out, and under any name. So where a shape leaves columns
-// out, every field that it does not make may be one of those.
+// An index may still hold a column from before it was left out, and under any name. So if a shape leaves columns out,
+// any field that the shape does not make may be such a column.
 bool holds_left_out(const std::string& field, const value& stored, const Shape& shape,
                     const std::vector<std::string>& own_fields, const std::vector<EmbedPlan>& embeds) {
   if (std::ranges::count(own_fields, field) == 0) return !shape.exclude.empty() || !shape.columns.empty();

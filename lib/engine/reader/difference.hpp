@@ -6,22 +6,22 @@
 
 namespace tailrace {
 
-// One field in which two documents differ. A value is JSON text, cut if it is long, and empty where there is none.
+// One field in which two documents differ. A value is JSON text, cut if it is long, and empty if the field is missing.
 struct Difference {
   std::string field;
   std::string expected;
   std::string found;
 };
 
-// Holds documents against what an index with these mappings gives back.
+// Compares documents with what an index with these mappings returns.
 class Comparison {
  public:
   explicit Comparison(const boost::json::value& mappings = {});
 
-  // False where a pipeline or the mapping has its way with the content.
+  // False if a pipeline or the mapping alters the stored content.
   bool is_possible(const RoutePlan& plan) const { return source_is_whole_ && plan.rule().pipeline.empty(); }
-  // By meaning, so the order of fields and the spelling of values do not count. Where the rule writes updates, only
-  // its own fields do.
+  // Compares by meaning, so the order of fields and the spelling of values do not matter. If the rule writes updates,
+  // only the rule's own fields are compared.
   std::vector<Difference> differences(const Document& expected, std::string_view found) const;
 
  private:

@@ -9,7 +9,7 @@
 namespace tailrace {
 namespace {
 
-constexpr size_t kOverheadBytes = 200;  // Of a row that is kept.
+constexpr size_t kOverheadBytes = 200;  // The memory that a kept row takes besides its text.
 
 std::string too_many(const Embed& embed) {
   return fmt::format("it would embed more than {} rows in \"{}\", which is the limit for one document ({}: max_rows)",
@@ -23,7 +23,7 @@ class EmbedReader {
 
   bool over_budget() const { return roots_ > 1 && bytes_ > budget_bytes_; }
 
-  // `top` is the outermost embed above these, whose limit bounds all beneath it.
+  // `top` is the outermost embed that contains `plans`, or null. Its max_rows also bounds the embeds inside it.
   std::vector<Embedded> read(const Table& outer, const Places& key, const std::vector<EmbedPlan>& plans,
                              const std::vector<Tuple>& keys, const Embed* top) {
     std::vector<Embedded> results(keys.size());
@@ -43,12 +43,12 @@ class EmbedReader {
   }
 
  private:
-  // The rows of one embed. One that several outer rows share is there once.
+  // The rows of one embed. A row that several outer rows share is stored once.
   struct Level {
     std::vector<Tuple> keys;
     std::vector<Embedded> objects;           // With their own columns only.
-    std::vector<std::vector<size_t>> lists;  // For each outer row.
-    bool overflowed = false;                 // There is one root, and it has too many.
+    std::vector<std::vector<size_t>> lists;  // For each outer row, its indices into `objects`.
+    bool overflowed = false;                 // There is only one root, and it embeds too many rows.
   };
 
   std::string query(const Table& outer, const Places& key, const EmbedPlan& plan, const Places& places,

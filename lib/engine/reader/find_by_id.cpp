@@ -10,12 +10,12 @@ using Ids = std::set<std::string>;
 using PlanPointer = std::shared_ptr<const RoutePlan>;
 
 const std::string kDigestPrefix = "sha256:";
-// How many rows of a scan go along with a lookup, to show that it works.
+// A *witness* is a row that a scan has just returned. This many are added to a lookup, to show that the lookup works.
 constexpr size_t kMostWitnesses = 8;
 // A witness may be deleted between the scan and the lookup, but not each time.
 constexpr int kMostProofs = 3;
 
-// Visits the ids that have this prefix, and those that are digests and so may have had any.
+// Visits the ids that have this prefix, and the ids that are digests, which may hide any prefix.
 void each_with_prefix(const Ids& ids, const std::string& prefix, auto&& visit) {
   for (auto id = ids.lower_bound(prefix); id != ids.end() && id->starts_with(prefix); ++id) visit(*id);
   if (kDigestPrefix.starts_with(prefix)) return;
@@ -76,7 +76,7 @@ class IdSearch {
       has_digest |= key.kind == IdKey::Kind::opaque;
       if (key.kind == IdKey::Kind::values) keys.push_back(std::move(key.values));
     });
-    // A digest does not tell its row, so all rows have to be read.
+    // A digest cannot be turned back into a key, so all rows have to be read.
     if (has_digest) {
       read(plan, {}, nullptr);
       scanned_.insert(plan.get());
@@ -86,8 +86,8 @@ class IdSearch {
       look_up(plan, std::span{keys}.subspan(from, std::min(kMostTuples, keys.size() - from)), nullptr);
   }
 
-  // A lookup that is broken looks like an empty table. So the ids that gave no row are looked up once more, together
-  // with rows that a scan has just returned, whose ids go through the same code.
+  // A broken lookup gives the same result as an empty table. So the ids that gave no row are looked up once more,
+  // together with witnesses, whose ids go through the same code and must be found.
   void prove_absence(const PlanPointer& plan) {
     bool is_any_absent = false;
     std::vector<Tuple> keys;
@@ -139,7 +139,7 @@ class IdSearch {
         plan, [&](const Aliased& root) { return root.among(plan->document().id_columns(), keys); }, witnesses);
   }
 
-  // It takes the ids that come back out of `witnesses`.
+  // Removes each id that the read finds from `witnesses`.
   void read(const PlanPointer& plan, const Condition& condition, Ids* witnesses) {
     for (TableReader::Page page; !page.is_last;) {
       page = reader_.read({plan}, condition, page.next, detail_);
@@ -161,7 +161,7 @@ class IdSearch {
   Findings findings_{.alien = ids_};
   Ids kept_without_row_;
   std::set<const RoutePlan*> scanned_;
-  std::map<std::string, size_t> longest_unreadable_prefix_;  // By id, as is the next.
+  std::map<std::string, size_t> longest_unreadable_prefix_;  // Both maps hold lengths, by id.
   std::map<std::string, size_t> longest_readable_prefix_;
 };
 

@@ -10,11 +10,10 @@ struct Findings {
   std::set<std::string> present;   // A row has this id, even if `where` leaves it out.
   std::set<std::string> followed;  // A rule that follows deletes can give this id, and its table can be read.
   std::set<std::string> alien;     // No rule whose table can be read can give this id.
-  // No row has this id, but its document is not to be deleted: its rule ignores deletes, or it may belong to a table
-  // that cannot be read.
+  // No row has these ids, but their documents must stay: the rule ignores deletes, or they may belong to a table that
+  // cannot be read.
   std::set<std::string> spared;
-  std::map<TableName, std::string>
-      unreadable;  // The tables that may have some of the ids, and why they cannot be read.
+  std::map<TableName, std::string> unreadable;  // The tables that may have some of the ids, with the error.
 };
 
 enum class Absence { believed, proved };

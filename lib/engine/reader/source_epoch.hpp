@@ -14,7 +14,7 @@ class SourceEpoch {
   void advance() { ++number_; }
   uint64_t number() const { return number_; }
 
-  // The Database::identity() of the server that the feed follows. It is empty where any server will do.
+  // The Database::identity() of the server that the feed follows. It is empty if any server will do.
   std::string server() const {
     const std::scoped_lock lock{mutex_};
     return server_;

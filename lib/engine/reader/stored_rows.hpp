@@ -5,7 +5,7 @@
 
 namespace tailrace {
 
-// The rows that a query gave, kept beyond it.
+// A copy of a query's rows that outlives the query.
 class StoredRows {
  public:
   // `places` say which columns of the table the query's cells are.
@@ -14,7 +14,7 @@ class StoredRows {
   void add(Row selected);
   size_t size() const { return places_.empty() ? 0 : cells_.size() / places_.size(); }
   size_t size_bytes() const { return bytes_.size(); }
-  // As wide as the table. It lasts until the next call.
+  // The row has a cell for every column of the table, and is valid until the next call.
   Row operator[](size_t at);
 
  private:

@@ -10,7 +10,7 @@
 namespace tailrace {
 namespace {
 
-// Pages are sized to hold about this much, and are cut at four times that.
+// Pages are sized to hold about this many bytes, and are cut off at four times as many.
 constexpr size_t kPageBytes = 2 << 20;
 constexpr size_t kLargestPageBytes = 4 * kPageBytes;
 constexpr size_t kFirstPageRows = 64;
@@ -105,7 +105,7 @@ TableReader::Plans TableReader::plans(const std::string& target, const TableName
     throw Unreadable{fmt::format("the table {} is gone, and its documents are left as they are", table.text()),
                      "restore it, remove its rule, or reindex"};
   }
-  // Described first, so that a refusal by the server does not pass for a fault of the rule.
+  // Describe the tables first, so that a refusal by the server is not mistaken for a fault of the rule.
   for (const Route& route : routes) {
     for (const TableName& related : route.related()) describe(related);
   }
@@ -166,7 +166,7 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
   return page;
 }
 
-// Returns how many of the rows it took, which is fewer where their documents are large.
+// Returns how many of the rows it used. It stops early if their documents are large.
 size_t TableReader::make_documents(const Plans& plans, StoredRows& rows, Detail detail,
                                    std::vector<Document>& documents) {
   size_t count = rows.size();

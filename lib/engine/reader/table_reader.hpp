@@ -22,9 +22,9 @@ struct Document {
   void put(Actions& actions) const;
 };
 
-// Reads rows as documents, by the tables' definitions of today, in short queries. It serves one thread.
+// Reads rows as documents in short queries, with the tables' current definitions. Only one thread may use it.
 //
-// It does not know of the stream: open an Output::Window, call look_afresh(), and only then read.
+// It knows nothing of the stream, so the caller must open an Output::Window, call look_afresh(), and only then read.
 class TableReader {
  public:
   using Plans = std::vector<std::shared_ptr<const RoutePlan>>;
@@ -39,7 +39,7 @@ class TableReader {
     std::vector<std::string> leads;  // Each row's value in the lead column.
   };
 
-  // `on_bound` is told of new plans before they are used.
+  // `on_bound` is called with new plans before they are used.
   TableReader(Connector connect, const Layout& layout, std::stop_token stop, BoundHandler on_bound = {});
 
   const Layout& layout() const { return layout_; }
@@ -48,16 +48,16 @@ class TableReader {
   // Waits until all that the stream has passed is visible. It first drops the session and the plans if they are from an
   // earlier epoch: the feed may have moved to another server, while the old one still answers.
   void look_afresh(const SourceEpoch& epoch);
-  // Closes the session and drops the plans. `waited` is how long the work that failed took. If that was a time-out,
-  // which it returns, sessions wait longer for a while.
+  // Closes the session and drops the plans. `waited` is how long the failed work took. If it ran into the time-out,
+  // this returns true, and new sessions get a longer time-out for a while.
   bool reset(Clock::duration waited = {});
 
-  // One for each rule that sends the table to the target. Throws Unreadable.
+  // Returns a plan for each rule that sends the table to the target. Throws Unreadable.
   Plans plans(const std::string& target, const TableName& table);
-  // The rows after the cursor, in key order, as many as suit a page but at most `most_rows`.
+  // Reads a page of the rows after the cursor, in key order. It has at most `most_rows` rows.
   Page read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
             size_t most_rows = SIZE_MAX, const Lead* lead = nullptr);
-  // Throws Unreadable where the lookup names what the tables no longer have.
+  // Throws Unreadable if the lookup names a table or a column that no longer exists.
   Condition condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values);
 
  private:

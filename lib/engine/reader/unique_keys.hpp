@@ -1,4 +1,4 @@
-// The key of a view or a query is only its author's claim, so the server is asked whether it holds.
+// No constraint enforces the key of a view or a query, so the server is asked whether the key is really unique.
 #pragma once
 
 #include "lib/engine/reader/stored_rows.hpp"
@@ -8,7 +8,7 @@ namespace tailrace {
 
 // Each throws SetupError if more than one row of the plan's table has the same key, as the server compares keys.
 void require_unique_keys(Database& database, const RoutePlan& plan);
-// Tests only the keys of these rows, but against all of the table.
+// Tests only the keys of these rows, but against the whole table.
 void require_unique_keys(Database& database, const RoutePlan& plan, StoredRows& rows);
 
 }  // namespace tailrace

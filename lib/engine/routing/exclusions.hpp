@@ -7,13 +7,14 @@
 
 namespace tailrace {
 
-// Keeps an excluded column out when it is renamed. From outside, a rename cannot be told from a drop and an addition,
-// so once an excluded name is gone, every column that the table did not have beside it is left out too. Thread-safe.
+// Keeps an excluded column out of the documents when it is renamed. A rename looks the same as a drop and an addition.
+// So once an excluded column is gone, every column that never existed together with it is left out too. For example, if
+// `ssn` is excluded and then disappears, a new column `tax_id` is left out. Thread-safe.
 class Exclusions {
  public:
   explicit Exclusions(ColumnsBeside stored) : beside_{std::move(stored)} {}
 
-  // The shape's `exclude`, with the columns that may be one of them under a new name.
+  // Returns the shape's `exclude`, plus the columns that may be an excluded one under a new name.
   std::vector<std::string> widen(const Shape& shape, const Table& table);
   ColumnsBeside all() const;
 

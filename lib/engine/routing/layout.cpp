@@ -12,13 +12,13 @@
 namespace tailrace {
 namespace {
 
-// The places under this name and under the empty one, in rising order.
+// The positions that are listed under this name or under the empty one, in ascending order.
 Places places_under(const std::map<std::string, Places>& places, const std::string& name) {
   const auto under = [&](const std::string& key) { return places.contains(key) ? places.at(key) : Places{}; };
   return union_of(under(name), under(""));
 }
 
-// A pattern passes over a table whose name no index can have, such as the _t_gho of an online schema change.
+// A pattern skips a table whose name is not a valid index name, such as the _t_gho of an online schema change.
 std::optional<std::string> index_if_any(const Rule& rule, const TableName& table) {
   if (!rule.matches(table)) return std::nullopt;
   try {

@@ -13,7 +13,7 @@ namespace tailrace {
 
 class Exclusions;
 
-// Gives each name one Target, which lasts as long as this does. Thread-safe.
+// Gives each name one Target, which lives as long as this object. Thread-safe.
 class Targets {
  public:
   Target& operator[](const std::string& name) {
@@ -26,23 +26,23 @@ class Targets {
   std::map<std::string, Target> targets_;
 };
 
-// A rule at work: the rows of one table go to one target.
+// A rule applied to one table, whose rows go to one target.
 struct Route {
   const Rule* rule;
   Target* target;
   TableName table;
   Exclusions* exclusions = nullptr;
 
-  // The tables of its embeds and their links.
+  // The tables that the rule embeds or links through.
   std::set<TableName> related() const { return related_tables(*rule, table); }
 };
 
-// Which rules send which tables where. A reindex makes a changed copy.
+// Tells which rules send which tables to which targets. A reindex makes a changed copy.
 class Layout {
  public:
   Layout(const Config& config, Targets& targets, Exclusions* exclusions = nullptr);
 
-  // Feeds a new generation beside its alias, by the rules that `config`, which must outlast this, has for the alias.
+  // Adds a new generation beside its alias, with the rules that `config` has for the alias. `config` must outlive this.
   void build(const std::string& generation, const Config& config);
   // The alias now stands for the generation, and takes over its rules.
   void promote(const std::string& generation);
@@ -58,7 +58,7 @@ class Layout {
   std::vector<const Rule*> rules_of(const std::string& target) const;
   std::vector<const Rule*> rules() const;
   const std::string& timezone() const { return config_->source.timezone; }
-  // Changes with any rule.
+  // Changes if any rule changes.
   std::string fingerprint() const;
 
  private:
@@ -69,10 +69,10 @@ class Layout {
     std::string target;
   };
 
-  // With thousands of rules, trying each on each table would take too long.
+  // The rules, indexed by name. With thousands of rules, trying each on each table would take too long.
   struct Assignments {
     std::vector<Assignment> all;
-    // Places in `all`. The empty name stands for the rules that may have any.
+    // Positions in `all`. The empty name holds the rules that may match any name.
     std::map<std::string, std::vector<size_t>> by_table;
     std::map<std::string, std::vector<size_t>> by_index;
   };

@@ -11,7 +11,7 @@
 
 namespace tailrace {
 
-// It is the same for two columns whose text compares alike.
+// Returns the same string for two columns that compare text in the same way.
 std::string collation_of(const Column& column);
 
 // A join from an outer table to the next one in.
@@ -26,10 +26,10 @@ struct Link {
 // An embed bound to its tables.
 struct EmbedPlan {
   const Embed* embed;
-  std::vector<Link> links;  // To the embedded table, or first to a link table.
+  std::vector<Link> links;  // One join to the embedded table, or two through a link table.
   ObjectPlan object;
   Places key;
-  std::vector<std::pair<size_t, bool>> order;  // Places and whether they descend. It ends with the key.
+  std::vector<std::pair<size_t, bool>> order;  // Columns, and whether each descends. The key's columns come last.
   std::vector<EmbedPlan> embeds;
 
   const Table& table() const { return *links.back().table; }
@@ -46,13 +46,13 @@ struct UnindexedJoin {
   std::string text() const;
 };
 
-// A route bound to the tables as they are at one time. It serves one thread.
+// A route bound to one version of the tables' definitions. Only one thread may use it.
 class RoutePlan {
  public:
   // A dump gives one table at a time, so its plans do without the embeds.
   enum class Embeds { bound, left_out };
 
-  // Throws SetupError, with the config's line, where the rule does not fit the tables.
+  // Throws SetupError, with the config's line, if the rule does not fit the tables.
   RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding,
             Embeds embeds = Embeds::bound);
 
@@ -63,16 +63,16 @@ class RoutePlan {
   const std::vector<EmbedPlan>& embeds() const { return embeds_; }
 
   const Places& key() const { return key_; }
-  // Those of the id and the routing.
+  // The columns of the id and the routing.
   const Places& address_columns() const { return address_columns_; }
-  // All whose change can matter. The key is among them, as a change of it moves a row behind a reader's cursor.
+  // All columns whose change can matter. They include the key, since a new key can move a row behind a reader's cursor.
   const Places& relevant() const { return relevant_; }
 
   boost::json::object properties(SinkFlavour flavour, Sizing sizing) const;
   std::vector<UnindexedJoin> unindexed_joins() const;
-  // Those of the columns that embeds are joined and ordered by. With another, the same rows may make other documents.
+  // The collations of the embeds' join and order columns. If one changes, the same rows may make other documents.
   std::vector<std::string> collations() const;
-  // What is valid in the rule and its embeds, but probably not meant.
+  // Warnings about parts of the rule and its embeds that are valid, but probably not intended.
   std::vector<SetupError> doubts() const;
 
   // The row's id and routing, as views into `scratch`. A row whose id cannot be written gets one made from a digest.

@@ -41,7 +41,7 @@ std::shared_ptr<const RoutePlan> Router::plan_of(const Route& route) {
     const auto find = [&](const TableName& name) { return tables_.contains(name) ? tables_.at(name) : nullptr; };
     entry->second = std::make_shared<RoutePlan>(route, find, layout_.timezone(), Binding::lenient);
   } catch (const SetupError&) {
-    // The rule may fit the tables as they are today. If not, the reader says so.
+    // The rule may still fit the tables' newest definitions. If it does not, the reader reports that.
   }
   return entry->second;
 }
@@ -133,7 +133,7 @@ void Router::cascade(const TableRouter& table, const RowChange& change, Batch& b
   cascade(table, change, visited, batch);
 }
 
-// Makes up a change for the rows that each foreign key reaches, of which only that key's values are known.
+// For each foreign key, builds one change that stands for all rows it reaches. Only the key's columns are known in it.
 void Router::cascade(const TableRouter& table, const RowChange& change, Visited& visited, Batch& batch) {
   for (const auto& dependant : table.dependants_) {
     const auto action = change.after.empty() ? dependant.key->on_delete : dependant.key->on_update;
@@ -150,11 +150,11 @@ void Router::cascade(const TableRouter& table, const RowChange& change, Visited&
       before[theirs] = change.before[ours];
       if (!deletes) after[theirs] = action == ForeignKey::Action::set_null ? Cell::null() : change.after[ours];
     }
-    // Keys may form a cycle.
+    // Foreign keys may form a cycle.
     if (!visited.insert({dependant.key, deletes, tuple_of(before, dependant.theirs)}).second) continue;
     TableRouter* child = find(dependant.table->name);
     if (child == nullptr) continue;
-    // Expressions are not kept, so any generated column may depend on the key.
+    // The expressions of generated columns are not kept, so assume that any of them depends on the key.
     const RowChange passed{before, after, [&](size_t place) {
                              return std::ranges::count(dependant.theirs, place) > 0 ||
                                     dependant.table->columns[place].generated;

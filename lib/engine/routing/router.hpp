@@ -1,18 +1,18 @@
-// Decides what a change of a row means for the indices. It has no I/O.
+// Decides what a change of a row means for the indices. It does no I/O.
 #pragma once
 
 #include "lib/engine/routing/route_plan.hpp"
 
 namespace tailrace {
 
-// What comes of some changes: actions where the rows said enough, and work for the table reader where they did not.
+// The result of routing some changes: actions if the rows held enough, and otherwise work for the table reader.
 struct Batch {
   Actions actions;
   Followups followups;
-  bool undecided = false;  // The changes may yet be undone, so all is left to the reader.
+  bool undecided = false;  // The changes may still be rolled back, so all work is left to the reader.
 };
 
-// The consequences of changes to one table.
+// Routes the changes of one table.
 class TableRouter {
  public:
   const Table& table() const { return *table_; }
@@ -24,13 +24,13 @@ class TableRouter {
  private:
   friend class Router;
 
-  // The table is that of a rule.
+  // A route whose documents are made from this table's rows.
   struct Root {
     std::shared_ptr<const RoutePlan> plan;
     bool shares_ids = false;  // A row of another table may have the same id.
-    bool affected = false;    // By the change at hand.
+    bool affected = false;    // By the change that is being routed.
   };
-  // The table is embedded, or links to one that is.
+  // A route that embeds this table, or links through it.
   struct Watch {
     Route route;
     std::vector<Hop> hops;  // From the root to this table.
@@ -38,7 +38,7 @@ class TableRouter {
     Places relevant;
     bool mixes_collations = false;  // In the last hop.
   };
-  // A foreign key of another table that passes on changes of this one.
+  // A foreign key of another table that cascades from this one.
   struct Dependant {
     std::shared_ptr<const Table> table;
     const ForeignKey* key;
@@ -56,21 +56,21 @@ class TableRouter {
   std::vector<Root> roots_;
   std::vector<Watch> watches_;
   std::vector<Dependant> dependants_;
-  std::vector<Route> unbound_;  // Routes that need this table, and do not fit the tables as they are here.
+  std::vector<Route> unbound_;  // Routes that need this table, but do not fit the current definitions.
   Places wanted_;
-  Places cascading_;  // The columns of this table's own foreign keys that take changes from their parents.
+  Places cascading_;  // The columns of this table's own foreign keys that cascade from a parent.
   Buffer old_address_;
   Buffer new_address_;
 };
 
-// Routes the changes of all tables, for as long as their schemas stay the same. It serves one thread.
+// Routes the changes of all tables, for as long as their definitions stay the same. Only one thread may use it.
 class Router {
  public:
-  // What a route takes from one table, by the names of columns.
+  // The columns of one table that a route uses, by name.
   struct Use {
     Route route;
     bool is_root = false;
-    const RoutePlan* plan = nullptr;  // Null where the rule does not fit.
+    const RoutePlan* plan = nullptr;  // Null if the rule does not fit.
     std::set<std::string> columns;
     std::vector<std::string> id;
     std::vector<std::string> collations;  // Of the whole route.
@@ -79,15 +79,15 @@ class Router {
   Router(const Layout& layout, Catalog tables) : layout_{layout}, tables_{std::move(tables)} {}
 
   const Catalog& tables() const { return tables_; }
-  // Null if changes of the table are of no consequence.
+  // Returns null if changes of the table affect no index.
   TableRouter* find(const TableName& name);
-  // Follows a change through the foreign keys, for a server that does not log what they do.
+  // Follows a change through the foreign keys, for a server that does not log cascades.
   void cascade(const TableRouter& table, const RowChange& change, Batch& batch);
 
   std::vector<Use> uses_of(const TableName& name);
-  // Queues what it takes if any row of the table may have come, gone or changed unseen.
+  // Adds the reconciles that are needed if any row of the table may have been inserted, updated or deleted unseen.
   void suspect(const TableName& name, const std::string& reason, Followups& followups);
-  // The same for DML, which foreign keys pass on to other tables.
+  // Like suspect(), for DML. It also covers the tables that foreign keys cascade to.
   void suspect_with_dependants(const TableName& name, const std::string& reason, Followups& followups);
 
  private:

@@ -5,7 +5,7 @@
 
 namespace tailrace {
 
-// A layout as a source sees it.
+// Presents a layout to a source, which needs to know only the tables and columns that are used.
 class RuleNeeds final : public TableNeeds {
  public:
   explicit RuleNeeds(const Layout& layout) : layout_{layout} {}

@@ -11,7 +11,7 @@ bool known(Row row, const Places& places) {
   return std::ranges::all_of(places, [&](size_t place) { return row[place].known(); });
 }
 
-// Nothing where the row does not tell.
+// Returns nothing if the row lacks a value that the filter needs, or has a bad one.
 std::optional<bool> passes_filter(const RoutePlan& plan, Row row) try {
   if (!known(row, plan.document().object().filter_columns())) return std::nullopt;
   return plan.document().matches(row);
@@ -28,7 +28,7 @@ void reconcile(const Route& route, bool rows, bool sweep, std::string reason, Ba
       reconcile_job(route.target->name, rows ? std::optional{route.table} : std::nullopt, sweep, std::move(reason)));
 }
 
-// Marks the roots from which `hops` lead to the row. False if the row lacks a value in these columns.
+// Marks as dirty the root rows that join to `row` through `hops`. Returns false if `row` lacks a value in `places`.
 bool look_up(const Route& route, const std::vector<Hop>& hops, const Table& table, const Places& places, Row row,
              Batch& batch) {
   auto values = tuple_of(row, places);
@@ -41,7 +41,7 @@ bool look_up(const Route& route, const std::vector<Hop>& hops, const Table& tabl
 }  // namespace
 
 void TableRouter::route(const RowChange& change, Batch& batch) {
-  // Deletes go first, for a row may leave one rule and enter another under the same id.
+  // Deletes go first, because a row may leave one rule and enter another under the same id.
   for (Root& root : roots_) {
     root.affected = change.touches(root.plan->relevant());
     if (root.affected && !change.before.empty()) retire(root, change, batch);
@@ -58,7 +58,7 @@ void TableRouter::route(const RowChange& change, Batch& batch) {
   }
 }
 
-// Deletes the document of the row as it was, unless the row still makes it.
+// Deletes the old row's document, unless the new row makes a document at the same address.
 void TableRouter::retire(const Root& root, const RowChange& change, Batch& batch) {
   const RoutePlan& plan = *root.plan;
   const bool update = change.is_update();
@@ -100,7 +100,8 @@ void TableRouter::write(const Root& root, const RowChange& change, Batch& batch)
       !look_up(plan.route(), {}, *table_, plan.document().id_columns(), change.after, batch)) {
     reconcile(plan.route(), true, false, too_thin(*table_), batch);
   }
-  // If the new parent is deleted before the row is read, the document still names the old one and no cascade finds it.
+  // Recheck the old id too. If the new parent is deleted before the row is read, the document still names the old
+  // parent, and no cascade job would find it.
   if (change.is_update() && change.touches(cascading_)) recheck(plan, change.before, batch);
 }
 
@@ -110,14 +111,14 @@ void TableRouter::recheck(const RoutePlan& plan, Row row, Batch& batch) {
   batch.followups.dirty.rechecks[address.target->name].insert({std::string{address.id}, std::string{address.routing}});
 }
 
-// Marks the roots that held the row, and those that hold it now.
+// Marks as dirty the documents that embedded the old row, and those that embed the new one.
 void TableRouter::mark(const Watch& watch, const RowChange& change, const Places& other_key, Batch& batch) const {
   if (!change.touches(watch.relevant)) return;
   const auto by_outer_columns = [&](Row row) {
     if (!known(row, watch.inner)) return false;
     if (auto values = tuple_of(row, watch.inner)) {
       Lookup lookup{watch.route.target->name, watch.route.table, watch.hops};
-      // Between like columns the last hop adds nothing, and without it more changes share a query.
+      // If both sides have the same collation, the last hop can be dropped, which lets more changes share a query.
       if (!watch.mixes_collations) {
         for (const auto& [outer, inner] : watch.hops.back().on) lookup.columns.push_back(outer);
         lookup.hops.pop_back();
@@ -158,7 +159,7 @@ void TableRouter::take_cascade(const RowChange& change, const Dependant& by, con
                          .tables = change.is_update() ? std::vector{table_->name} : std::vector<TableName>{},
                          .lookup = {plan.route().target->name, table_->name, {}, names_of(*table_, by.theirs)},
                          .values = {std::move(*old_values)}});
-    // The job finds only documents that were there. Rows that gain one, or a new id, are found by their new values.
+    // The job finds only existing documents. Rows that gain a document or a new id are looked up by their new values.
     const bool may_appear = change.is_update() && (change.touches(plan.address_columns()) ||
                                                    change.touches(plan.document().object().filter_columns()));
     if (may_appear && !look_up(plan.route(), {}, *table_, by.theirs, change.after, batch)) {
@@ -167,7 +168,7 @@ void TableRouter::take_cascade(const RowChange& change, const Dependant& by, con
   }
   for (const Watch& watch : watches_) {
     const TableName& outer = watch.hops.size() > 1 ? watch.hops.end()[-2].table : watch.route.table;
-    // Along the embed's own join, the change of the outer row has marked the same roots.
+    // If the foreign key is the embed's own join, the change of the outer row has already marked the same documents.
     if (outer != by.key->parent || union_of(watch.inner, {}) != union_of(by.theirs, {})) {
       mark(watch, change, by.theirs, batch);
     }

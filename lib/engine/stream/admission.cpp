@@ -46,7 +46,7 @@ std::map<std::string, Admission::Arrival> Admission::bind(const Catalog& tables,
       }
       Arrival& arrival = arrivals[target];
       const std::string& print = arrival.fingerprints[name] = fingerprint_of(routes);
-      // If a rule fitted once, its table has changed since, and that is no mistake in the config.
+      // If the same rule fitted before, a misfit means that the table has changed, and is not a mistake in the config.
       const Binding its_binding = known && known->fingerprint == print ? Binding::lenient : binding;
       try {
         for (const Route& route : routes)
@@ -73,7 +73,8 @@ void Admission::follow(const Catalog& tables, Newcomers newcomers, Binding bindi
     admit(target, arrival, newcomers);
     if (binding == Binding::lenient) continue;
 
-    // --from is for indices that are filled already, and starting in another folder is enough to lose their state.
+    // --from is meant for indices that are filled already. A new one may be a mistake, because starting in another
+    // folder is enough to lose the state.
     if (newcomers == Newcomers::accept && indices_.has_created(target))
       log::info("{} is new, and gets only the changes after --from; `tailrace backfill` adds the older rows", target);
     const IndexState state = registry_.of(target);
@@ -87,7 +88,7 @@ void Admission::follow(const Catalog& tables, Newcomers newcomers, Binding bindi
   dismiss(tables);
 }
 
-// Each job is queued before the registry counts on it, so that no checkpoint has the one without the other.
+// Each job is queued before the registry is updated, so that no checkpoint has the update without the job.
 void Admission::admit(const std::string& target, const Arrival& arrival, Newcomers newcomers) {
   const IndexState state = registry_.of(target);
   Job backfill{.kind = Job::Kind::backfill, .target = target, .reason = "it has not been filled yet"};
@@ -100,8 +101,8 @@ void Admission::admit(const std::string& target, const Arrival& arrival, Newcome
       if (known->second.problem.empty() == arrival.unbound.contains(name))
         repairs_.queue(reconcile_job(target, name, true, fmt::format("{} is not as it was", name.text())));
     } else if (layout_.is_being_replaced(target)) {
-      // The index is on its way out, and is not worth a reconcile. But it takes live changes under the new rules, so it
-      // will need one under any rules if the reindex is given up.
+      // A reindex is replacing the index, so a reconcile is not worth it. But the index takes live changes under the
+      // new rules. If the reindex is aborted, the empty fingerprint forces a reconcile, whatever the rules are then.
       set_unconfirmed(target);
       print.clear();
     } else if (newcomers == Newcomers::fill) {
@@ -110,11 +111,11 @@ void Admission::admit(const std::string& target, const Arrival& arrival, Newcome
     }
   }
   if (!backfill.tables.empty()) {
-    // An index of ours may hold what an earlier state, or an import that was cut short, left in it.
+    // An existing index may hold documents from an earlier state or from an interrupted import.
     backfill.sweep = state.tables.empty() && indices_.has_past(target);
     if (!state.tables.empty()) backfill.reason = fmt::format("{} is new to it", backfill.tables.front().text());
   }
-  // In one step, because a job passes over a table that the registry does not have.
+  // Do both under one lock, because a job skips a table that the registry does not have yet.
   registry_.update(target, [&](IndexState& fresh) {
     if (!backfill.tables.empty()) repairs_.queue(std::move(backfill));
     for (const auto& [name, print] : fingerprints) fresh.tables[name].fingerprint = print;

@@ -6,7 +6,7 @@
 namespace tailrace {
 
 // Compares the tables that a source has with those that the indices are known to hold, and queues the jobs that close
-// the difference. It serves the feed's thread.
+// the difference. It runs on the feed's thread.
 class Admission {
  public:
   Admission(const Layout& layout, IndexRegistry& registry, IndexManager& indices, Repairs& repairs, JobQueue& jobs,
@@ -14,13 +14,13 @@ class Admission {
 
   // See Receiver::follow.
   void follow(const Catalog& tables, Receiver::Newcomers newcomers, Binding binding);
-  // Maps the fields of these plans, which share a target, before their first document. Waits while the sink is away.
+  // Maps the fields of these plans, which share a target, before their first document. Waits while the sink is down.
   void prepare(const std::vector<const RoutePlan*>& plans, Binding binding);
   // Forgets which tables the indices hold.
   void start_over();
 
-  // Whether the job has to read this table. It does not if the table has yet to get its backfill. Nor does it rewrite,
-  // by the new rules, an index that a reindex is about to replace, unless rows have gone.
+  // Whether the job has to read this table. It need not if the table has yet to get its backfill. Nor does it rewrite
+  // an index under new rules if a reindex is about to replace that index, unless rows were deleted.
   bool is_worth_doing(const Job& job, const TableName& table) const;
 
  private:

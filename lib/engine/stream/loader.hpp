@@ -6,10 +6,10 @@
 
 namespace tailrace {
 
-// Writes the rows of one table of a dump. What the rows alone cannot give is left to a reconcile.
+// Writes the rows of one table of a dump. Documents that need more than those rows are left to a reconcile.
 class Loader final : public TableLoader {
  public:
-  // That reconcile goes into `later`. Throws SetupError if a rule does not fit the table.
+  // Adds such reconciles to `later`. Throws SetupError if a rule does not fit the table.
   Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, Followups& later);
 
   const std::list<RoutePlan>& plans() const { return plans_; }

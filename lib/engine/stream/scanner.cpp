@@ -79,8 +79,9 @@ bool Scanner::write(const std::vector<const Document*>& changed, const Output::W
   sink_.wait_for_room(stop_);
   if (!output_.submit(actions, window)) return false;
 
-  // What a job wrote meanwhile may be older or newer, and another rule may want a row that this one leaves out.
-  // In an unconfirmed index it may be the rule that has changed and not the row, so that is left to the sweep.
+  // Recheck an id that a job wrote meanwhile, because that write may be older or newer than this read. Also recheck a
+  // row that this rule leaves out, because another rule may want it. In an unconfirmed index, such a row is left to the
+  // sweep, because the rule may have changed and not the row.
   const std::string& target = changed.front()->address().target->name;
   const bool may_delete = !registry_.is_unconfirmed(target);
   for (const Document* document : changed) {
@@ -109,7 +110,7 @@ void Scanner::suspect(const Subscription& subscription, bool may_have_lost_rows,
   repairs_.queue(reconcile_job(subscription.index, subscription.table, may_have_lost_rows, reason));
 }
 
-// The config asks for it, so it runs even where repairs are only reported.
+// The config asks for this reconcile, so it runs even with reconcile = "report".
 void Scanner::reconcile(const Subscription& subscription) {
   jobs_.add(reconcile_job(subscription.index, subscription.table, true, "reconcile_every has passed"));
 }

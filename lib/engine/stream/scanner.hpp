@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-// Reads and writes the rows that a polling source chooses. It has a session of its own, and serves the feed's thread.
+// Reads and writes the rows that a polling source chooses. It has its own session, and runs on the feed's thread.
 class Scanner final : public RowScanner {
  public:
   Scanner(TableReader reader, const SourceEpoch& epoch, Sink& sink, Output& output, TransactionBuffer& buffer,

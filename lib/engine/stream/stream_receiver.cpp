@@ -56,7 +56,7 @@ StreamReceiver::~StreamReceiver() = default;
 
 void StreamReceiver::set_server(const std::string& identity) { parts_.indices.set_server(identity); }
 
-// The jobs that this queues must come after the rows before it.
+// Flushes first, because the jobs that this queues must come after the earlier rows.
 void StreamReceiver::follow(const Catalog& today, Newcomers newcomers, Binding binding) {
   buffer_.flush();
   parts_.epoch.advance();
@@ -132,7 +132,7 @@ void StreamReceiver::suspect_touched(const std::string& reason) {
 std::unique_ptr<TableLoader> StreamReceiver::load(const Table& table) {
   auto loader = std::make_unique<Loader>(layout_, table, buffer_, after_loading_);
   if (loader->plans().empty()) return nullptr;
-  // Until all tables are in, the indices are at no position at all.
+  // Until all tables are loaded, no position describes the indices, so an empty one is published.
   if (!std::exchange(has_loaded_, true)) {
     admission_.start_over();
     prepared_.clear();

@@ -6,7 +6,7 @@ namespace {
 using Transaction = Receiver::Transaction;
 
 constexpr size_t kMostKeys = 10'000;
-// Some frameworks name a new one for each row. A rollback to one that was forgotten costs a reconcile.
+// Some frameworks name a new savepoint for each row. A rollback to a forgotten savepoint costs a reconcile.
 constexpr size_t kMostSavepoints = 10'000;
 
 }  // namespace
@@ -39,7 +39,7 @@ void TransactionBuffer::flush() {
 }
 
 void TransactionBuffer::begin(Transaction kind) {
-  // From here on the batch is to hold the keys of this transaction alone.
+  // The batch of a two-phase transaction must hold only its own keys, so earlier work is flushed first.
   kind_ = Transaction::ordinary;
   if (kind == Transaction::two_phase) flush();
   kind_ = kind;
@@ -59,7 +59,7 @@ bool TransactionBuffer::roll_back_to(std::string_view savepoint) {
   return found != savepoints_.end() && undo(found->second);
 }
 
-// Keys and jobs need no undoing, because the reader reads the rows as they stand.
+// Keys and jobs need no undoing, because the reader reads the current rows.
 bool TransactionBuffer::undo(const Point& point) {
   if (point.flushes != flushes_) return false;
   batch_.actions.truncate(point.actions);

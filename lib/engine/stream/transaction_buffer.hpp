@@ -8,10 +8,11 @@
 
 namespace tailrace {
 
-// Gathers what comes of a source's changes, and hands it on to the sink and the reader. It serves the feed's thread.
+// Collects the actions, keys and jobs that changes produce, and passes them to the sink and the reader. It runs on the
+// feed's thread.
 //
 // The actions of a transaction wait here for its commit, so that a rollback can drop them. A transaction that is too
-// large for that is handed on as it comes, and then a rollback cannot be undone here.
+// large for that is passed on as it arrives, and its rollback then needs a reconcile.
 class TransactionBuffer {
  public:
   TransactionBuffer(Sink& sink, Output& output, DirtyQueue& dirty, Repairs& repairs, const IndexRegistry& registry,
@@ -24,7 +25,7 @@ class TransactionBuffer {
     if (batch_.actions.size_bytes() > kMostBytes || (++rows_ % kRowsBetweenCounts == 0 && has_too_many_keys())) spill();
   }
   bool is_full() const { return batch_.actions.size_bytes() > kGatheredBytes; }
-  // Hands on all that has gathered, unless it belongs to a two-phase transaction. Waits while the others are behind.
+  // Passes on the batch, unless it belongs to a two-phase transaction. Waits while the sink or the dirty queue is full.
   void flush();
 
   void begin(Receiver::Transaction kind);

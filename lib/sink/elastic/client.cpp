@@ -84,7 +84,7 @@ SinkClient::Product SinkClient::identify(const std::stop_token& stop) {
     throw SetupError{fmt::format("{} refuses {} (HTTP 401)", config_.nodes.front(), who),
                      "correct user and password, or api_key, under [sink]"};
   }
-  // Amazon's serverless collections have no root, and a narrow role may not read it.
+  // Amazon's serverless collections do not serve "/", and a role with few privileges may not be allowed to read it.
   if (!config_.aws_region.empty() && response.status == 404) return {SinkFlavour::opensearch_knn, "OpenSearch"};
   if (response.status == 403) return {};
   throw_if_outage(response);

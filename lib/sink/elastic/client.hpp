@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-// Blocking calls to the sink, other than bulk requests. One thread at a time.
+// Makes blocking calls to the sink, other than bulk requests. Only one thread at a time may use it.
 class SinkClient final : public JsonClient {
  public:
   struct Product {
@@ -16,12 +16,13 @@ class SinkClient final : public JsonClient {
 
   explicit SinkClient(const SinkConfig& config) : config_{config}, pool_{config, 1} {}
 
-  // The first contact. Here refused credentials or certificates are a SetupError.
+  // Call it first. Unlike the other calls, it throws SetupError if credentials or certificates are refused.
   Product identify(const std::stop_token& stop);
   void log_in(const std::stop_token& stop) override { identify(stop); }
 
   Answer ask(const char* method, const std::string& path, std::string_view body, const std::stop_token& stop) override;
-  // Like ask(), for what a role that is enough for syncing may be denied: status 403 is an answer, and no Outage.
+  // Like ask(), but returns status 403 as an answer, not an Outage. It is for requests that a minimal role may lack the
+  // privilege for.
   Answer ask_if_allowed(const char* method, const std::string& path, std::string_view body,
                         const std::stop_token& stop);
   // Like ask(), but leaves the body unparsed.

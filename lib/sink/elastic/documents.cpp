@@ -85,7 +85,7 @@ std::vector<StoredDocument> ElasticIndices::get(const std::string& index, const 
     json::append_string(ref.routing, body);
   }
   body.append("}]}");
-  // Without its source, a document comes with its routing only if that is asked for.
+  // Without its source, a document includes its routing only if the request asks for it.
   const auto* request = content == Content::whole ? "/_mget" : "/_mget?_source=false&stored_fields=_routing";
   auto response = client_.call("POST", path_of(index, request), body.view(), stop);
   auto reply = read_reply(response, index);

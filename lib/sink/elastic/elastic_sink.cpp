@@ -8,7 +8,7 @@ namespace {
 
 const std::string kSubject = "sink";
 
-// While a backlog keeps replacing the actions that wait, sending them would be work for nothing.
+// While most new actions replace waiting ones, requests are delayed, because they would soon be overwritten anyway.
 constexpr uint64_t kHotActions = 200;
 constexpr auto kHotFor = 20ms;
 constexpr auto kLongestHold = 1s;
@@ -38,7 +38,7 @@ ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stor
 
       path_{fmt::format("/_bulk?require_alias=true&filter_path={}&timeout={}ms", percent_encode(bulk::kReplyFilter),
                         shard_wait(config).count())},
-      // For each lane a request in flight and one gathering, and as much again as two of them.
+      // Room for two requests per lane, one in flight and one being collected, and for two more.
       capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
       pool_{config, config.concurrency},
       requests_(config.concurrency),
@@ -65,7 +65,7 @@ void ElasticSink::run(const std::stop_token& stop) {
   }
 }
 
-// Starts a request on each lane that can take one, and returns how long there will be nothing more to start.
+// Starts a request on each lane that can take one. Returns how long the caller may wait before it calls again.
 Clock::duration ElasticSink::dispatch() {
   Clock::duration idle = 1s;
   if (!hooks_.may_send()) return idle;
@@ -104,7 +104,7 @@ void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
   const auto returning = has_waited ? Lanes::Returning::always : Lanes::Returning::if_all_failed;
   auto settlement = lanes_.settle(lane, reply, since_1970<std::chrono::seconds>(),
                                   hooks_.take_back ? returning : Lanes::Returning::never);
-  // Under the lock, so that no checkpoint counts them as delivered before it can see them in a backlog.
+  // Do this under the lock, so that no checkpoint counts the actions as delivered before they are in a backlog.
   for (Returned& returned : settlement.returned) hooks_.take_back(std::move(returned));
   lock.unlock();
   room_.notify_all();
@@ -113,7 +113,7 @@ void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
   request.body.clear();
   if (settlement.progressed) request.backoff.reset();
   if (!settlement.trouble.empty()) request.not_before = Clock::now() + request.backoff.next();
-  // A request that only lost some of its items is the sink's way to slow us down, and no outage.
+  // If only some items failed, the sink is asking us to slow down, which is not an outage.
   request.troubled = !settlement.trouble.empty() && !settlement.progressed;
   if (request.troubled) {
     health_.fail(kSubject, settlement.trouble);

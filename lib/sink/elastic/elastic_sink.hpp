@@ -9,7 +9,7 @@
 
 namespace tailrace {
 
-// Elasticsearch or OpenSearch. It drives the lanes, and adds what they leave out: a lock, connections and pauses.
+// The sink for Elasticsearch and OpenSearch. It drives Lanes, and adds the lock, the connections and the pauses.
 class ElasticSink final : public Sink {
  public:
   // The last two arguments are those that the checkpoint holds.

@@ -131,7 +131,7 @@ class Pool::Connection {
     return count;
   }
 
-  // The time-out is on silence and not on the whole request, which may be large and the link slow.
+  // The time-out limits silence, not the whole request, because a large request on a slow link may take long.
   static int on_progress(void* pointer, curl_off_t, curl_off_t received, curl_off_t, curl_off_t sent) {
     Connection& self = *static_cast<Connection*>(pointer);
     if (std::exchange(self.moved_bytes_, received + sent) != received + sent) self.last_movement_ = Clock::now();

@@ -13,7 +13,7 @@ namespace tailrace::http {
 struct Request {
   const char* method = "GET";
   std::string path;       // With its query, and escaped.
-  std::string_view body;  // It must last until the response is there.
+  std::string_view body;  // It must stay valid until the response arrives.
   const char* content_type = "application/json";
 };
 
@@ -21,7 +21,7 @@ struct Response {
   enum class Failure { none, network, silence, certificate };
 
   long status = 0;
-  std::string body;  // Or what went wrong, with the node's address.
+  std::string body;  // After a failure, the error and the node's address.
   Failure failure = Failure::none;
 };
 

@@ -27,8 +27,8 @@ object remove_index(const std::string& index) { return {{"remove_index", object{
 
 object write_alias() { return {{"is_write_index", true}}; }
 
-// Nobody is to search a generation while it fills. The index itself remembers what promote() has to restore, so a
-// crash loses nothing.
+// Turns off a generation's refreshes and aliases, because nobody should search it while it fills. What promote() has to
+// restore is kept in the index's _meta, so a crash loses nothing.
 void hide_until_promoted(object& body) {
   object& settings = member_object(body, "settings");
   object& meta = member_object(member_object(member_object(body, "mappings"), "_meta"), "tailrace");
@@ -36,7 +36,7 @@ void hide_until_promoted(object& body) {
   meta["aliases"] = std::exchange(member_object(body, "aliases"), {});
 }
 
-// The other refusals with status 400 depend on the cluster's state, and may pass.
+// Whether the body itself is at fault. The exceptions depend on the cluster's state, and may be temporary.
 bool refuses_body(const JsonClient::Answer& answer) {
   const auto type = answer.error_type();
   return answer.status == 400 && type != "resource_already_exists_exception" &&
@@ -105,13 +105,14 @@ std::optional<std::string> ElasticIndices::extend_mapping(const IndexInfo& index
   return std::nullopt;
 }
 
-// Release 0.1 set this during one-shot commands, in a spelling that no person would use, and a crash left it there.
+// Release 0.1 set search.idle.after during one-shot commands, and a crash could leave it set. It wrote "0micros", which
+// no person would, so a user's own setting is left alone.
 void ElasticIndices::clean_up(const IndexInfo& index, const std::stop_token& stop) try {
   if (text_at(index.settings, "/index/search/idle/after") != "0micros") return;
   client_.ask("PUT", path_of(index.concrete, "/_settings"), R"({"search.idle.after":null})", stop)
       .expect_success("reset search.idle.after on " + index.concrete);
 } catch (const Outage& outage) {
-  // It only delays searches, and the next look at the index tries again.
+  // The setting only delays searches, and the next check of the index tries again.
   log::debug("{}", outage.what());
 }
 

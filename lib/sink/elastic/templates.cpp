@@ -1,5 +1,5 @@
-// The cluster puts templates beneath the body that creates an index, where our generated mapping would override them.
-// So we ask what they give, and lay it over that mapping ourselves.
+// The body that creates an index takes priority over templates, so our generated mapping would override them. To
+// prevent that, we ask what the templates give, and merge it over that mapping ourselves.
 #include <fnmatch.h>
 
 #include <map>
@@ -45,7 +45,7 @@ boost::json::object ElasticIndices::template_for(const std::string& alias, const
     }
     return answer.status == 200 ? std::move(answer.body) : boost::json::value{};
   };
-  // People write templates for the concrete name, and for the name that they know.
+  // A template may be written for the concrete name or for the alias.
   const std::array names{generation_name(alias, 1), alias};
   for (const std::string& name : names) {
     const auto simulated = ask("POST", "/_index_template/_simulate_index" + path_of(name));

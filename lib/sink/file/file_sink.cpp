@@ -10,11 +10,11 @@
 namespace tailrace {
 namespace {
 
-// A crash can leave half an action at the end. The replay brings it again, and must not be glued to the torn half.
+// A crash can leave half an action at the end of the file. The replay writes the action again, so the half is removed.
 void drop_torn_action(const std::filesystem::path& path) {
   std::ifstream in{path, std::ios::binary};
   auto end = static_cast<std::streamoff>(std::filesystem::file_size(path));
-  // The place just after the last newline before `limit`.
+  // Returns the offset just after the last newline before `limit`.
   const auto line_start = [&](std::streamoff limit) {
     std::string block;
     while (limit > 0) {

@@ -20,7 +20,7 @@ class Importer final : public Handler {
 
   bool wants(const TableName& name) override {
     seen_.insert(name);
-    // As on a live server. Their tables hold password hashes, and a pattern is not meant for them.
+    // Skip the system databases, as on a live server. They hold password hashes, and no pattern is meant to match them.
     const bool is_servers_own = name.database == "mysql" || name.database == "sys";
     return !is_servers_own && !receiver_.needs().rules_for(name).empty();
   }
@@ -105,8 +105,8 @@ class Importer final : public Handler {
 
   std::set<TableName> seen_;
   Catalog tables_;
-  std::set<TableName> loaded_;  // Those that a rule takes.
-  std::set<TableName> filled_;  // Those of which the dump has rows.
+  std::set<TableName> loaded_;  // The tables that a rule takes.
+  std::set<TableName> filled_;  // The tables that have rows in the dump.
   std::set<TableName> with_timestamps_;
   const Table* current_ = nullptr;
   const Table* last_filled_ = nullptr;

@@ -5,8 +5,8 @@
 
 namespace tailrace::dump {
 
-// A feed of the rows in a dump file, which ends at the dump's own position. What a dump cannot give, it leaves as
-// jobs for the next `sync`. Without `force` it refuses a state that has a position.
+// Opens a feed of the rows in a dump file, which ends at the dump's own position. Whatever the dump lacks is left as
+// jobs for the next `sync`. Without `force`, it refuses a state that already has a position.
 std::unique_ptr<Feed> open_import(const Config& config, const std::string& path, bool force);
 
 }  // namespace tailrace::dump

@@ -42,14 +42,14 @@ constexpr auto kUnreadable = std::to_array<Unreadable>({
 });
 
 bool is_zstd(std::string_view start) {
-  // pzstd begins with a skippable frame, which has one of sixteen numbers.
+  // pzstd begins with a skippable frame, which has one of sixteen magic numbers.
   const bool skippable = start.size() >= 4 && (start[0] & 0xf0) == 0x50 && start.substr(1, 3) == "\x2a\x4d\x18"sv;
   return skippable || start.starts_with("\x28\xb5\x2f\xfd");
 }
 
 }  // namespace
 
-// The stored bytes, with those that were read ahead.
+// Reads the stored bytes, with a buffer for looking ahead.
 class Input::File {
  public:
   explicit File(const std::string& path)
@@ -65,7 +65,7 @@ class Input::File {
 
   const std::string& name() const { return name_; }
 
-  // At least that many bytes, unless the file ends first.
+  // Returns at least that many bytes without consuming them, or fewer if the file ends first.
   std::string_view peek(size_t bytes = 1) {
     if (ahead_.size() >= bytes) return ahead_;
     size_t size = ahead_.size();

@@ -8,17 +8,17 @@
 
 namespace tailrace::dump {
 
-// The bytes of a dump file, unpacked where its first bytes say gzip or zstd. Every fault is a SetupError.
+// Reads a dump file, and decompresses it if its first bytes show gzip or zstd. Every fault is a SetupError.
 class Input {
  public:
   // "-" is standard input.
   explicit Input(const std::string& path);
   ~Input();
 
-  // Fills the front of `out` and says how far; 0 is the end.
+  // Reads into the front of `out`, and returns the number of bytes. It returns 0 at the end.
   size_t read(std::span<char> out);
 
-  // Both count the file as it is stored. A pipe has no total.
+  // Both count the stored, possibly compressed, bytes. A pipe has no total.
   uint64_t bytes_read() const;
   std::optional<uint64_t> total_bytes() const;
 

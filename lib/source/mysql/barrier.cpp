@@ -17,7 +17,7 @@ constexpr auto kLongestWait = 20s;
 // A transaction that takes longer than this to finish is more likely open than committing.
 constexpr auto kLongestUsualCommit = 1s;
 
-// Statements in any state that a commit can be in. All of these states are short.
+// Lists the statements that are in any state that a commit can be in. All of these states are short.
 constexpr auto kCommittingThreads =
     "SELECT CONCAT(t.thread_id, '.', COALESCE(MAX(s.event_id), 0)) FROM performance_schema.threads t "
     "LEFT JOIN performance_schema.events_statements_current s ON s.thread_id = t.thread_id "
@@ -38,7 +38,7 @@ void wait_for(const std::function<bool()>& visible, const std::stop_token& stop)
       stop);
 }
 
-// They come as uuid:1#thread:2#thread,uuid:tag:1#thread.
+// The variable has the form uuid:1#thread:2#thread,uuid:tag:1#thread.
 std::set<std::string> owned_gtids(Session& session) {
   std::set<std::string> gtids;
   std::istringstream entries{session.variable("gtid_owned")};
@@ -66,7 +66,7 @@ std::set<std::string> prepared_xids(Session& session) {
 }
 
 bool can_list_committing_threads(Session& session) try {
-  // It may be off, or closed to this user.
+  // performance_schema may be turned off, or this user may have no access to it.
   if (session
           .query("SELECT 1 FROM information_schema.tables WHERE table_schema = 'performance_schema' AND "
                  "table_name = 'threads'")
@@ -89,7 +89,7 @@ struct CommitSearch final : binlog::Handler {
   explicit CommitSearch(const std::set<std::string>& names) : open{names} {}
 
   void begin(const binlog::Group& group) override {
-    logged.erase(group.xid);  // A new transaction has taken the xid of one that is over.
+    logged.erase(group.xid);  // A new transaction has reused the xid of a finished one.
     if (!group.gtid) return;
     GtidSet one;
     one.add(*group.gtid);
@@ -112,7 +112,7 @@ Barrier::Way Barrier::choose() {
   if (session_.mariadb()) return Way::snapshot_position;
   if (session_.variable("gtid_mode") == "ON") return Way::owned_gtids;
   if (can_list_committing_threads(session_)) return Way::committing_threads;
-  // A read that waits for a lock holds others meanwhile, so it had better give up and try again.
+  // A read that waits for one lock still holds its other locks, so it should give up soon and try again.
   session_.query("SET innodb_lock_wait_timeout = 1");
   static std::once_flag said;
   std::call_once(said, [&] {
@@ -132,7 +132,7 @@ void Barrier::pass() {
   }
 }
 
-// Every commit that is logged and not yet visible is among these.
+// The result includes every commit that is logged but not yet visible.
 Barrier::Names Barrier::unfinished() {
   // An XA COMMIT moves the snapshot position before it is visible, but stays listed as prepared until it is.
   if (way_ == Way::snapshot_position) return prepared_xids(session_);
@@ -165,8 +165,8 @@ void Barrier::await_finished(Names awaited) {
       stop_);
 }
 
-// A prepared transaction, or one that set gtid_next, may stay open for hours. So of those that do not finish soon,
-// this waits only for the ones whose commit is in the binlog.
+// A prepared transaction, or one that set gtid_next, may stay open for hours. So if a transaction does not finish soon,
+// this keeps waiting only if its commit is in the binlog.
 void Barrier::await_logged() {
   Names open = unfinished();
   if (open.empty() || session_.binlog_status().empty()) return idle_.clear();
@@ -190,8 +190,8 @@ Barrier::Names Barrier::logged_among(const Names& open, const Position& end) {
   if (way_ == Way::owned_gtids && !std::ranges::includes(idle_, open)) {
     start = {.after = Log{session_}.executed()};
   } else if (idle_.empty() || idle_until_ == end) {
-    // MariaDB cannot be asked for what is logged and not executed. But past the snapshot position an XA COMMIT waits
-    // for nothing, so one that has outlasted a usual commit was not logged.
+    // MariaDB cannot be asked which transactions are logged but not executed. However, once the snapshot position has
+    // passed an XA COMMIT, nothing delays it. So one that has taken longer than a usual commit was not logged.
     return {};
   }
   CommitSearch search{open};

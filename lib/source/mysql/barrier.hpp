@@ -1,5 +1,5 @@
-// The server sends a commit to its replicas before it lets queries see it. The end of the binlog does not tell when
-// they do, as it moves early too. These are the ways that do tell, with no more than our three grants.
+// The server sends a commit to its replicas before queries can see it. The end of the binlog also moves early, so it
+// does not tell when a commit is visible. A Barrier uses the signs that do tell, and needs no extra grant.
 #pragma once
 
 #include <set>
@@ -19,12 +19,12 @@ class Barrier {
 
   // Waits until queries see every commit that is in the binlog by now.
   void pass();
-  // Where there is no way, each read has to wait for the commits that hold its rows.
+  // True if the server offers no such sign. Each read must then lock its rows, and so waits for their commits.
   bool needs_locking_reads() const { return way_ == Way::locking_reads; }
 
  private:
   enum class Way { snapshot_position, owned_gtids, committing_threads, locking_reads };
-  // Transactions, each by its GTID, its xid or its statement.
+  // Transactions, each named by its GTID, its xid or its statement.
   using Names = std::set<std::string>;
 
   Way choose();
@@ -37,7 +37,7 @@ class Barrier {
   Session& session_;
   const std::stop_token stop_;
   const Way way_;
-  Names idle_;  // Open for long, with no commit in the binlog before `idle_until_`.
+  Names idle_;  // Long-open transactions that have no commit in the binlog before `idle_until_`.
   binlog::Position idle_until_;
 };
 

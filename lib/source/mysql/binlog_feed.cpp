@@ -8,7 +8,7 @@
 namespace tailrace::mysql {
 namespace {
 
-// After this many failures to read on from one place, the log is taken to be damaged there.
+// After this many failures to read past one position, the log is taken to be damaged there.
 constexpr int kMostFailedReads = 4;
 
 std::chrono::microseconds clock_offset(Session& session) {
@@ -22,7 +22,7 @@ std::optional<LogPosition> log_position(const Receiver& receiver) {
   return receiver.position().as<StreamPosition>().log;
 }
 
-// A dump may have brought a table under a name that the server does not list.
+// It includes the followed tables, because a dump may have brought one under a name that the server does not list.
 std::set<TableName> tables_to_log(Receiver& receiver, const Catalog& today) {
   std::set<TableName> names;
   for (const auto& [name, table] : today) names.insert(name);
@@ -99,7 +99,7 @@ class BinlogFeed final : public Feed {
     receiver.read_only_from(session->identity());
     auto state = receiver.position().as<StreamPosition>();
     const Start start = choose_start(*session, receiver, state.log, stop);
-    // So that a backfill, and the GTIDs below, have all that lies before the start.
+    // A backfill, and the GTID set that is read below, must include everything before the start.
     session->await_commits();
     const auto executed = start.gtids ? std::nullopt : log.executed();
     const Position anchor = log.end();
@@ -129,7 +129,7 @@ class BinlogFeed final : public Feed {
     });
     replica.set_clock_offset(clock_offset(*session));
     if (until_) replica.stop_at(resolve_until(log, server));
-    // A dry run must not push a running service off its connection.
+    // A dry run uses its own server id, or the server would disconnect a running service.
     const uint32_t id = dry_run_ ? random_server_id() : source_.server_id.value_or(receiver.state_id());
     EventStream stream{session->server(), start.dump, id, replica, stop};
     session.reset();
@@ -169,12 +169,12 @@ class BinlogFeed final : public Feed {
   const SourceConfig& source_;
   Health& health_;
   const bool dry_run_;
-  std::optional<Place> from_;  // Until it has become the checkpoint's position.
+  std::optional<Place> from_;  // Cleared once it has been published as the position.
   std::optional<Place> until_;
   std::optional<std::pair<std::string, Position>> end_;  // A server, and where `--until end` is on it.
   bool opened_ = false;
   std::optional<LogPosition> failed_at_;
-  // After this position came part of a transaction, which another server may never have had.
+  // Part of a transaction after this position was sent on, and another server may never have had that transaction.
   std::optional<LogPosition> sent_beyond_;
   int failed_reads_ = 0;
   std::string failure_;
@@ -182,7 +182,7 @@ class BinlogFeed final : public Feed {
   std::mutex mutex_;
   std::string server_;
   Position published_;
-  unsigned breaks_ = 0;  // Times that the stream went on in another log.
+  unsigned breaks_ = 0;  // How often the stream has jumped, after a gap or to another server.
   bool finished_ = false;
 };
 

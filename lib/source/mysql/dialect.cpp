@@ -14,18 +14,18 @@
 namespace tailrace::mysql {
 namespace {
 
-// Each of their values comes back the same from UTF-8.
+// Every value in these character sets survives a round trip through UTF-8.
 constexpr std::array kLosslessCharsets{"utf8mb4", "utf8mb3", "utf8",   "ucs2",  "utf16",
                                        "utf16le", "utf32",   "latin1", "binary"};
-// So do theirs, but for the codes that Unicode lacks, which are read as ? or U+FFFD.
+// Values in these do too, except for codes that Unicode lacks, which are read as ? or U+FFFD.
 constexpr std::array kOneToOneCharsets{"ascii",   "big5",   "cp1250", "cp1251", "cp1256",   "cp1257", "cp850",
                                        "cp852",   "cp866",  "dec8",   "euckr",  "gb18030",  "gb2312", "gbk",
                                        "geostd8", "greek",  "hebrew", "hp8",    "keybcs2",  "koi8r",  "koi8u",
                                        "latin2",  "latin5", "latin7", "macce",  "macroman", "swe7",   "tis620"};
-// Every character set has one code for each of these.
+// Every character set has exactly one code for each of these.
 constexpr std::string_view kPortableCharacters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_ ";
 
-// The most numbers of an ENUM or SET that are listed in place of a range.
+// For an ENUM or SET with at most this many values, a range is written as an IN list of their numbers.
 constexpr uint64_t kMostListedNumbers = 1024;
 
 bool consists_of(std::string_view text, std::string_view characters) {
@@ -34,7 +34,7 @@ bool consists_of(std::string_view text, std::string_view characters) {
 
 bool has_labels(const Column& column) { return column.type == Type::enumeration || column.type == Type::set; }
 
-// The collation decides, since a query's column has the character set that it is sent in.
+// The collation is tried first, because a query's column reports the character set of the connection.
 std::string stored_charset(const Column& column) {
   if (!column.collation.empty()) return column.collation.substr(0, column.collation.find('_'));
   return column.charset.empty() ? "utf8mb4" : column.charset;
@@ -64,7 +64,7 @@ std::optional<std::string> text_constant(const Column& column, std::string_view 
   if (!json::is_utf8(text)) return std::nullopt;
   const std::string charset = stored_charset(column);
   if (charset == "utf8mb4") return sql::text_literal(text) + collate_clause(column);
-  // Left to the server, text that the character set lacks would be an error.
+  // An implicit conversion would be an error for text that the character set cannot hold.
   return fmt::format("CONVERT({} USING {}){}", sql::text_literal(text), sql::quote_name(charset),
                      collate_clause(column));
 }
@@ -78,14 +78,14 @@ SortKey by_number(const Column& column, const std::string& reference) {
             uint64_t value = 0;
             if (std::from_chars(selected.begin(), selected.end(), value).ec != std::errc{}) return std::nullopt;
             if (count > kMostListedNumbers || value >= count) return fmt::format("{} {} {}", number, relation, value);
-            // An index serves these types only for equality.
+            // The server uses an index on these types only for equality.
             std::vector<uint64_t> listed(relation == '<' ? value : relation == '=' ? 1 : count - value - 1);
             std::iota(listed.begin(), listed.end(), relation == '<' ? 0 : relation == '=' ? value : value + 1);
             return listed.empty() ? "1 = 0" : fmt::format("{} IN ({})", reference, fmt::join(listed, ","));
           }};
 }
 
-// The cursor keeps the stored bytes, which UTF-8 might not give back.
+// The cursor keeps the stored bytes, because they might not survive a round trip through UTF-8.
 SortKey by_stored_bytes(const Column& column, const std::string& reference) {
   return {reference, fmt::format("HEX({})", reference),
           [=](char relation, std::string_view selected) -> std::optional<std::string> {
@@ -95,7 +95,7 @@ SortKey by_stored_bytes(const Column& column, const std::string& reference) {
           }};
 }
 
-// Any order serves paging, if no two values tie in it. This one needs no collation, and costs a scan for each page.
+// Paging works with any order that has no ties. This one needs no collation, but costs a scan for each page.
 SortKey by_digest(const std::string& reference) {
   const auto digest = fmt::format("SHA2({}, 256)", reference);
   return {digest, digest, [=](char relation, std::string_view selected) -> std::optional<std::string> {
@@ -111,7 +111,7 @@ std::string Session::quote(std::string_view name) const { return sql::quote_name
 std::string Session::relation(const TableName& name) const { return sql::quote(name); }
 
 std::string Session::selection(const Column& column, const std::string& reference) const {
-  // As it is, a FLOAT prints six digits, and a DOUBLE(m,d) only d decimals.
+  // Without the multiplication, a FLOAT prints only six digits, and a DOUBLE(m,d) only d decimals.
   return column.type == Type::float32 || column.type == Type::float64 ? reference + " * 1e0" : reference;
 }
 
@@ -154,7 +154,7 @@ std::optional<Equality> Session::same_spelling(const Column& column, const std::
 std::optional<SortKey> Session::sort_key(const Column& column, const std::string& reference, bool is_prefix) const {
   if (has_labels(column)) return by_number(column, reference);
   if (column.type != Type::text && column.type != Type::binary) return std::nullopt;
-  // A range over a prefix loses rows under some collations, and a sort reads only the start of a long value.
+  // A range over a prefix index loses rows under some collations, and a sort reads only the start of a long value.
   const bool is_whole = !is_prefix && (column.sql_type.ends_with("char") || column.sql_type.ends_with("binary"));
   // Under its NO PAD collations, MariaDB pads values in a sort or an index, but not in a comparison.
   const bool sorts_as_it_compares = column.collation.find("_nopad_") == std::string::npos;

@@ -32,7 +32,7 @@ class ServerError : public std::runtime_error {
   uint16_t code;
 };
 
-// Whether an error of the server says that it is busy or going away.
+// Whether a server error is temporary, for example because the server is busy or shutting down.
 bool is_passing(uint16_t error_code);
 
 // The server was silent for longer than the connection allows.

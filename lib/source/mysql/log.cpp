@@ -18,7 +18,7 @@ bool is_replica(Session& session) try {
   return !session.query(session.mariadb() || session.version() < 80022 ? "SHOW SLAVE STATUS" : "SHOW REPLICA STATUS")
               .empty();
 } catch (const SetupError&) {
-  // MariaDB wants a further grant for that, but shows anyone what it has replicated.
+  // MariaDB needs another grant for that statement, but shows any user what it has replicated.
   return !session.variable("gtid_slave_pos").empty();
 }
 
@@ -38,14 +38,14 @@ EventStream::EventStream(const Server& server, const DumpStart& start, std::opti
   Connection& connection = events_.connection();
   try {
     server.confirm(connection);
-    // A stall on the sink stops our reading, which the server should sit out.
+    // A stalled sink stops our reading, so net_write_timeout is raised to make the server wait.
     connection.query(
         "SET @master_binlog_checksum = 'NONE', @master_heartbeat_period = 2000000000, "
         "@mariadb_slave_capability = 4, net_write_timeout = 3600");
     if (server_id) connection.register_replica(*server_id);
     const uint32_t id = server_id.value_or(0);
     if (!start.after) {
-      // The request has 32 bits for the offset. Beyond those the file is read from its start.
+      // The request has 32 bits for the offset. For a larger offset, the file is read from its start.
       const uint64_t offset = start.position.offset;
       connection.dump(id, start.position.file, offset > UINT32_MAX ? kFirstEvent : static_cast<uint32_t>(offset),
                       id != 0);
@@ -109,7 +109,7 @@ std::vector<SetupError> Log::filtered_databases(const std::set<TableName>& table
   const std::string letter_case = session_.variable("lower_case_table_names");
   for (const TableName& name : tables) {
     databases.insert(name.database);
-    // Queries find such a table, but the binlog does not name it so.
+    // Queries find a table that is named in another letter case, but its binlog events would not match that name.
     const TableName lower = letter_case != "0" ? session_.in_lower_case(name) : name;
     if (lower == name) continue;
     gaps.emplace_back(

@@ -11,7 +11,7 @@ namespace tailrace::mysql {
 using binlog::GtidSet;
 using binlog::Position;
 
-// Where a dump begins: after these transactions where they are given, else at the position.
+// Where a binlog stream begins: after the transactions in `after` if that is set, and otherwise at `position`.
 struct DumpStart {
   Position position;
   std::optional<GtidSet> after;
@@ -26,11 +26,11 @@ class LogMissing : public Outage {
 // A connection that the server sends its binlog on.
 class EventStream {
  public:
-  // With a `server_id` it registers as a replica and waits for more; with none it ends at the end of the log.
+  // With a `server_id`, it registers as a replica and waits for new events. Without one, it ends at the end of the log.
   EventStream(const Server& server, const DumpStart& start, std::optional<uint32_t> server_id, binlog::Handler& handler,
               const std::stop_token& stop);
 
-  // Passes the next event to the handler. False at the end.
+  // Passes the next event to the handler. Returns false at the end.
   bool advance();
   bool would_wait() { return !events_.event_buffered(); }
   const binlog::Decoder& decoder() const { return decoder_; }
@@ -43,25 +43,27 @@ class EventStream {
   binlog::Decoder decoder_;
 };
 
-// What a server says of its binlog.
+// Asks a server about its binlog.
 class Log {
  public:
   explicit Log(Session& session) : session_{session} {}
 
-  // A sentence and a remedy for each setting that stands in the way.
+  // Returns an error for each setting that makes the binlog unusable.
   std::vector<SetupError> problems();
-  // The same for settings that keep changes to these tables out of the log, which would look like a quiet source.
+  // Returns an error for each setting that keeps these tables out of the log, which would look like an idle source.
   std::vector<SetupError> filtered_databases(const std::set<TableName>& tables);
-  // The same for settings under which some changes may go unlogged, depending on how they are made.
+  // Returns a warning for each setting under which some changes may go unlogged, depending on how they are made.
   std::vector<SetupError> warnings();
-  // Not certain to matter: the tables may be written here, or the server promoted long ago.
+  // Warns if the server is a replica that does not log what it replicates. That may be harmless: the tables may be
+  // written here, or the server may have been promoted long ago.
   std::optional<SetupError> unlogged_replication();
-  // Tells whose files and offsets a checkpoint holds. Unlike Session::identity(), it outlasts a move to another host.
+  // Identifies the server whose files and offsets a checkpoint holds. Unlike Session::identity(), it stays the same
+  // after a move to another host.
   std::string identity();
   Position end();
   // Each file with its size, oldest first.
   std::vector<Position> files();
-  // Nothing where the server's transactions have no GTIDs.
+  // Returns nothing if the server's transactions have no GTIDs.
   std::optional<GtidSet> executed();
 
  private:

@@ -11,11 +11,11 @@ namespace tailrace::mysql {
 
 // A transaction boundary in a binlog.
 struct LogPosition {
-  std::string server;  // Whose file and offset these are. Empty if they come from a dump.
+  std::string server;  // The server that the file and offset belong to. Empty if they come from a dump.
   std::string file;
   uint64_t offset = 0;
   uint32_t file_created = 0;         // Tells a file from a later one of the same name. Zero if unknown.
-  std::optional<std::string> gtids;  // The exact set before this place, if it is known.
+  std::optional<std::string> gtids;  // The exact GTID set before this position, if it is known.
 
   std::string text() const { return fmt::format("{}:{}", file, offset); }
   bool operator==(const LogPosition&) const = default;
@@ -32,7 +32,7 @@ void each_member(LogPosition& position, auto&& visit) {
 // The SourcePosition of a binlog and of a dump.
 struct StreamPosition {
   std::optional<LogPosition> log;
-  std::shared_ptr<const Catalog> schemas = std::make_shared<Catalog>();  // The tables as they are at that place.
+  std::shared_ptr<const Catalog> schemas = std::make_shared<Catalog>();  // The definitions at that position.
 
   bool operator==(const StreamPosition&) const = default;
 };

@@ -11,7 +11,7 @@ using binlog::RowsEvent;
 // While events keep coming, a position is published this often.
 constexpr auto kGatheredTime = 20ms;
 constexpr auto kCheckIdlenessEvery = 10s;
-// A server may have any number of tables that do not matter.
+// Bounds mapped_, because a server may have any number of tables that do not matter.
 constexpr size_t kMostMapped = 100'000;
 
 }  // namespace
@@ -99,12 +99,12 @@ bool Replica::has_reached_end() const {
 }
 
 void Replica::begin(const binlog::Group& group) {
-  // Not before, as a server sends the first events of a file even if it cannot read on.
+  // Wait for the second transaction, because a server sends the first events of a file even if it cannot read further.
   if (++groups_ == 2) health_.clear(kSourceSubject);
   caught_up_ = false;
   if (const auto* time = until_ ? std::get_if<Place::Time>(&until_->where) : nullptr)
     finished_ = commit_time(group) > *time;
-  // A start past 4 GiB, or an offset that was saved while a dump by GTID was still skipping, brings some again.
+  // Some transactions come twice: after a start past 4 GiB, or at an offset saved while a start by GTID was skipping.
   skipping_ = finished_ || (group.start.file == start_.file && group.start.offset < start_.offset) ||
               (gtids_ && group.gtid && gtids_->holds(*group.gtid));
   receiver_.begin(group.xid.empty() ? Receiver::Transaction::ordinary : Receiver::Transaction::two_phase);
@@ -134,7 +134,7 @@ void Replica::rows(void* handle, const RowsEvent& event) {
   Mapped& table = *static_cast<Mapped*>(handle);
   if (!std::exchange(change_noted_, true)) receiver_.note_commit_time(commit_time(decoder_->group()) + clock_offset_);
   if (table.version != schemas_.version()) {
-    // Another table of this statement made us look at the source again.
+    // Another table of this statement caused the definitions to be read again.
     return receiver_.suspect(table.name, Receiver::Suspicion::rows_and_cascades,
                              "its rows came while definitions changed");
   }

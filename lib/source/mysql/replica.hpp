@@ -12,29 +12,30 @@ namespace tailrace::mysql {
 // Decodes the transactions of one binlog connection, and hands them to the receiver.
 class Replica final : public binlog::Handler {
  public:
-  // `state` is that at the start, and `server` the identity of the one that sends.
+  // `state` is the position at the start. `server` is the identity of the server that sends the events.
   Replica(Receiver& receiver, Health& health, SchemaHistory& schemas, StreamPosition state, std::string server,
           const Start& start, const std::stop_token& stop);
 
-  // Where the GTIDs before the start are not known: `executed` holds at least those, and at most all before `at`.
+  // For a start whose GTID set is not known. `executed` must hold every transaction before the start, and none after
+  // `at`. The set is then exact once the stream reaches `at`.
   void anchor_gtids(GtidSet executed, Position at) { anchor_.emplace(std::move(executed), std::move(at)); }
-  // For telling the age of a change by our clock.
+  // The offset converts commit times to our clock.
   void set_clock_offset(std::chrono::microseconds ours_minus_theirs) { clock_offset_ = ours_minus_theirs; }
   void stop_at(Place place) { until_ = std::move(place); }
 
-  // Gives the end of the server's log, by which a stream that has lost its way is noticed.
+  // `ask_for_end` returns the end of the server's log. It is used to notice a stream that is stuck behind that end.
   void watch(std::function<Position()> ask_for_end) { ask_for_end_ = std::move(ask_for_end); }
 
-  // Follows the stream until the place to stop at. `on_published` is told of each mark's position.
+  // Follows the stream up to the place given to stop_at(), and calls `on_published` with each published position.
   void follow(EventStream& stream, const std::function<void(const Position&)>& on_published);
-  // Whether part of a transaction was handed over whose commit has not come.
+  // Whether part of a transaction has been sent on before its commit.
   bool is_ahead_of_commit() const { return decoder_->in_group() && receiver_.has_sent_uncommitted(); }
 
  private:
   // A table that the stream has named.
   struct Mapped {
     TableName name;
-    uint64_t version = 0;  // Of the schemas that the rest was worked out for.
+    uint64_t version = 0;  // The SchemaHistory::version() that the other members are valid for.
     bool matters = false;
     TableReceiver* receiver = nullptr;  // Null while its definition is not known.
     std::string definition;
@@ -70,7 +71,8 @@ class Replica final : public binlog::Handler {
   StreamPosition state_;
   const Position start_;
   const std::string server_;
-  // MariaDB skips what a dump by GTID leaves out in silence, and until it is done, an offset would bring that again.
+  // False while MariaDB may still be skipping transactions for a start by GTID, which it does silently. A restart from
+  // an offset that was stored meanwhile would bring the skipped transactions again.
   bool offsets_count_;
   Position position_;  // The last boundary.
   std::pair<std::string, uint32_t> file_created_;
@@ -80,7 +82,7 @@ class Replica final : public binlog::Handler {
   std::chrono::microseconds clock_offset_{};
   std::function<Position()> ask_for_end_;
   Clock::time_point next_check_;
-  std::optional<Position> behind_at_;  // Where the stream idled at the last check, though the log ended elsewhere.
+  std::optional<Position> behind_at_;  // Where the stream was idle at the last check, if the log ended elsewhere.
   bool at_boundary_ = false;
   bool caught_up_ = false;  // The last event was a heartbeat.
   bool finished_ = false;

@@ -21,7 +21,7 @@ struct Overloaded : Cases... {
 template <typename... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-// Whether rows before the statement may read differently by the definition after it.
+// Whether the definition after the statement may decode earlier rows differently.
 bool changes_definition(const sql::Effect& effect) {
   if (const auto* altered = std::get_if<sql::Altered>(&effect)) return !altered->alteration->only_adds_plain_indexes();
   return !std::holds_alternative<sql::Dml>(effect) && !std::holds_alternative<sql::RowsChanged>(effect);
@@ -86,7 +86,7 @@ std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Posi
   EventStream stream{server_, start, std::nullopt, scout, stop_};
   while (stream.advance() && stream.decoder().position() < end) {
   }
-  // A dump by GTID may skip to the end without a word. Any other that falls short was cut.
+  // A stream that starts by GTID may skip to the end silently. Any other stream that ends early was cut off.
   if (!start.after && stream.decoder().position() < end) throw Outage{"the server ended the binlog early"};
   return std::move(scout.changed);
 }
@@ -141,8 +141,8 @@ sql::Effects SchemaHistory::parse(const binlog::Statement& statement) const {
   context.database = statement.database;
   context.sql_mode = statement.sql_mode;
   sql::Effects effects = sql::parse_statement(is_converted ? converted.view() : statement.sql, context);
-  // One that failed may have done any part of its work, and a temporary table hides a lasting one of the same name.
-  // Only an ALTER is applied to a definition. All other DDL has its tables described again.
+  // A statement that failed may have done any part of its work, and one that is bound to its session may have meant a
+  // temporary table of the same name. This matters only for an ALTER: all other DDL has its tables described again.
   const bool means_what_it_says = statement.error_code == 0 && !statement.session_specific;
   for (sql::Effect& effect : effects) {
     if (const auto* altered = std::get_if<sql::Altered>(&effect); altered != nullptr && !means_what_it_says) {
@@ -188,7 +188,8 @@ void SchemaHistory::follow(const sql::Effect& effect, const Position& position) 
         receiver_.suspect(it.name, Suspicion::rows,
                           fmt::format("{} changed {} with no row events", it.reason, it.name.text()));
       },
-      // Through triggers, views and routines, which our grants do not show, it may reach any table near those named.
+      // Through triggers, views and routines, which our grants do not show, a statement may change tables that it does
+      // not name. So all tables in the databases that it mentions are suspected.
       [&](const sql::Dml& it) {
         const auto is_near = [&](const Table& table) {
           return std::ranges::count(it.mentioned, table.name.database, &TableName::database) > 0;
@@ -230,7 +231,7 @@ void SchemaHistory::replace(const std::vector<TableName>& names, const std::stri
         unresolved != unresolved_.end() && position <= unresolved->second.reflected)
       continue;
     stale.insert(name);
-    // Their foreign keys follow a renamed table.
+    // The foreign keys of its children change when a table is renamed.
     std::ranges::copy(children_of(tables_, name), std::inserter(stale, stale.end()));
   }
   if (!stale.empty()) describe_again(std::move(stale));
@@ -239,7 +240,7 @@ void SchemaHistory::replace(const std::vector<TableName>& names, const std::stri
   }
 }
 
-// Takes today's definitions of these tables, and of all that have come to matter.
+// Takes today's definitions of these tables, and of any others that now matter.
 void SchemaHistory::describe_again(std::set<TableName> names) {
   Session session{server_, stop_};
   Log log{session};

@@ -6,26 +6,27 @@
 
 namespace tailrace::mysql {
 
-// The tables that matter, as they are at the stream's place in the log.
+// Keeps the definitions of the tables that matter, as of the stream's position in the log.
 //
-// It applies the DDL that it understands. For any other it takes today's definition of the table, which is known to
-// hold only from the present end of the log. Until the stream gets there the table is unresolved: its rows are skipped,
-// and a reconcile makes up for them. So a gap in the DDL parser costs time, and never gives a wrong value.
+// It applies the DDL that it understands. After any other DDL it takes today's definition of the table, which is known
+// to be right only from the present end of the log. Until the stream gets there, the table is *unresolved*: its rows
+// are skipped, and a reconcile makes up for them. So a gap in the DDL parser costs time, but never gives a wrong value.
 class SchemaHistory {
  public:
-  // Surveys the source. Where `stored` lacks a table, it looks ahead from the start for DDL before it trusts today's.
+  // Reads today's definitions. For a table that `stored` lacks, it trusts today's definition only if the log has no DDL
+  // for the table after `start`.
   SchemaHistory(Session& session, Receiver& receiver, const Catalog& stored, const DumpStart& start,
                 const std::stop_token& stop);
 
   const Catalog& today() const { return today_; }
-  // Those that a checkpoint here may hold.
+  // The definitions that a checkpoint at this position may hold: all but the unresolved ones.
   const std::shared_ptr<const Catalog>& trusted() const { return trusted_; }
 
-  // Rises whenever receivers and tables that were handed out become void.
+  // Rises whenever the receivers and tables that were handed out become invalid.
   uint64_t version() const { return version_; }
 
   bool matters(const TableName& name) const;
-  // Null where the table is unresolved or unknown.
+  // Returns null if the table is unresolved or unknown.
   TableReceiver* readable(const TableName& name);
 
   // The stream has reached this transaction boundary.
@@ -35,12 +36,13 @@ class SchemaHistory {
   // The effects of a statement on tables that matter.
   sql::Effects effects_of(const binlog::Statement& statement) const;
   void follow(const sql::Effect& effect, const Position& position);
-  // Rows of the table go by undecoded. `misfit` is how its TABLE_MAP contradicts its schema, if that is why.
+  // Call it when rows of the table are skipped. If the reason is that its TABLE_MAP contradicts its definition,
+  // `misfit` says how.
   void skip_rows(const TableName& name, const std::string& misfit, const binlog::Group& group);
 
  private:
   struct Unresolved {
-    Position reflected;  // DDL before here is in the definition.
+    Position reflected;  // The definition includes all DDL before this position.
     Position until;
     bool ddl_made_up_for = false;
     bool rows_made_up_for = false;
@@ -65,8 +67,8 @@ class SchemaHistory {
   Catalog tables_;
   std::map<TableName, Unresolved> unresolved_;
   std::optional<Position> next_resolved_;
-  std::set<TableName> named_;        // By embeds and foreign keys, whether they exist or not.
-  std::set<TableName> undecodable_;  // Even today's definition does not fit their rows.
+  std::set<TableName> named_;        // Tables that embeds and foreign keys name, whether they exist or not.
+  std::set<TableName> undecodable_;  // Tables whose rows do not fit even today's definition.
   std::shared_ptr<const Catalog> trusted_;
 
   uint64_t version_ = 0;

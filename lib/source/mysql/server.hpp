@@ -5,12 +5,12 @@
 
 namespace tailrace::mysql {
 
-// One server, of all that the source's address may lead to.
+// One particular server, among those that the source's address may lead to.
 struct Server {
   const SourceConfig& source;
   std::string identity;
 
-  // Throws Outage where the connection has reached another.
+  // Throws Outage if the connection has reached another server.
   void confirm(Connection& connection) const;
 };
 

@@ -16,7 +16,7 @@ namespace {
 
 bool is_one_of(uint16_t code, std::initializer_list<uint16_t> codes) { return std::ranges::count(codes, code) > 0; }
 
-// The server cuts a value that a function makes too long, or gives NULL for it, and only warns.
+// If a function's result is too long, the server truncates it or returns NULL, and only warns.
 void refuse_truncated_result(Connection& connection) {
   constexpr std::string_view kCutByGroupConcat = "1260";
   constexpr std::string_view kLargerThanPacket = "1301";
@@ -31,17 +31,17 @@ void refuse_truncated_result(Connection& connection) {
 
 Session::Session(const SourceConfig& source, const std::stop_token& stop)
     : source_{source}, stop_{stop}, connection_{source, stop} {
-  // Long keys sort by all of their length, and no default of the server's may cut a result short.
+  // Long keys must sort by their whole length, and no server default may cut a result short.
   query(
       "SET time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', sql_quote_show_create = 1, autocommit = 1, "
       "max_sort_length = 8192, sql_select_limit = 18446744073709551615, sql_big_selects = 1, lock_wait_timeout = 2");
-  // A long IN list would become a table, whose columns have other types than those that it is compared with.
+  // MariaDB would turn a long IN list into a table, whose column types differ from those of the compared columns.
   if (mariadb() && version() >= 100318) query("SET in_predicate_conversion_threshold = 0");
   query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
   if (source.mode != SourceConfig::Mode::poll) return;
   // A rule's query or a view may use GROUP_CONCAT. At 1 GiB, the length of its result overflows in MySQL 5.7.
   query("SET group_concat_max_len = 268435456");
-  // Only a rule's query names tables without their database, and it is the one to fail if there is none.
+  // Only a rule's query names tables without their database. If USE fails, that query reports the error.
   if (source.database.empty()) return;
   try {
     connection_.query("USE " + sql::quote_name(source.database));
@@ -68,7 +68,7 @@ void Session::await_commits() {
 }
 
 void Session::explain(const ServerError& refusal) const {
-  // A query may lose a race with DDL, and does better once its table is described again.
+  // A query may lose a race with DDL. It is retried after its table is described again.
   if (is_one_of(refusal.code, {error_number::kNoDatabase, error_number::kNoColumn, error_number::kNoTable,
                                error_number::kDefinitionChanged}))
     throw Outage{refusal.what()};
@@ -102,7 +102,7 @@ void Session::select(const std::string& sql, const std::function<void(Row)>& on_
   }
 }
 
-// A sort needs room for several whole rows, and MySQL counts their JSON and spatial values in.
+// A sort needs room for several whole rows, and MySQL includes their JSON and spatial values.
 bool Session::grow_sort_buffer() {
   constexpr uint64_t kLargestBytes = uint64_t{16} << 30;
   const uint64_t bytes = std::stoull(query("SELECT @@sort_buffer_size").at(0).at(0).value_or("0"));
@@ -166,7 +166,7 @@ std::vector<Column> Session::describe_query(const std::string& sql) try {
   std::vector<Column> columns;
   for (const auto& column : connection_.query(fmt::format("SELECT * FROM ({}\n) q LIMIT 0", sql), [](Row) {}))
     columns.push_back(column.as_column());
-  // A result names only the collation that its text is sent in.
+  // A result names only the collation that its text is sent in, so ask for the real ones.
   std::string collations = "COUNT(*)";
   for (const Column& column : columns)
     collations += column.type == Type::text ? fmt::format(", COLLATION(MIN(q.{}))", quote(column.name)) : ", NULL";

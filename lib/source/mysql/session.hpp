@@ -10,7 +10,7 @@ namespace tailrace::mysql {
 class Session final : public Database {
  public:
   Session(const SourceConfig& source, const std::stop_token& stop);
-  // Throws Outage where it reaches another server.
+  // Throws Outage if it reaches another server.
   Session(const Server& server, const std::stop_token& stop);
 
   std::string identity() override;
@@ -37,16 +37,16 @@ class Session final : public Database {
   bool mariadb() const { return connection_.mariadb(); }
   unsigned version() const { return connection_.version(); }
   Rows query(std::string_view sql);
-  // A global variable, or an empty string where the server has none of that name.
+  // Returns a global variable, or an empty string if the server has none of that name.
   std::string variable(std::string_view name);
-  // As the server folds names where it ignores their letter case.
+  // Converts a name to lower case as the server does when it ignores the case of names.
   TableName in_lower_case(const TableName& name);
-  // File, offset and more: the end of the binlog.
+  // The result of SHOW MASTER STATUS: the file and offset of the binlog's end, and its filters.
   Rows binlog_status();
 
  private:
   std::optional<std::string> catalog_entry(const TableName& name, std::string_view column);
-  // False once the buffer is as large as any row can need.
+  // Returns false if the buffer cannot grow, or is already as large as any row can need.
   bool grow_sort_buffer();
   [[noreturn]] void explain(const ServerError& refusal) const;
 

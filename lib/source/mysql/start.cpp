@@ -10,7 +10,7 @@
 namespace tailrace::mysql {
 namespace {
 
-// Reads the first event of a dump, which shows that the server has it, and when its file was created.
+// Reads the first event at `start`, which shows that the server has it. Returns when its file was created.
 uint32_t probe(Session& session, const DumpStart& start, const std::stop_token& stop) {
   struct : binlog::Handler {
     void file_started(const Position&, uint32_t time, uint32_t) override { created = time; }
@@ -23,7 +23,7 @@ uint32_t probe(Session& session, const DumpStart& start, const std::stop_token& 
   return *first.created;
 }
 
-// Empty if the server's files hold the position.
+// Returns why the server's files do not hold the position, or "" if they do.
 std::string why_absent(const std::vector<Position>& files, const Position& position) {
   const auto file = std::ranges::find(files, position.file, &Position::file);
   if (file == files.end()) {
@@ -35,7 +35,7 @@ std::string why_absent(const std::vector<Position>& files, const Position& posit
   return fmt::format("{} has no offset {}: it is {} bytes long", position.file, position.offset, file->offset);
 }
 
-// Empty if the server can send exactly what follows these transactions.
+// Returns why the server cannot send exactly what follows these transactions, or "" if it can.
 std::string why_not_after(Session& session, const GtidSet& gtids, const std::stop_token& stop) try {
   const auto executed = Log{session}.executed();
   if (!executed) return "the server has GTIDs turned off";

@@ -24,13 +24,14 @@ Place::Time commit_time(const binlog::Group& group);
 
 struct Start {
   DumpStart dump;
-  std::optional<GtidSet> gtids;  // All transactions before the start, where that is known.
+  std::optional<GtidSet> gtids;  // All transactions before the start, if they are known.
   uint32_t file_created = 0;
-  bool continues = false;  // It is the stored position, so the stored schemas hold.
+  bool continues = false;  // The start is the stored position, so the stored schemas apply.
   std::string gap;         // Why changes before the start may have been missed.
 };
 
-// The stored position if this server has it, by file and offset or else by GTID. Otherwise its end, with a gap.
+// Starts at the stored position if this server has it, by file and offset or else by GTID. Otherwise it starts at the
+// end of the log, and sets `gap`.
 Start resume(Session& session, const std::optional<LogPosition>& stored, const std::stop_token& stop);
 // Throws SetupError for a place that the server does not have.
 Start start_at(Session& session, const Place& place, const std::optional<LogPosition>& stored,

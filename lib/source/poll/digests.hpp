@@ -8,8 +8,8 @@
 
 namespace tailrace::polling {
 
-// What the last poll made of each row, so that the next one can pass over those that are the same. Past its capacity
-// it forgets the rows that were read first, and those are only sent again.
+// Remembers a digest of each row from the last poll, so that the next poll can skip unchanged rows. When it is full, it
+// forgets the rows that were read first. That is harmless: they are sent again.
 class Digests {
  public:
   using Entry = RowScanner::Digest;
@@ -21,7 +21,7 @@ class Digests {
     return known != nullptr && known->content == entry.content;
   }
 
-  // The row is on its way to the index, or is there.
+  // Call it once the row is in the index, or on its way there.
   void remember(const Entry& entry) {
     if (Entry* known = find(entry.id)) *known = entry;
     current_.push_back(entry);
@@ -39,7 +39,7 @@ class Digests {
   // Forgets the rows that this poll did not read.
   void end_poll() {
     last_ = std::exchange(current_, {});
-    // Of a row that was read twice, the later entry comes first.
+    // If a row was read twice, its later entry must come first.
     std::ranges::reverse(last_);
     std::ranges::stable_sort(last_, {}, &Entry::id);
   }

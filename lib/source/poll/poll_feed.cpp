@@ -7,7 +7,7 @@
 namespace tailrace::polling {
 namespace {
 
-// Shorter than any server's wait_timeout.
+// This is shorter than any server's wait_timeout.
 constexpr auto kLongestIdleSession = 20s;
 
 class PollFeed final : public Feed {

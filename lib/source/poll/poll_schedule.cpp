@@ -13,7 +13,7 @@ namespace {
 using Subscription = RowScanner::Subscription;
 
 constexpr auto kSurveyEvery = 5s;
-// For all tables together. A row takes 16 bytes, and twice that during a poll.
+// The limit for all tables together. A row takes 16 bytes, and twice that during a poll.
 constexpr size_t kRowsRemembered = 500'000;
 
 Clock::time_point next_poll(const Poll& poll, Clock::time_point last_began) {
@@ -48,7 +48,7 @@ std::string digest_of_columns(const Subscription& subscription, const Catalog& t
   return sha256_hex(text).substr(0, 16) + sha256_hex(collations).substr(0, 16);
 }
 
-// A checkpoint from before collations were recorded has only the first half.
+// A checkpoint from before collations were recorded has only the first half of the digest.
 bool has_same_columns(const std::string& stored, const std::string& digest) {
   return !stored.empty() && digest.starts_with(stored);
 }
@@ -143,7 +143,7 @@ void PollSchedule::take_turn(const std::string& key, Turn& turn, bool is_forced)
   const Subscription& subscription = turn.poller.subscription();
   if (!state_.cursors.contains(key)) begin(key, turn);
   if (std::exchange(turn.is_fresh, false) && !span_.until.empty()) return;
-  // A second read of all rows would only hold up the first.
+  // Without a tracking column, a poll reads all rows, which would only slow down the backfill.
   if (!is_forced && subscription.rule->poll.tracking_column.empty() && scanner_->is_backfilling(subscription)) return;
   PollCursor& cursor = state_.cursors.at(key);
   if (turn.poller.poll(cursor, [&] { publish(); })) return;
@@ -159,7 +159,7 @@ void PollSchedule::reconcile_if_due(const std::string& key, Turn& turn) {
   if (every == 0s || span_.dry_run || !state_.cursors.contains(key) || turn.reconcile_at > Clock::now()) return;
   int64_t& reconciled_at = state_.cursors.at(key).reconciled_at;
   const int64_t now = source_time(scanner_->database());
-  // Only the first one of a run is timed by the last one of another.
+  // Only a run's first reconcile is timed from the stored time of the previous one.
   const Clock::duration since =
       turn.reconcile_at ? every : std::chrono::seconds{std::max<int64_t>(now - reconciled_at, 0)};
   turn.reconcile_at = Clock::now() + (since < every ? every - since : every);
@@ -173,7 +173,7 @@ bool PollSchedule::apart(const std::string& subject, const std::string& index, c
   health_.clear(subject);
   return true;
 } catch (const Unreadable& fault) {
-  // Receiver::follow has seen to it that the index is known to differ.
+  // Receiver::follow has already recorded that the index differs.
   log::debug("{}", fault.cause());
   return true;
 } catch (const SetupError& refusal) {
@@ -183,7 +183,7 @@ bool PollSchedule::apart(const std::string& subject, const std::string& index, c
   return true;
 } catch (const Outage& outage) {
   if (!is_open_ || index.empty()) throw;
-  patiently([&] { source_time(scanner_->database()); });  // This throws if it is the whole source that is away.
+  patiently([&] { source_time(scanner_->database()); });  // This throws if the whole source is down.
   health_.fail(subject, outage, index);
   return false;
 }

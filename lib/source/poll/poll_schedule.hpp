@@ -10,9 +10,9 @@ class PollSchedule {
  public:
   PollSchedule(const SourceConfig& source, Receiver& receiver, Health& health, Feed::Span span);
 
-  // Enlists the tables, gives each a cursor, and publishes the first mark.
+  // Follows the tables, gives each a cursor, and publishes the first position.
   void open(Binding binding);
-  // Does the polls and queues the reconciles that are due. With `polls_all`, every poll is. Returns false if
+  // Runs the polls and queues the reconciles that are due. With `polls_all`, every poll counts as due. Returns false if
   // some poll has to be tried again.
   bool do_round(bool polls_all);
   Clock::time_point next_round() const;
@@ -23,7 +23,7 @@ class PollSchedule {
     Poller poller;
     Clock::time_point poll_at;
     std::optional<Clock::time_point> reconcile_at;
-    bool is_fresh = false;  // A job that is yet to begin does the work of its first poll.
+    bool is_fresh = false;  // A queued backfill does the work of its first poll.
   };
 
   void follow(Catalog tables, Binding binding);
@@ -31,10 +31,10 @@ class PollSchedule {
   void begin(const std::string& key, Turn& turn);
   void take_turn(const std::string& key, Turn& turn, bool is_forced);
   void reconcile_if_due(const std::string& key, Turn& turn);
-  // After an outage there is a new session, which waits longer if that was a time-out.
+  // Runs `work`. After an Outage it closes the session, and after a time-out the next session waits longer.
   void patiently(const std::function<void()>& work);
-  // Reports a failure of `work` against one index, so that it does not hold up the others. Returns false if trying
-  // again soon may help.
+  // Runs `work`, and reports a failure as that of one index, so that it does not hold up the others. Returns false if
+  // trying again soon may help.
   bool apart(const std::string& subject, const std::string& index, const std::function<void()>& work);
   void publish();
 

@@ -7,10 +7,10 @@
 namespace tailrace::polling {
 namespace {
 
-// Beyond this many, rows are not worth reading again at each poll.
+// More rows than this are not worth reading again at each poll.
 constexpr size_t kMostUnchangedRows = 50'000;
 constexpr size_t kMostNullRows = 10'000;
-// At the start nobody knows which numbers were taken within the lookback, so this many of the highest are watched.
+// At the start it is not known which numbers were assigned within the lookback, so this many top rows are watched.
 constexpr size_t kRowsWatchedAtFirst = 10'000;
 
 }  // namespace
@@ -32,7 +32,7 @@ Poller::Pass Poller::begin_pass(bool sends) {
   return pass;
 }
 
-// The tracking value that has `offset` before it, from the highest down, among those that pass the test.
+// Among the tracking values that pass `test`, returns the one at `offset` in descending order.
 std::optional<std::string> Poller::value_from_top(const Pass& pass, const std::string& test, size_t offset) const {
   Database& database = scanner_.database();
   const Aliased root{database, pass.table, "t0"};
@@ -56,7 +56,7 @@ PollCursor Poller::start() {
     tracking.note(*value, pass.sighting);
   if (tracking.waits()) cursor.after = pass.sighting.highest;
   tracking.advance(cursor, pass.sighting);
-  // The job sends these rows, so the first poll need not.
+  // This only records the rows' digests. The job sends the rows, so the first poll need not.
   read_all(pass, cursor, [] {});
   return cursor;
 }
@@ -64,7 +64,7 @@ PollCursor Poller::start() {
 bool Poller::poll(PollCursor& cursor, const std::function<void()>& on_progress) {
   Pass pass = begin_pass(true);
   read_all(pass, cursor, on_progress);
-  // Time does not go back, and a query would have to run in full to tell.
+  // Only a number in a table is tested. A time does not go back, and a rule's query would have to run in full.
   const bool may_have_fallen = pass.tracking && !pass.tracking->is_time() && subscription_.rule->query.empty() &&
                                pass.sighting.highest.empty() && !cursor.after.empty();
   return !may_have_fallen ||

@@ -17,9 +17,10 @@ class Poller {
   const Subscription& subscription() const { return subscription_; }
   void set_memory(size_t rows) { digests_.set_capacity(rows); }
 
-  // A cursor at the table's end, for when all rows are about to be read by a job. Throws Unreadable, as poll does.
+  // Returns a cursor at the table's end, for use when a job is about to read all rows. Throws Unreadable, like poll().
   PollCursor start();
-  // Calls `on_progress` whenever the cursor may have moved. False if all rows are below it, as after a TRUNCATE.
+  // Calls `on_progress` whenever the cursor may have moved. Returns false if all rows are below it, as after a
+  // TRUNCATE.
   bool poll(PollCursor& cursor, const std::function<void()>& on_progress);
 
  private:

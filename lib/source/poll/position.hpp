@@ -15,7 +15,7 @@ struct PollCursor {
   std::string highest;  // A value that was seen at `highest_at`. Rows up to it may commit for one lookback longer.
   int64_t highest_at = 0;
   int64_t reconciled_at = 0;
-  std::string columns;  // A digest of the columns that the rule reads from.
+  std::string columns;  // A digest of the definitions of the columns in the rule's tables.
 
   bool operator==(const PollCursor&) const = default;
 };

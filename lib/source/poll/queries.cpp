@@ -42,7 +42,7 @@ std::string rows_with_id(const Database& database, const Table& table, const std
   return fmt::format("(SELECT * FROM {} q WHERE {})", relation, condition);
 }
 
-// The query may end in a comment.
+// The newline is needed because the query may end in a comment.
 std::string rows_of_query(const Database& database, const Table& table, const std::string& sql) {
   return rows_with_id(database, table, "(" + sql + "\n)");
 }
@@ -116,7 +116,7 @@ class Queries final : public Database {
     return found == rules_.end() ? nullptr : *found;
   }
 
-  // With the first of the literals that the server accepts.
+  // Describes the query with the first of `literals` that the server accepts for :sql_last_value.
   Table describe_with(const Rule& rule, const QueryText& text, const std::vector<std::string>& literals) {
     std::optional<SetupError> first_refusal;
     for (const std::string& literal : literals) {
@@ -171,7 +171,7 @@ class Queries final : public Database {
   const std::unique_ptr<Database> inner_;
   const SourceConfig::Vendor vendor_;
   std::vector<const Rule*> rules_;
-  std::map<TableName, std::string> relations_;  // Of those that were described.
+  std::map<TableName, std::string> relations_;  // Of the queries and views that were described.
 };
 
 }  // namespace

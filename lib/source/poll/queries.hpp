@@ -1,4 +1,4 @@
-// Rules' queries and views as tables, so that the engine needs to know of neither.
+// Presents rules' queries and views as tables, so that the engine needs no special case for them.
 #pragma once
 
 #include "lib/base/errors.hpp"
@@ -6,16 +6,16 @@
 
 namespace tailrace::polling {
 
-// Adds a table for each of these rules that has a query or names a view. Its key is the rule's id, and it
-// has all rows, whatever :sql_last_value is. The rules must outlast the result.
+// Wraps `database`, and adds a table for each rule that has a query or names a view. The table's key is the rule's
+// `id`, and it has all rows, whatever :sql_last_value is. The rules must outlive the result.
 std::unique_ptr<Database> with_queries(std::unique_ptr<Database> database, SourceConfig::Vendor vendor,
                                        std::vector<const Rule*> rules);
 
-// What stands after FROM for the rule's query, with `literal` for :sql_last_value.
+// The SQL to put after FROM for the rule's query, with `literal` for :sql_last_value.
 std::string query_relation(const Database& database, SourceConfig::Vendor vendor, const Rule& rule, const Table& table,
                            std::string_view literal);
 
-// Says so if the rule's query uses :sql_last_value in a way that may hide rows from a backfill.
+// Returns a warning if the rule's query uses :sql_last_value in a way that may hide rows from a backfill.
 std::optional<SetupError> doubt_about_query(const Rule& rule, SourceConfig::Vendor vendor);
 
 }  // namespace tailrace::polling

@@ -14,7 +14,7 @@ bool is_word_character(char character) {
   return std::isalnum(byte) != 0 || byte == '_' || byte == '$' || byte >= 0x80;
 }
 
-// Each of these gives the size of what `text` starts with. What is never closed takes the rest.
+// Each of these functions returns the size of the token that `text` starts with. An unclosed token runs to the end.
 
 size_t size_through(std::string_view text, std::string_view closing, size_t from) {
   const size_t found = text.find(closing, from);
@@ -90,7 +90,7 @@ bool ends_comparison(std::string_view token) {
   return std::ranges::any_of(kEndings, [&](auto word) { return equal_ignoring_case(token, word); });
 }
 
-// In brackets, so that its sign cannot join a minus into a comment.
+// The literal goes in parentheses, so that its minus sign cannot form "--" with an earlier one.
 std::string joined_with(const std::vector<std::string>& tokens, std::string_view literal) {
   std::string sql;
   for (const std::string& token : tokens) sql += token == kParameter ? fmt::format("({})", literal) : token;
@@ -107,7 +107,7 @@ QueryText::QueryText(std::string_view sql, SourceConfig::Vendor vendor) {
     if (token == ")") --depth;
     if (depth == 0 && previous != ".")
       is_limited_ |= equal_ignoring_case(token, "limit") || equal_ignoring_case(token, "fetch");
-    // Before a last comment, the config has not trimmed the semicolon.
+    // The config trims a final semicolon, but not one that a comment follows.
     if (token != ";" || depth != 0) tokens_.emplace_back(token);
   }
 }
@@ -116,7 +116,7 @@ bool QueryText::has_parameter() const { return std::ranges::count(tokens_, kPara
 
 std::string QueryText::with(std::string_view literal) const { return joined_with(tokens_, literal); }
 
-// The place of the > or >=, if the token is the parameter and is that operator's whole right side.
+// Returns the index of the > or >= if this token is the parameter, and is that operator's whole right side.
 std::optional<size_t> QueryText::operator_of_lower_bound(size_t parameter) const {
   if (tokens_[parameter] != kParameter) return std::nullopt;
   const auto at = tokens_.begin() + static_cast<ptrdiff_t>(parameter);

@@ -1,4 +1,4 @@
-// A rule's query as text. Strings, quoted names and comments are passed over, by the vendor's own rules.
+// A rule's query, split into tokens. Strings, quoted names and comments are recognised by the vendor's own rules.
 #pragma once
 
 #include <optional>
@@ -17,10 +17,10 @@ class QueryText {
   bool has_parameter() const;
   // Whether a LIMIT or FETCH cuts the whole result short.
   bool is_limited() const { return is_limited_; }
-  // With `literal` for each :sql_last_value.
+  // Returns the query with `literal` for each :sql_last_value.
   std::string with(std::string_view literal) const;
-  // For a read of all rows. A lower bound, `x > :sql_last_value`, becomes `x IS NOT NULL`, since no constant is below
-  // every value. Other uses of the parameter get `literal`.
+  // Returns the query for a read of all rows. A lower bound, `x > :sql_last_value`, becomes `x IS NOT NULL`, because no
+  // constant is below every value. Other uses of the parameter get `literal`.
   std::string without_lower_bounds(std::string_view literal) const;
   // Whether each use of the parameter is such a lower bound.
   bool has_only_lower_bounds() const;

@@ -23,7 +23,7 @@ cctz::civil_second civil_at(int64_t time, const cctz::time_zone& zone) {
   return cctz::convert(std::chrono::sys_seconds{std::chrono::seconds{time}}, zone);
 }
 
-// No value at all is below every other.
+// An empty text counts as lower than every number.
 long double number_in(const std::string& text) {
   return text.empty() ? -HUGE_VALL : std::strtold(text.c_str(), nullptr);
 }
@@ -94,21 +94,21 @@ void Tracking::advance(PollCursor& cursor, const Sighting& sighting) const {
   is_time() ? advance_time(cursor, sighting) : advance_number(cursor, sighting);
 }
 
-// The cursor trails both the clock and the rows, since the application that stamps them may have a slower clock.
-// Its last second stays open, as more rows can come with the same value.
+// The cursor stays behind both the clock and the newest row, because the application that sets the column may have a
+// slower clock. The newest row's second is read again, because more rows can come with the same value.
 void Tracking::advance_time(PollCursor& cursor, const Sighting& sighting) const {
   auto after = time_in(cursor.after);
   if (const auto highest = time_in(sighting.highest))
     after = std::max(after, std::optional{sighting.is_crowded ? *highest + 1 : *highest - lookback_ - 1});
   if (!after) return;
-  // Clocks that are about to be put back will show the last hour again.
+  // If clocks are about to be put back, the last hour's values will occur again.
   const int64_t settled = sighting.began - lookback_ - 1;
   const auto limit = std::min(civil_at(settled, zone_), civil_at(settled + kHour, zone_) - kHour);
   const int64_t rest_of_day = column_.type == Type::date ? 24 * kHour - 1 : 0;
   cursor.after = spell(std::max(std::min(*after, limit - rest_of_day), cctz::civil_second{1}));
 }
 
-// A number tells no time. But a lookback after one was seen, all below it have committed.
+// A number does not tell when it was assigned. But one lookback after it was seen, all lower ones have committed.
 void Tracking::advance_number(PollCursor& cursor, const Sighting& sighting) const {
   const auto pass = [&](const std::string& value, bool with_its_ties) {
     if (value.empty()) return;

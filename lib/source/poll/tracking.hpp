@@ -19,9 +19,9 @@ class Tracking {
     int64_t began = 0;  // By the source's clock, as is `ended`.
     int64_t ended = 0;
     std::string highest;
-    // It has read to the end. If not, more rows may have the highest value.
+    // The poll has read to the end. If it has not, more rows may have the highest value.
     bool is_complete = false;
-    // There are too many rows near the highest value to go on reading them once the lookback has passed.
+    // Too many rows are near the highest value to keep reading them once the lookback has passed.
     bool is_crowded = false;
   };
 
@@ -31,14 +31,15 @@ class Tracking {
   size_t place() const { return place_; }
   const Column& column() const { return column_; }
   bool is_time() const;
-  // Whether a late row cannot be told by its value, but only by when higher ones were seen.
+  // True for a number with a lookback. Its value does not show whether a row may still commit late, so the cursor waits
+  // for one lookback after it has seen a higher value.
   bool waits() const { return !is_time() && lookback_ > 0; }
   std::string first_value() const;
   // What a time column would hold at that time.
   std::string value_at(int64_t time) const;
   std::string literal(const Database& database, const std::string& value) const;
 
-  // Takes the value as the highest, unless it lies in the future or is no finite number.
+  // Raises `sighting.highest` to the value, unless the value lies in the future or is not a finite number.
   void note(std::string_view value, Sighting& sighting) const;
   void advance(PollCursor& cursor, const Sighting& sighting) const;
 

@@ -60,7 +60,7 @@ PGconn* start_connecting(const SourceConfig& source) {
   return PQconnectStartParams(keys.data(), values.data(), 0);
 }
 
-// libpq's messages go on with hints for its own users, and with places in the server's code.
+// The later lines of libpq's messages are hints for its own users, and places in the server's code.
 std::string first_line(std::string_view message) { return std::string{message.substr(0, message.find('\n'))}; }
 
 bool is_passing(std::string_view sqlstate) {
@@ -82,7 +82,7 @@ Connection::Connection(const SourceConfig& source, std::stop_token stop, std::ch
   if (!connection_) throw std::bad_alloc{};
   const auto log_notice = [](void*, const char* notice) { log::debug("PostgreSQL: {}", first_line(notice)); };
   PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);
-  // Only then does the message of a failed login hold its SQLSTATE.
+  // Only a verbose message of a failed login holds its SQLSTATE.
   PQsetErrorVerbosity(connection_.get(), PQERRORS_VERBOSE);
   connect();
 }
@@ -115,8 +115,8 @@ bool Connection::is_behind_pooler() {
   return query("SELECT pg_backend_pid()").at(0).at(0) != std::to_string(PQbackendPID(connection_.get()));
 }
 
-// No pooler tells its mode, so this sets a harmless variable and watches where it shows. A pool that hands out its
-// sessions in turn hides it from this client. One that reuses the latest session shows it to another.
+// No pooler tells its mode, so this sets a harmless variable and checks who sees it. If the pool hands out its sessions
+// in turn, this client stops seeing the variable. If it reuses the latest session, a second client sees it.
 bool Connection::shares_its_session() {
   const std::string token = std::to_string(std::random_device{}());
   const auto sees_token = [&](Connection& client) {

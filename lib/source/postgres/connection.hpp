@@ -16,29 +16,29 @@ namespace tailrace::postgres {
 
 using Rows = std::vector<std::vector<std::string>>;
 
-// An error from the server that trying again will not mend.
+// An error from the server that a retry will not fix.
 class Refusal : public SetupError {
  public:
   Refusal(std::string sqlstate, const std::string& cause, const std::string& remedy)
       : SetupError{cause, remedy}, sqlstate_{std::move(sqlstate)} {}
 
-  // A whole SQLSTATE, or the two characters of a class.
+  // `code` is a whole SQLSTATE, or the two characters of a class.
   bool is(std::string_view code) const { return sqlstate_.starts_with(code); }
 
  private:
   std::string sqlstate_;
 };
 
-// The settings under which values print as cells are spelled.
+// With these settings, the server prints values in the spelling of a Cell.
 inline constexpr std::string_view kSpellingSettings[]{"TimeZone = 'UTC'", "DateStyle = 'ISO'",
                                                       "IntervalStyle = 'postgres'", "bytea_output = 'hex'",
                                                       "extra_float_digits = 3"};
 
-// What a query that takes the server no time is given.
+// The time-out for queries that the server should answer at once.
 inline constexpr auto kShortTimeout = 5s;
 
-// A libpq connection whose every wait ends on a stop request or a silence. A call throws Outage, Refusal or Stopped,
-// and only after a Refusal is the connection of further use.
+// A libpq connection on which every wait ends at a stop request or a time-out. A call throws Outage, Refusal or
+// Stopped. Only after a Refusal can the connection still be used.
 class Connection {
  public:
   using OnResult = std::function<void(const pg_result*)>;
@@ -47,21 +47,21 @@ class Connection {
 
   void set_timeout(std::chrono::milliseconds longest_silence) { timeout_ = longest_silence; }
   bool stores_utf8() const { return server_encoding() == "UTF8"; }
-  // If so, text comes and goes as it is stored, and may be invalid.
+  // If true, text is sent and received as it is stored, and may be invalid UTF-8.
   bool stores_any_bytes() const { return server_encoding() == "SQL_ASCII"; }
 
   // Runs any number of statements, as one transaction.
   void execute(const std::string& script);
   // Runs one statement, and gives each row as a result of its own.
   void stream(const std::string& sql, const std::vector<std::string>& parameters, const OnResult& on_row);
-  // The same for a few rows, with NULL as an empty text.
+  // Runs one statement that has few rows, and returns them. NULL becomes an empty string.
   Rows query(const std::string& sql, const std::vector<std::string>& parameters = {});
   // Gives the columns of a statement's result, without running it.
   void describe(const std::string& sql, const OnResult& on_columns);
 
-  // Notices a connection that has gone silent sooner than the time-out for a real query would.
+  // Tests an idle connection with a short time-out, so that a dead one is noticed sooner than by a real query.
   void test_if_idle();
-  // Whether a notification has come since the last call, or does within the time.
+  // Returns whether a notification has come since the last call, waiting at most `longest` for one.
   bool await_notification(Clock::duration longest);
 
  private:

@@ -42,7 +42,7 @@ bool is_same_whole(std::string_view then, std::string_view now) {
   return then == now || then == now.substr(0, now.find(' '));
 }
 
-// Whether the difference can show in documents. Nothing tells what a column that is gone was used for.
+// Whether the difference can show in documents. Any dropped column counts, because its former use is not known.
 bool differs_in_use(const Signature& then, const Signature& now, const TableUse& use) {
   const auto is_gone = [&](const auto& entry) { return !now.contains(entry.first); };
   const auto differs = [&](const std::string& name) {
@@ -82,7 +82,7 @@ Signatures Definitions::read_signatures() {
   return signatures;
 }
 
-// The signatures are older than what is read here, so DDL in between is noticed next time.
+// The signatures were read before the definitions are, so DDL in between is noticed next time.
 void Definitions::adopt(Signatures signatures, Binding binding) {
   using enum Watched::State;
   const Catalog tables = survey(receiver_.needs(), session_, false);
@@ -104,7 +104,7 @@ void Definitions::adopt(Signatures signatures, Binding binding) {
   receiver_.publish(position());
 }
 
-// Tables that are new to an index are left to their backfill, and those that are gone to Receiver::follow.
+// Tables that are new to an index are left to their backfill, and dropped tables are left to Receiver::follow.
 void Definitions::suspect_changed(const Signatures& signatures, const std::map<TableName, TableUse>& uses) {
   for (const auto& [name, now] : signatures) {
     if (!uses.contains(name)) continue;

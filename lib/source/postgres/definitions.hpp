@@ -7,13 +7,13 @@
 
 namespace tailrace::postgres {
 
-// Keeps up with the tables' definitions. DDL fires no trigger, so it compares signatures from the server's catalogs.
+// Tracks the tables' definitions. DDL fires no trigger, so it compares signatures from the server's catalogs.
 class Definitions {
  public:
-  // `tenure` is the queue's. Unless `was_open`, whatever does not fit the rules is a SetupError.
+  // `tenure` is Queue::tenure(). Unless `was_open` is set, a table that does not fit its rule is a SetupError.
   Definitions(Session& session, Receiver& receiver, Health& health, std::string tenure, bool was_open);
 
-  // Enlists new tables, reconciles those whose rows may have changed unseen, and publishes a mark for that.
+  // Follows new tables, reconciles those whose rows may have changed unseen, and then publishes a position.
   void refresh();
 
   SourcePosition position() const { return SourcePosition{state_}; }

@@ -9,7 +9,7 @@
 namespace tailrace::postgres {
 namespace {
 
-// How often it reads the queue and the definitions with no notification, which also tests the connection.
+// The queue and the definitions are read this often even with no notification, which also tests the connection.
 constexpr auto kLookEvery = 1s;
 constexpr auto kTick = 20ms;
 
@@ -85,7 +85,7 @@ class NotifyFeed final : public Feed {
       }
       take_pass(queue, definitions, receiver, stop);
       fences_passed_ = fences;
-      // Only now, so that a server which is slow rather than silent gets its time on the next connection.
+      // The short time-out starts only after a pass, so that a slow server gets more time on the next connection.
       session.set_timeout(kShortTimeout);
       if (ends_) break;
       do {
@@ -101,7 +101,8 @@ class NotifyFeed final : public Feed {
   }
 
  private:
-  // An entry goes only when a checkpoint is saved after its mark, which holds any job or dead letter that came of it.
+  // An entry is removed only once a checkpoint covers its page. That checkpoint holds any job or dead letter that the
+  // entry caused.
   static void release_until(auto&& is_enough, Queue& queue, Receiver& receiver, const std::stop_token& stop) {
     poll_until(
         [&] {
@@ -125,7 +126,7 @@ class NotifyFeed final : public Feed {
   const bool dry_run_;
   const bool ends_;
   bool opened_ = false;
-  // A fence is passed by a whole pass that began after it was set.
+  // A fence is passed once a pass that began after the fence was set has finished.
   std::atomic<uint64_t> fences_set_ = 0;
   std::atomic<uint64_t> fences_passed_ = 0;
 };

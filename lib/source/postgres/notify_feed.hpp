@@ -5,7 +5,7 @@
 
 namespace tailrace::postgres {
 
-// Takes changes from the queue that the triggers fill. A notification only wakes it.
+// Opens a feed of the changes in the queue that the triggers fill. A notification only wakes the feed.
 std::unique_ptr<Feed> open_notify_feed(const SourceConfig& source, const Feed::Span& span, Health& health);
 
 }  // namespace tailrace::postgres

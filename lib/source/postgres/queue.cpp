@@ -59,7 +59,8 @@ void Queue::begin_pass() {
   pass_end_ = std::stoll(row.at(0));
 }
 
-// The first and the last ids of the runs that the pass has yet to read. Held ids are mostly adjacent, so they are few.
+// Returns two SQL arrays: the first and the last ids of the ranges that the pass has yet to read. Held ids are mostly
+// adjacent, so there are few ranges.
 std::vector<std::string> Queue::unheld_ranges() const {
   std::vector<int64_t> firsts;
   std::vector<int64_t> lasts;
@@ -94,7 +95,7 @@ void Queue::read_page(const std::function<void(const Entry&)>& on_entry, const s
   page.mark = publish();
   held_.insert(page.ids.begin(), page.ids.end());
   pages_.push_back(std::move(page));
-  // An onlooker removes nothing, so it gives up on very late commits to bound its memory.
+  // An observer removes nothing, so to bound its memory it gives up on very late commits.
   while (looks_on_ && is_full()) {
     floor_ = std::max(floor_, pages_.front().ids.back());
     forget_oldest_page();

@@ -10,8 +10,8 @@ namespace tailrace::postgres {
 
 // The table that the triggers fill, as one session reads it.
 //
-// Ids are drawn before commits, so a lower one can appear at any time. Hence there is no position: an entry is held
-// from when it is read until it is removed, and each pass reads all that is not held.
+// Ids are assigned before the commit, so a lower id can appear at any time, and no id can serve as a position. Instead,
+// an entry is *held* from when it is read until it is removed, and each pass reads all entries that are not held.
 class Queue {
  public:
   struct Entry {
@@ -21,18 +21,19 @@ class Queue {
     std::chrono::microseconds age;
   };
 
-  // Makes `state` the queue's reader, or throws SetupError while another one is. With no state it only looks on.
+  // Makes `state` the queue's reader, or throws SetupError if another state is reading. With no state, it only observes
+  // the queue and removes nothing.
   Queue(Connection& connection, std::optional<uint32_t> state, const std::stop_token& stop);
 
-  // Changes whenever entries may have gone anywhere but to this state.
+  // Changes whenever entries may have been lost to this state: the queue was created again, or had another reader.
   const std::string& tenure() const { return tenure_; }
 
   // A pass covers all that is committed when it begins.
   void begin_pass();
   bool is_in_pass() const { return cursor_ < pass_end_; }
-  // Reads the pass's next page, and holds its entries until the mark that `publish` then gives is released.
+  // Reads the pass's next page, then calls `publish`. The entries are held until its result is given to release().
   void read_page(const std::function<void(const Entry&)>& on_entry, const std::function<uint64_t()>& publish);
-  // Removes the entries of all marks up to this one.
+  // Removes the entries of all pages whose position was published under this number or a lower one.
   void release(uint64_t mark);
 
   bool holds_any() const { return !held_.empty(); }
@@ -58,7 +59,7 @@ class Queue {
   int64_t pass_end_ = 0;
 };
 
-// Says so if the queue cannot be read, or if entries wait in it for long.
+// Returns an error if the queue cannot be read, or if its entries are many or old.
 std::optional<SetupError> queue_problem(Connection& connection);
 
 }  // namespace tailrace::postgres

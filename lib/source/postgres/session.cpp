@@ -11,7 +11,7 @@ constexpr std::string_view kNamedTable =
     "SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
     "WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p')";
 
-// Their actions are left out: triggers see the rows that a cascade reaches.
+// ON DELETE and ON UPDATE are left out, because triggers see the rows that a cascade reaches.
 std::vector<ForeignKey> foreign_keys_of(Connection& connection, const std::string& table_oid) {
   std::vector<ForeignKey> keys;
   for (const auto& row :
@@ -36,8 +36,7 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop) : conn
   connection_.execute("SET default_transaction_read_only = on");
 }
 
-// A partition is left out, as its rows are those of its parent.
-// A standby has its primary's system identifier, but not the microsecond at which that was started.
+// The start time is used because a standby has the same system identifier as its primary.
 std::string Session::identity() {
   if (identity_.empty()) {
     const Rows rows =
@@ -47,6 +46,8 @@ std::string Session::identity() {
   return identity_;
 }
 
+// A partition is left out, because its rows are those of its parent.
+// A partition is left out, because its rows are those of its parent.
 std::vector<TableName> Session::list_tables() {
   std::vector<TableName> names;
   for (auto& row : connection_.query(
@@ -81,7 +82,7 @@ std::optional<Table> Session::describe(const TableName& name) {
   return table;
 }
 
-// An index on some of the rows neither names every row nor serves every join.
+// Partial indexes are left out, because they neither identify every row nor serve every join.
 std::vector<Key> Session::keys_of(const std::string& table_oid) {
   std::vector<Key> keys;
   for (const auto& row : connection_.query(
@@ -124,7 +125,7 @@ void Session::select(const std::string& sql, const std::function<void(Row)>& on_
   std::vector<Cell> cells;
   connection_.stream(sql, {}, [&](const PGresult* result) {
     cells.clear();
-    // The server names the type beneath a domain here.
+    // For a domain, the server gives the underlying type here.
     for (auto place = static_cast<int>(fields.size()); place < PQnfields(result); ++place)
       fields.emplace_back(built_in_column(PQftype(result, place), PQfmod(result, place)).value_or(Column{}), Buffer{});
     for (int place = 0; auto& [column, scratch] : fields) {
@@ -135,8 +136,8 @@ void Session::select(const std::string& sql, const std::function<void(Row)>& on_
     on_row(cells);
   });
 } catch (const Refusal& refusal) {
-  // A query may lose a race with DDL, and does better once its table is described again: a table, a column, a type
-  // or an operator is not there.
+  // These codes mean that a table, a column, a type or an operator is missing. The query may have lost a race with DDL,
+  // so it is retried after its table is described again.
   if (refusal.is("42P01") || refusal.is("42703") || refusal.is("42704") || refusal.is("42883"))
     throw Outage{refusal.cause()};
   throw;

@@ -7,7 +7,7 @@
 
 namespace tailrace::postgres {
 
-// The server lets it only read, so that no user's query can write.
+// PostgreSQL as a Database. The session is read-only until allow_writes(), so that a user's query cannot write.
 class Session final : public Database {
  public:
   Session(const SourceConfig& source, const std::stop_token& stop);
@@ -22,7 +22,7 @@ class Session final : public Database {
   uint64_t estimate_rows(const TableName& name) override;
   bool enforces_keys(const TableName& name) const override { return !inherited_.contains(name); }
 
-  // A feed hears of a commit by a query, so every later query sees it, if only the connection still works.
+  // A feed learns of a commit through a query, so every later query sees it too. Only the connection needs a test.
   void await_commits() override { connection_.test_if_idle(); }
   void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
   void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
@@ -40,7 +40,7 @@ class Session final : public Database {
 
   mutable Connection connection_;
   std::string identity_;
-  std::set<TableName> inherited_;  // Their keys do not cover the rows of the tables that inherit from them.
+  std::set<TableName> inherited_;  // Tables that others inherit from. Their keys do not cover the others' rows.
 };
 
 }  // namespace tailrace::postgres

@@ -11,7 +11,7 @@
 namespace tailrace::postgres {
 namespace {
 
-// Writers queue up behind a lock that is waited for, so it is better to let go and try again.
+// While we wait for a lock, writers queue up behind us, so it is better to give up and try again.
 constexpr std::string_view kShortLocks = "SET LOCAL lock_timeout = '2s';";
 
 std::vector<Watched> inspect(const TableNeeds& needs, Session& session, Binding binding) {
@@ -31,7 +31,7 @@ std::vector<Watched> tables_to_watch(const Config& config, const TableNeeds& nee
 
 std::string role_of(Session& session) { return session.connection().query("SELECT current_user").at(0).at(0); }
 
-// Calls `work(Session&)` until no outage cuts it short.
+// Calls `work(Session&)`, and calls it again with a new session after an outage.
 auto with_session(const Config& config, const std::stop_token& stop, auto&& work) {
   if (config.source.vendor != SourceConfig::Vendor::postgresql)
     throw SetupError{"triggers are only for PostgreSQL", "give a source whose URL starts with postgresql://"};

@@ -11,7 +11,7 @@ namespace tailrace::postgres {
 
 // The SQL that installs everything, whatever is there now.
 std::string triggers_sql(const Config& config, const TableNeeds& needs, const std::stop_token& stop);
-// Without `force`, it refuses where a publication would take in the queue.
+// Without `force`, it refuses if a publication would include the queue.
 void install_triggers(const Config& config, const TableNeeds& needs, bool force, const std::stop_token& stop);
 void remove_triggers(const Config& config, const std::stop_token& stop);
 

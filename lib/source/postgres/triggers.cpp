@@ -87,7 +87,7 @@ SET search_path = pg_catalog, pg_temp SET {settings}
 AS {tag}{body}{tag};
 )";
 
-// ALWAYS, so that rows which come by logical replication count too.
+// The triggers are enabled ALWAYS, so that they also record rows that come by logical replication.
 constexpr std::string_view kTriggersScript = R"(DROP TRIGGER IF EXISTS tailrace_rows ON {table};
 DROP TRIGGER IF EXISTS tailrace_truncate ON {table};
 CREATE TRIGGER tailrace_rows AFTER INSERT OR UPDATE OR DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {function}();
@@ -108,10 +108,10 @@ constexpr std::string_view kInspection = R"(
   LEFT JOIN pg_proc p ON p.proname = $3 AND p.pronamespace = to_regnamespace('tailrace')
   WHERE n.nspname = $1 AND c.relname = $2)";
 
-// A digest, since two names do not fit into one.
+// The name is a digest, because a schema's name and a table's may not fit into one identifier.
 std::string function_name(const TableName& table) { return "record_" + sha256_hex(quote_name(table)).substr(0, 16); }
 
-// format() prints as a SELECT does, where a cast could run another role's code with the installer's rights.
+// format() prints a value as a SELECT does. A cast could run another role's code with the installer's rights.
 std::string stored_value(std::string_view row, const std::string& column) {
   return fmt::format("CASE WHEN num_nulls({0}.{1}) = 0 THEN format('%s', {0}.{1}) END", row, quote_name(column));
 }
@@ -231,7 +231,8 @@ std::string install_script(const std::vector<Watched>& tables, const std::string
   return script;
 }
 
-// By name, so that nothing goes which someone else has put into the schema. The triggers go with their functions.
+// Objects are dropped by name, so that nothing is lost that someone else has put into the schema. Dropping a function
+// also drops its triggers.
 std::string removal_script() {
   return R"(DO $$
     DECLARE

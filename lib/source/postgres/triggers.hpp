@@ -6,7 +6,7 @@
 
 namespace tailrace::postgres {
 
-// The triggers that one table needs, and how those that it has compare.
+// The triggers that one table needs, and the state of the ones that it has.
 struct Watched {
   enum class State {
     current,
@@ -18,20 +18,20 @@ struct Watched {
   };
 
   TableName table;
-  std::set<std::string> columns;          // Those that tell which documents a row is in.
-  std::set<std::string> virtual_columns;  // All of the table's, recorded or not.
+  std::set<std::string> columns;          // The columns that tell which documents a row is in.
+  std::set<std::string> virtual_columns;  // All virtual columns of the table, recorded or not.
   State state = State::missing;
 };
 
-// One for each of these tables.
+// Returns an entry for each of these tables.
 std::vector<Watched> inspect_triggers(Connection& connection, const std::map<TableName, TableUse>& uses);
-// What is wrong with those tables that are in one of these states, if any are.
+// Returns an error for each of these states that some table is in.
 std::vector<SetupError> trigger_problems(const std::vector<Watched>& tables,
                                          std::initializer_list<Watched::State> states);
-// Those of the problems that lose changes.
+// Returns only the problems that cause changes to be lost.
 std::vector<SetupError> unrecorded_changes(const std::vector<Watched>& tables);
 
-// These can be run again and again. Installing locks only the tables whose triggers lose changes.
+// Both scripts can safely be run again. Installing locks only the tables whose triggers lose changes.
 std::string install_script(const std::vector<Watched>& tables, const std::string& reading_role);
 std::string removal_script();
 

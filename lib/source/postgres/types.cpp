@@ -27,7 +27,7 @@ constexpr BuiltIn kBuiltIns[]{
     {3802, "jsonb", Type::json},
 };
 
-// The modifier of a text or a numeric counts the header of its stored form too.
+// The type modifier of a text or a numeric includes the header of its stored form.
 constexpr int kHeaderBytes = 4;
 
 void set_digits(Column& column, int packed) {
