@@ -1,14 +1,13 @@
 #include <fmt/format.h>
-#include <pthread.h>
 
 #include <CLI/CLI.hpp>
 #include <csignal>
-#include <thread>
 
 #include "cmd/command.hpp"
 #include "cmd/reference.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/base/log.hpp"
+#include "lib/base/signals.hpp"
 #include "lib/config/load.hpp"
 #include "lib/config/url.hpp"
 
@@ -32,23 +31,6 @@ namespace {
 const std::map<std::string, std::string> kGroups{
     {"dead-letters", "Show or retry the documents that the sink refused"},
     {"triggers", "Install, remove or print the triggers that PostgreSQL needs"}};
-
-// The first SIGTERM or SIGINT asks for a stop. A second one ends the process, which is safe at any moment.
-std::stop_token stop_on_signal() {
-  std::signal(SIGPIPE, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::stop_source source;
-  std::thread{[signals, source] {
-    for (int number = 0; sigwait(&signals, &number) == 0;) {
-      if (!source.request_stop()) std::_Exit(128 + number);
-    }
-  }}.detach();
-  return source.get_token();
-}
 
 // The parser quotes what it did not expect, which may be a URL. A password can hold any character.
 std::string without_credentials(std::string message) {
@@ -129,6 +111,7 @@ class Parser {
                    : quiet_ ? log::Level::warning
                             : log::Level::info,
                    log_format_ == "json" ? log::Format::json : log::Format::text);
+    std::signal(SIGPIPE, SIG_IGN);
     return chosen_->run(common_, stop_on_signal());
   }
 

@@ -7,6 +7,16 @@ target_link_libraries(tailrace_lib
           PostgreSQL::PostgreSQL prometheus-cpp::core simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
           ZLIB::ZLIB)
 compile_by_folder(tailrace_lib)
+
+# Asio is slow to compile, so the files that include it form one unit. Only app/web, which adds Beast, has its own.
+set(asio_sources
+  app/control/socket.cpp base/async.cpp base/event_loop.cpp base/listener.cpp base/signals.cpp
+  source/mysql/async_connection.cpp source/mysql/connection.cpp source/mysql/read_ahead.cpp source/mysql/tls.cpp
+  source/mysql/transport.cpp)
+list(TRANSFORM asio_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set_source_files_properties(${asio_sources} PROPERTIES UNITY_GROUP asio)
+set_target_properties(tailrace_lib PROPERTIES ASIO_SOURCES "${asio_sources}")
+
 target_precompile_headers(tailrace_lib PRIVATE <algorithm> <boost/json.hpp> <condition_variable> <deque> <filesystem>
   <fmt/format.h> <functional> <future> <list> <map> <random> <set> <thread> <unordered_map> <unordered_set> <variant>)
 

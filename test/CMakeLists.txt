@@ -26,6 +26,13 @@ target_link_libraries(protocol_sanitized PUBLIC ${libraries})
 target_compile_options(protocol_sanitized PRIVATE -O0 -g1 ${sanitizers})
 target_link_options(protocol_sanitized INTERFACE ${sanitizers})
 
+# g++ 12 miscompiles some coroutines without a warning, so the same programs get a sanitized copy of ours.
+get_target_property(sources tailrace_lib ASIO_SOURCES)
+add_library(asio_sanitized OBJECT EXCLUDE_FROM_ALL ${sources})
+set_target_properties(asio_sanitized PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(asio_sanitized PRIVATE tailrace_lib OpenSSL::SSL)
+target_compile_options(asio_sanitized PRIVATE -O0 -g1 -fsanitize=address)
+
 function(add_unit_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_main)
@@ -46,7 +53,8 @@ foreach(folder IN LISTS folders)
   add_unit_program(unit_${name} $<TARGET_OBJECTS:objects_${name}>)
   if(NOT TAILRACE_SANITIZE)
     # The sanitized objects come first, so that the linker takes their copies of inline functions.
-    add_unit_program(sanitized_${name} $<TARGET_OBJECTS:protocol_sanitized> $<TARGET_OBJECTS:objects_${name}>)
+    add_unit_program(sanitized_${name} $<TARGET_OBJECTS:protocol_sanitized> $<TARGET_OBJECTS:asio_sanitized>
+                     $<TARGET_OBJECTS:objects_${name}>)
     target_link_libraries(sanitized_${name} PRIVATE protocol_sanitized)
   endif()
 endforeach()

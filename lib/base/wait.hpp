@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "lib/base/errors.hpp"
+#include "lib/base/event_loop.hpp"
 
 namespace tailrace {
 
@@ -62,16 +63,14 @@ void poll_until(Condition&& holds, const std::stop_token& stop) {
 class TimeLimit {
  public:
   explicit TimeLimit(Clock::duration span)
-      : timer_{[this, span](const std::stop_token& done) {
-          Wakeup{}.wait(span, done);
-          source_.request_stop();
-        }} {}
+      : timer_{EventLoop::instance().after(span, [this] { source_.request_stop(); })} {}
+  TimeLimit(const TimeLimit&) = delete;
 
   std::stop_token token() const { return source_.get_token(); }
 
  private:
   std::stop_source source_;
-  std::jthread timer_;
+  AsyncTask timer_;
 };
 
 // Pauses between attempts. They double up to a limit, with jitter so that many clients do not return together.

@@ -2,17 +2,22 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 
 #include "lib/app/control/requests.hpp"
-#include "lib/base/thread_group.hpp"
+
+namespace tailrace {
+class Listener;
+}
 
 namespace tailrace::control {
 
 using Handler = std::function<boost::json::value(const boost::json::value& request, const ProgressHandler&,
                                                  const std::stop_token&)>;
 
-// Serves each request on a thread of its own until it is destroyed. Only its own user may connect.
+// Listens on the event loop until it is destroyed, and calls the handler on a thread of its own for each request. Only
+// its own user may connect.
 class Server {
  public:
   Server(std::filesystem::path path, Handler handler);
@@ -20,11 +25,10 @@ class Server {
 
  private:
   const std::filesystem::path path_;
-  const Handler handler_;
-  std::jthread acceptor_;
+  std::unique_ptr<Listener> listener_;
 };
 
-// Nothing if no process listens there. What the handler throws is thrown here.
+// Nothing if no process listens there. `progress` is called on this thread, and what the handler throws is thrown here.
 std::optional<boost::json::value> ask(const std::filesystem::path& path, const boost::json::value& request,
                                       const ProgressHandler& progress, const std::stop_token& stop);
 

@@ -49,10 +49,10 @@ web::Reply readiness_of(const Status& status) {
 }  // namespace
 
 Monitor::Monitor(const std::optional<HttpConfig>& config, const Health& health)
-    : probe_{[&health] { return status_of(health, {}); }} {
+    : probe_{[&health] { return status_of(health, {}); }}, last_sample_time_{Clock::now() - kSampleEvery} {
   if (!config) return;
   server_.emplace(*config, [this](std::string_view path, std::string_view query) { return answer(path, query); });
-  sampler_ = std::jthread{[this](const std::stop_token& stop) { keep_history(stop); }};
+  sampler_ = EventLoop::instance().repeat(kSampleEvery, [this] { take_sample(); });
 }
 
 Monitor::Probe Monitor::exchange(Probe probe) {
@@ -65,21 +65,18 @@ Status Monitor::look() {
   return probe_();
 }
 
-void Monitor::keep_history(const std::stop_token& stop) {
-  uint64_t sent_before = 0;
-  for (auto before = Clock::now() - kSampleEvery; !stop.stop_requested(); Wakeup{}.wait(kSampleEvery, stop)) {
-    const Status status = look();
-    const auto now = Clock::now();
-    const uint64_t sent = status.figures.written + status.figures.deleted;
-    // A new engine counts from zero.
-    const uint64_t more = sent >= sent_before ? sent - sent_before : sent;
-    const std::scoped_lock lock{mutex_};
-    history_.push_back({std::chrono::system_clock::now(), status.lag_seconds.value_or(0),
-                        static_cast<double>(more) / in_seconds(now - before)});
-    if (history_.size() > kMostSamples) history_.pop_front();
-    sent_before = sent;
-    before = now;
-  }
+void Monitor::take_sample() {
+  const Status status = look();
+  const auto now = Clock::now();
+  const uint64_t sent = status.figures.written + status.figures.deleted;
+  const std::scoped_lock lock{mutex_};
+  // A new engine counts from zero.
+  const uint64_t more = sent >= sent_at_last_sample_ ? sent - sent_at_last_sample_ : sent;
+  history_.push_back({std::chrono::system_clock::now(), status.lag_seconds.value_or(0),
+                      static_cast<double>(more) / in_seconds(now - last_sample_time_)});
+  if (history_.size() > kMostSamples) history_.pop_front();
+  sent_at_last_sample_ = sent;
+  last_sample_time_ = now;
 }
 
 std::string Monitor::status_with_history() {

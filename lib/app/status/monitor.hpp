@@ -2,6 +2,7 @@
 
 #include "lib/app/status/status.hpp"
 #include "lib/app/web/server.hpp"
+#include "lib/base/event_loop.hpp"
 
 namespace tailrace {
 
@@ -34,15 +35,17 @@ class Monitor {
 
   Probe exchange(Probe probe);
   Status look();
-  void keep_history(const std::stop_token& stop);
+  void take_sample();
   std::string status_with_history();
   web::Reply answer(std::string_view path, std::string_view query);
 
   std::mutex mutex_;
   Probe probe_;
   std::deque<Sample> history_;
+  uint64_t sent_at_last_sample_ = 0;
+  Clock::time_point last_sample_time_;
   std::optional<web::Server> server_;
-  std::jthread sampler_;
+  AsyncTask sampler_;
 };
 
 }  // namespace tailrace

@@ -6,6 +6,10 @@
 
 #include "lib/config/config.hpp"
 
+namespace tailrace {
+class Listener;
+}
+
 namespace tailrace::web {
 
 struct Reply {
@@ -16,10 +20,11 @@ struct Reply {
   std::string policy = "default-src 'none'";
 };
 
-// Answers GET and HEAD on one thread of its own until it is destroyed, with one request to a connection.
+// Answers GET and HEAD on the event loop until it is destroyed, with one request to a connection.
 // A request has 8 KiB and 10 s. Of more than 64 connections the oldest is closed, so idle ones cannot shut a probe out.
 class Server {
  public:
+  // It may block: each call runs on a thread of its own.
   using Handler = std::function<Reply(std::string_view path, std::string_view query)>;
 
   // Throws SetupError if it cannot listen.
@@ -27,7 +32,6 @@ class Server {
   ~Server();
 
  private:
-  class Listener;
   std::unique_ptr<Listener> listener_;
 };
 

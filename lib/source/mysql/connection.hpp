@@ -19,7 +19,10 @@ namespace tailrace::mysql {
 
 using Rows = std::vector<std::vector<std::optional<std::string>>>;
 
-// A blocking session with MySQL or MariaDB, in utf8mb4 and with no default database, for one thread at a time.
+class AsyncConnection;
+
+// A session with MySQL or MariaDB, in utf8mb4 and with no default database, for one worker thread at a time. Its I/O
+// runs on the event loop while the caller waits, so it must not be called on the loop.
 //
 // A call throws ServerError where the server refuses it, Outage where the server is away, busy or unintelligible, and
 // Stopped as soon as a stop is requested. After any exception but a query's ServerError, open a new connection.
@@ -40,25 +43,21 @@ class Connection {
   void set_timeout(std::chrono::milliseconds timeout);
 
   Rows query(std::string_view sql);
-  // Streams the rows. A row's views last until `on_row` returns, and `on_row` must not use this connection.
+  // Streams the rows to `on_row`, on the caller's thread. A row's views last until it returns, and it must not use
+  // this connection.
   std::vector<ResultColumn> query(std::string_view sql, const std::function<void(Row)>& on_row);
 
   // Lists this connection in SHOW REPLICAS. A dump works without it.
   void register_replica(uint32_t server_id);
-  // Each turns the connection into a stream of binlog events; a refusal comes from next_event. Set the session's
-  // checksum and heartbeat variables first.
+  // Each turns the connection into a stream of binlog events; ReadAhead receives them, or the refusal. Set the
+  // session's checksum and heartbeat variables first.
   void dump(uint32_t server_id, std::string_view file, uint32_t offset, bool wait_for_more);
   void dump_gtid(uint32_t server_id, std::string_view encoded_set, bool wait_for_more);
 
-  // An event with its header and checksum, valid until the next call; nothing once the server ends the stream. A
-  // server that shuts down does that too, also with `wait_for_more`.
-  std::optional<std::string_view> next_event();
-  // Whether next_event has its answer at hand, and so will not wait.
-  bool event_buffered() const;
-
  private:
-  class Session;
-  std::unique_ptr<Session> session_;
+  friend class ReadAhead;
+
+  std::unique_ptr<AsyncConnection> async_;
 };
 
 }  // namespace tailrace::mysql

@@ -6,6 +6,7 @@
 
 #include <thread>
 
+#include "lib/source/mysql/read_ahead.hpp"
 #include "protocol/mysql/framing.hpp"
 #include "protocol/mysql/packets.hpp"
 #include "test/catch.hpp"
@@ -62,6 +63,13 @@ Packet error(uint16_t code) { return {true, '\xff' + little_endian(code, 2) + "#
 
 const std::string kSql = kSelect[0].payload.substr(1);
 
+// A dump that the server has not ended.
+Conversation dump_of(const std::vector<std::string>& events) {
+  Conversation dump{{false, dump_command(7, "b.1", 4, true)}};
+  for (const std::string& event : events) dump.push_back({true, '\0' + event});
+  return dump;
+}
+
 }  // namespace
 
 TEST_CASE("a connection outlives a refused query") {
@@ -79,6 +87,17 @@ TEST_CASE("a connection left inside a result never mistakes its rest for the nex
   Connection connection{server.source, {}};
   CHECK_THROWS_AS(connection.query(kSql, [](Row) { throw std::range_error{"enough"}; }), std::range_error);
   CHECK_THROWS_AS(connection.query(kSql), Outage);
+}
+
+TEST_CASE("rows come on the caller's thread, which may use another connection meanwhile") {
+  ScriptedServer first{{kCachingSha2, kSessionSetUp, kSelect}};
+  ScriptedServer second{{kCachingSha2, kSessionSetUp, kSelect, kSelect}};
+  Connection other{second.source, {}};
+  size_t rows = 0;
+  Connection{first.source, {}}.query(kSql, [&, caller = std::this_thread::get_id()](Row) {
+    if (std::this_thread::get_id() == caller) rows += other.query(kSql).size();
+  });
+  CHECK(rows == 4);
 }
 
 TEST_CASE("a hang-up at any step is an outage") {
@@ -123,7 +142,8 @@ TEST_CASE("TLS is left out only where the mode allows") {
 TEST_CASE("a wait on a silent server ends at the time-out, or on request") {
   ScriptedServer server{{kCachingSha2, kSessionSetUp}};
   std::stop_source stop;
-  Connection connection{server.source, stop.get_token()};
+  ReadAhead events{server.source, stop.get_token()};
+  Connection& connection = events.connection();
   SECTION("time-out") {
     connection.set_timeout(std::chrono::milliseconds{1});
     CHECK_THROWS_AS(connection.query(kSql), Timeout);
@@ -132,7 +152,7 @@ TEST_CASE("a wait on a silent server ends at the time-out, or on request") {
     connection.set_timeout(std::chrono::hours{1});
     connection.dump(7, "", 4, true);
     const std::jthread stopper{[&] { stop.request_stop(); }};
-    CHECK_THROWS_AS(connection.next_event(), Stopped);
+    CHECK_THROWS_AS(events.next_event(), Stopped);
   }
 }
 
@@ -140,12 +160,38 @@ TEST_CASE("a dump gives its events, and then its end") {
   const Conversation dump{
       {false, dump_command(7, "b.1", 4, false)}, server("006162"), server("00fe"), server("fe00000200")};
   ScriptedServer source{{kCachingSha2, kSessionSetUp, dump}};
-  Connection connection{source.source, {}};
-  connection.dump(7, "b.1", 4, false);
-  CHECK_FALSE(connection.event_buffered());
-  CHECK(connection.next_event() == "ab");
-  CHECK(connection.next_event() == "\xfe");
-  CHECK_FALSE(connection.next_event());
+  ReadAhead events{source.source, {}};
+  events.connection().dump(7, "b.1", 4, false);
+  CHECK_FALSE(events.event_buffered());
+  CHECK(events.next_event() == "ab");
+  CHECK(events.next_event() == "\xfe");
+  CHECK_FALSE(events.next_event());
+}
+
+TEST_CASE("a dump's failure comes after the events before it") {
+  auto dump = dump_of({"a", "b"});
+  dump.push_back(error(1236));
+  ScriptedServer source{{kCachingSha2, kSessionSetUp, dump}};
+  ReadAhead events{source.source, {}};
+  events.connection().dump(7, "b.1", 4, true);
+  CHECK(events.next_event() == "a");
+  CHECK(events.next_event() == "b");
+  CHECK_THROWS_AS(events.next_event(), ServerError);
+}
+
+TEST_CASE("a dump that is far ahead of its reader holds up no query, loses nothing, and can be left") {
+  std::vector<std::string> sent;
+  for (char letter = 'a'; letter <= 'z'; ++letter) sent.emplace_back(500'000, letter);
+  ScriptedServer source{{kCachingSha2, kSessionSetUp, dump_of(sent)}};
+  ReadAhead events{source.source, {}};
+  events.connection().dump(7, "b.1", 4, true);
+  CHECK((events.next_event() == sent[0]));
+
+  ScriptedServer other{{kCachingSha2, kSessionSetUp, kSelect}};
+  CHECK(Connection(other.source, {}).query(kSql).size() == 2);
+
+  const size_t wanted = GENERATE(1, 26);
+  for (size_t i = 1; i < wanted; ++i) CHECK((events.next_event() == sent[i]));
 }
 
 }  // namespace tailrace::mysql

@@ -1,0 +1,43 @@
+#include "lib/base/signals.hpp"
+
+#include <boost/asio/signal_set.hpp>
+#include <csignal>
+
+#include "lib/base/async.hpp"
+
+namespace tailrace {
+namespace {
+
+Async<> handle_signals(std::unique_ptr<asio::signal_set> signals, std::stop_source stop) {
+  while (true) {
+    const int number = co_await signals->async_wait(asio::use_awaitable);
+    if (!stop.request_stop()) std::_Exit(128 + number);
+  }
+}
+
+// Asio's handler may run on any thread, where it would otherwise make a read or a write fail with EINTR.
+void restart_calls_after(int number) {
+  struct sigaction action {};
+  sigaction(number, nullptr, &action);
+  action.sa_flags |= SA_RESTART;
+  sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+std::stop_token stop_on_signal() {
+  auto signals = std::make_unique<asio::signal_set>(EventLoop::instance().context());
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int number : {SIGTERM, SIGINT}) {
+    signals->add(number);
+    restart_calls_after(number);
+    sigaddset(&handled, number);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);  // The parent process may have left them blocked.
+  const std::stop_source stop;
+  spawn_detached(handle_signals(std::move(signals), stop));
+  return stop.get_token();
+}
+
+}  // namespace tailrace
