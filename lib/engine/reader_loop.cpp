@@ -17,8 +17,9 @@ ReaderLoop::ReaderLoop(const Parts& parts, Layout layout, JobRunner::ReportHandl
               [this, &indices = parts.indices](const auto& plans) {
                 indices.prepare(layout_, plans, Binding::lenient, stop_);
               }},
-      writer_{reader_, parts.epoch, parts.targets, parts.output, parts.sink, parts.registry, stop},
       index_client_{parts.sink.connect()},
+      writer_{reader_,        parts.epoch, parts.targets,  parts.output, parts.sink,
+              *index_client_, parts.dirty, parts.registry, stop},
       context_{parts.source,
                reader_,
                writer_,

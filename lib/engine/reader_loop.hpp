@@ -38,8 +38,8 @@ class ReaderLoop {
   const std::stop_token stop_;
   const Layout layout_;
   TableReader reader_;
-  DocumentWriter writer_;
   const std::unique_ptr<IndexClient> index_client_;
+  DocumentWriter writer_;
   JobContext context_;
   DirtyWriter dirty_;
   JobRunner jobs_;

@@ -22,6 +22,12 @@ void DirtyQueue::push(DirtyKeys dirty) {
   reader_.notify();
 }
 
+void DirtyQueue::hold_positions() {
+  const std::scoped_lock lock{mutex_};
+  ++pushed_;
+  reader_.notify();
+}
+
 uint64_t DirtyQueue::pushed() const {
   const std::scoped_lock lock{mutex_};
   return pushed_;

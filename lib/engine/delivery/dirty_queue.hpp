@@ -21,6 +21,9 @@ class DirtyQueue {
 
   void wait_for_room(const std::stop_token& stop);
   void push(DirtyKeys dirty);
+  // Like a push with no keys. No position that is published from now on passes until the reader has come back here, and
+  // the sink has all that the reader wrote by then.
+  void hold_positions();
   uint64_t pushed() const;
   size_t size() const;
 

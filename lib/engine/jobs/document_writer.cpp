@@ -1,11 +1,13 @@
 #include "lib/engine/jobs/document_writer.hpp"
 
+#include "lib/engine/jobs/catch_up.hpp"
+
 namespace tailrace {
 
 // `copies` are old documents that were to be deleted, but the window dropped the deletes because the stream wrote their
 // ids. The stream's write does not replace a copy under another routing, so the copy is deleted here. If both routings
 // lead to one shard, that also deletes the stream's document, so the rows are then written once more.
-void DocumentWriter::erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies) {
+void DocumentWriter::erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies) try {
   if (copies.empty()) return;
   Actions actions;
   std::set<std::string> ids;
@@ -24,6 +26,10 @@ void DocumentWriter::erase_overtaken(const std::string& target, const std::set<D
                sink_.wait_for_room(stop_);
                if (!output_.submit(actions, read.window)) throw Outage{"the stream overtook a read"};
              });
+} catch (...) {
+  // Whoever found the copies will not find them again.
+  dirty_.push({.rechecks = {{target, copies}}});
+  throw;
 }
 
 DocumentWriter::FreshRead::FreshRead(DocumentWriter& writer, const std::string& target)
@@ -45,9 +51,39 @@ TableReader::Page DocumentWriter::rewrite(const std::string& target, const Table
   return page;
 }
 
+// Whether one id may have copies under several routings.
+bool DocumentWriter::is_routed(const std::string& target, const std::set<DocumentRef>& refs) const {
+  return std::ranges::any_of(refs, [](const DocumentRef& ref) { return !ref.routing.empty(); }) ||
+         std::ranges::any_of(reader_.layout().rules_of(target),
+                             [](const Rule* rule) { return !rule->routing.empty() || rule->join; });
+}
+
+// Two routings may share a shard, so the delete of an old copy may hit the row's present document. That is written
+// again at once, but a crash in between would lose it, unless a replay of the stream brings it back.
+//
+// So each ref gets the routing of what its shard holds now, and the checkpoint waits behind any later write.
+std::set<DocumentRef> DocumentWriter::readdress(const std::string& target, const std::set<DocumentRef>& refs) {
+  dirty_.hold_positions();
+  Drain drain;
+  poll_until([&] { return drain.done(sink_); }, stop_);
+  std::vector<DocumentRef> current{refs.begin(), refs.end()};
+  const auto stored = indices_.get(target, current, IndexClient::Content::none, stop_);
+  for (size_t at = 0; at < current.size(); ++at) {
+    if (stored[at].found) current[at].routing = stored[at].routing;
+  }
+  return {current.begin(), current.end()};
+}
+
 DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const std::set<DocumentRef>& refs,
                                              Deletes deletes) {
   if (refs.empty()) return {};
+  // What a row event has named is rechecked again after a crash.
+  if (deletes == Deletes::named || !is_routed(target, refs)) return rewrite_or_delete(target, refs, deletes);
+  return rewrite_or_delete(target, readdress(target, refs), deletes);
+}
+
+DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs,
+                                                       Deletes deletes) {
   std::set<std::string> ids;
   for (const DocumentRef& ref : refs) ids.insert(ref.id);
   FreshRead read{*this, target};
@@ -78,6 +114,7 @@ DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const st
   // With the problem recorded, a reconcile makes up for these documents once the table can be read.
   for (const auto& [table, why] : findings.unreadable) registry_.set_problem(target, table, why);
 
+  const bool may_have_copies = is_routed(target, refs);
   const bool is_guarded = deletes == Deletes::proved && registry_.is_unconfirmed(target);
   Left left;
   for (const DocumentRef& ref : unmatched) {
@@ -85,10 +122,12 @@ DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const st
       sink_.drop_dead_letters(target, ref.id);
       ++left.spared;
     } else if (is_guarded && findings.present.contains(ref.id)) {
+      // The rules make no document of this row, so nothing is refused any more.
+      if (!read.window.saw(ref.id)) sink_.drop_dead_letters(target, ref.id);
       ++left.spared;
     } else if (deletes != Deletes::none) {
       erase(ref);
-      if (!ref.routing.empty()) copies.insert(ref);
+      if (may_have_copies) copies.insert(ref);
     } else {
       ++left.undeleted;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/engine/delivery/dirty_queue.hpp"
 #include "lib/engine/delivery/output.hpp"
 #include "lib/engine/indices/index_registry.hpp"
 #include "lib/engine/reader/find_by_id.hpp"
@@ -33,12 +34,14 @@ class DocumentWriter {
   };
 
   DocumentWriter(TableReader& reader, const SourceEpoch& epoch, Targets& targets, Output& output, Sink& sink,
-                 IndexRegistry& registry, std::stop_token stop)
+                 IndexClient& indices, DirtyQueue& dirty, IndexRegistry& registry, std::stop_token stop)
       : reader_{reader},
         epoch_{epoch},
         targets_{targets},
         output_{output},
         sink_{sink},
+        indices_{indices},
+        dirty_{dirty},
         registry_{registry},
         stop_{std::move(stop)} {}
 
@@ -53,6 +56,9 @@ class DocumentWriter {
   bool submit(const Actions& actions, const FreshRead& read) { return output_.submit(actions, read.window); }
 
  private:
+  bool is_routed(const std::string& target, const std::set<DocumentRef>& refs) const;
+  std::set<DocumentRef> readdress(const std::string& target, const std::set<DocumentRef>& refs);
+  Left rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
   void erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies);
 
   TableReader& reader_;
@@ -60,6 +66,8 @@ class DocumentWriter {
   Targets& targets_;
   Output& output_;
   Sink& sink_;
+  IndexClient& indices_;
+  DirtyQueue& dirty_;
   IndexRegistry& registry_;
   const std::stop_token stop_;
 };
