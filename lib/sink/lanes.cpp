@@ -213,7 +213,10 @@ bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, 
   switch (item.verdict) {
     case Verdict::done:
       ++(action.verb == Verb::erase ? figures_.deleted : figures_.written);
-      if (!dead_letters_.empty()) drop_dead_letters(action.target->name, action.id);
+      if (dead_letters_.empty()) return true;
+      // The delete of an old copy comes just before the write of the row's document, and only that settles its letter.
+      if (action.verb == Verb::erase && lanes_[action.hash % lanes_.size()].newest.contains(action.hash)) return true;
+      drop_dead_letters(action.target->name, action.id);
       return true;
     case Verdict::refused: return add_dead_letter(action, item.reason, now, result);
     case Verdict::conflict:
