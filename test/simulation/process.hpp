@@ -1,60 +1,57 @@
 #pragma once
 
-#include "lib/state/checkpoint.hpp"
-#include "lib/state/lease.hpp"
-#include "test/simulation/sink.hpp"
+#include "lib/engine/runner.hpp"
+#include "test/simulation/model/cluster.hpp"
+#include "test/simulation/model/source.hpp"
+#include "test/simulation/model/state_index.hpp"
+#include "test/simulation/scheduler.hpp"
 
 namespace tailrace::simulation {
 
-class World;
-
-// The document in the state index.
-struct StateRecord {
-  size_t revision = 0;
-  size_t owner = 0;  // Zero for none.
-  std::string text;
-  std::shared_ptr<const Checkpoint> checkpoint;  // What the text was made from.
+struct Servers {
+  Environment& environment;
+  Source& source;
+  Cluster& cluster;
+  StateIndex& state;
 };
 
-// One `tailrace sync`. Its parts are the product's own; what stands in for the product is the loop of each thread,
-// cut into steps, and the IndexStore.
-class Process : public std::enable_shared_from_this<Process> {
+// One `tailrace sync`. It stands by until it gets the state, and then runs the product's Runner on the model's ports.
+class Process {
  public:
-  Process(World& world, size_t name);
-  ~Process();
+  using Command = std::function<void(Commands&, const Commands::Call&)>;
 
-  // Lets one of its threads take a step.
-  void step();
-  bool holds_lease() const;
-  bool has_ended() const { return ended_; }
+  Process(const Servers& servers, Config config);
+  Process(const Process&) = delete;
+  ~Process() { crash(); }
+
+  void crash();
+  // It drains, saves and hands the state over, as on SIGTERM.
+  void stop() { thread_.request_stop(); }
+  void freeze(Clock::duration span) { threads_.frozen_until = Clock::now() + span; }
+  // Runs an operator's command on a thread of its own.
+  void order(std::string index, Command command);
+
+  bool holds_lease() const { return store_ != nullptr && !network_.has_crashed() && store_->held(); }
+  bool has_crashed() const { return network_.has_crashed(); }
+  bool has_ended() const { return has_ended_; }
+  bool has_orders() const { return open_orders_ > 0; }
 
  private:
-  struct Parts;
+  void live(const std::stop_token& stop);
+  void lead(Store& store, const std::stop_token& stop);
+  void serve_orders(Commands& commands, const std::stop_token& stop);
 
-  // `on_answer` runs in a later step, if this process lives to take it.
-  void ask(std::function<Answer()> serve, std::function<void(Answer&)> on_answer);
-  void take_an_answer();
-
-  void keep_state();
-  void stand_by();
-  void save();
-  void write_state(StateRecord record, std::function<void()> on_written);
-
-  void feed();
-  void send();
-  void read();
-  void write_dirty();
-  void step_jobs();
-
-  World& world_;
-  const size_t name_;
-  std::vector<std::function<void()>> answers_;
-  bool ended_ = false;
-
-  Lease lease_;
-  StateRecord record_;  // As it was last written from here.
-  bool writing_state_ = false;
-  std::unique_ptr<Parts> parts_;  // Null for a standby.
+  const Servers servers_;
+  const Config config_;
+  Network network_;
+  Health health_;
+  Scheduler::Group threads_;
+  const Store* store_ = nullptr;
+  std::vector<std::pair<std::string, Command>> orders_;
+  size_t open_orders_ = 0;
+  Wakeup ordered_;
+  bool has_ended_ = false;
+  std::jthread thread_;
 };
 
 }  // namespace tailrace::simulation

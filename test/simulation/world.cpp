@@ -1,145 +1,222 @@
 #include "test/simulation/world.hpp"
 
-#include <fmt/core.h>
+#include "lib/base/log.hpp"
 
 namespace tailrace::simulation {
 namespace {
 
-constexpr size_t kStormSteps = 400;
-constexpr size_t kMostCalmSteps = 20'000;
-
-// Whether a job in the checkpoint has yet to come to the row.
-bool awaits_job(size_t id, const Checkpoint& checkpoint) {
-  return std::ranges::any_of(checkpoint.jobs, [&](const Job& job) {
-    return !job.tables.empty() && (job.cursor.values.empty() || std::stoul(job.cursor.values[0]) < id);
-  });
-}
+constexpr size_t kStormEvents = 60;
+constexpr size_t kProcesses = 2;
+constexpr auto kLongestConvergence = 20min;
 
 }  // namespace
 
+World::World(uint64_t seed, Sabotage sabotage, Coverage& coverage) : environment_{seed, sabotage}, coverage_{coverage} {
+  cluster_.create_plain_index(kShelvesView.index);
+  cluster_.put(kShelvesView.index, kForeignDocument, "{}");
+  environment_.after_write = [this] {
+    auditor_.check();
+    note_coverage();
+  };
+  state_.before_takeover = [this] {
+    if (leader() != nullptr) environment_.report("the state was taken from an owner that holds its lease");
+  };
+}
+
+// The hooks look at all processes, so none is destroyed before all have ended.
+World::~World() {
+  for (const auto& process : processes_) process->crash();
+  while (!std::ranges::all_of(processes_, &Process::has_ended)) scheduler_.wait(nullptr, Clock::now() + 1s);
+}
+
 void World::run() {
-  for (size_t steps = 0; steps < kStormSteps; ++steps) step();
-  fault_percent_ = commit_rate_ = trouble_rate_ = 0;
-  for (size_t steps = 0; !is_all_saved(); ++steps) {
-    if (steps == kMostCalmSteps) throw Violation{"convergence: the checkpoint does not reach the end of the log"};
-    step();
-  }
-  // From here on check() holds the whole index to the table, while all that is stale has its turn.
-  for (Machine& machine : machines_) machine.frozen_until = now;
-  for (size_t steps = 0; steps < 30 || !late_.empty(); ++steps) {
-    step();
-    if (!late_.empty()) take_any(late_, dice)();
+  run_storm();
+  log::debug("world: the calm begins");
+  environment_.fault_percent = 0;
+  // An index that is in trouble must hold up neither the others nor the checkpoint.
+  if (unobstructed_.size() < kViews.size()) converge(unobstructed_);
+
+  log::debug("world: no obstacle is left");
+  source_.set_obstacle({});
+  for (const View& view : kViews) cluster_.set_obstacle(view.index, Cluster::Obstacle::none);
+  converge({kViews.begin(), kViews.end()});
+
+  // From here on the auditor holds every document to its row, while all that is stale has its turn.
+  for (const auto& process : processes_) process->freeze(0s);
+  while (environment_.land_late_request()) pass(10ms);
+  pass(1s);
+  if (dice_.chance(10)) rehearse_slip();
+}
+
+void World::run_storm() {
+  environment_.fault_percent = dice_.one_of({0, 5, 20});
+  const size_t trouble_percent = dice_.one_of({0, 4, 12});
+  const size_t operator_percent = dice_.one_of({0, 4, 10});
+  const size_t obstructed_from = dice_.below(2 * kStormEvents);
+  for (size_t event = 0; event < kStormEvents; ++event) {
+    if (event == obstructed_from) obstruct();
+    if (dice_.chance(trouble_percent)) make_trouble();
+    if (dice_.chance(operator_percent)) operate();
+    if (dice_.chance(70)) change_tables();
+    if (dice_.chance(20)) source_.reveal();
+    if (dice_.chance(15)) environment_.land_late_request();
+    // Little can go wrong while a standby waits for the lease, so that time passes faster.
+    pass(leader() == nullptr && event > 0 ? dice_.one_of({50ms, 3000ms, 9000ms})
+                                          : dice_.one_of({0ms, 2ms, 20ms, 100ms, 400ms, 1000ms}));
   }
 }
 
-void World::step() {
-  switch (dice.by_weight(std::array<size_t, 7>{100, 25, 1, 3, 2, commit_rate_, trouble_rate_})) {
-    case 0: return step_a_process();
-    case 1: return flying_.empty() ? step_a_process() : take_any(flying_, dice)();
-    case 2: return late_.empty() ? step_a_process() : take_any(late_, dice)();
-    case 3: return pass_time();
-    case 4: return source.reveal();
-    case 5: return source.commit();
-    default: return make_trouble();
-  }
+void World::change_tables() {
+  if (dice_.chance(20) && std::exchange(awaits_flood_, false)) return source_.flood();
+  if (dice_.chance(10)) return source_.advance_xa();
+  if (!dice_.chance(3)) return source_.commit();
+  // A sweep cannot delete a document that has yet to arrive. See the limits of promise 2.
+  cluster_.expire_requests();
+  source_.truncate();
 }
-
-void World::step_a_process() {
-  // A standby has little to do.
-  const bool first_owns = machines_[0].process && machines_[0].process->holds_lease();
-  const bool second_owns = machines_[1].process && machines_[1].process->holds_lease();
-  Machine& machine = machines_[dice.chance(first_owns ? 93 : second_owns ? 7 : 50) ? 0 : 1];
-  if (machine.frozen_until > now) {
-    now += 200ms;
-    return;
-  }
-  if (!first_owns && !second_owns) now += dice.below(600) * 1ms;
-  if (!machine.process || machine.process->has_ended())
-    machine.process = std::make_shared<Process>(*this, ++last_name_);
-  // The copy lets a process that crashes inside a query return from it, to no effect.
-  std::shared_ptr { machine.process } -> step();
-}
-
-void World::pass_time() { now += dice.below(1000) * 1ms; }
 
 void World::make_trouble() {
-  Machine& machine = machines_[dice.below(machines_.size())];
-  switch (dice.below(4)) {
-    case 0: return sink_.raise_a_version();
-    case 1: machine.frozen_until = now + dice.one_of({5, 12, 25}) * 1s; return;
-    default: return crash(machine);
+  Process* victim = leader();
+  const size_t kind = dice_.below(10);
+  log::debug("world: trouble of kind {}", kind);
+  if (kind < 2) return cluster_.raise_a_version();
+  if (kind == 2) return cluster_.remove(dice_.one_of({kItemsView, kStockView}).index);
+  if (victim == nullptr) return;
+  if (kind == 3) return victim->stop();
+  if (kind < 6) return victim->freeze(dice_.one_of({5s, 12s, 25s}));
+  victim->crash();
+}
+
+void World::operate() {
+  const size_t kind = dice_.below(10);
+  const std::string index = dice_.one_of({kItemsView, kStockView}).index;
+  log::debug("world: an operation of kind {} on {}", kind, index);
+  if (kind < 2) {
+    // With no state and another filter, tailrace takes itself for a second writer of the indices that it has created.
+    if (!state_.checkpoint()) return;
+    using enum Rules::Filter;
+    return edit_rules({dice_.one_of({none, live, live_on_low_shelves}), rules_.routes_by_shelf != dice_.chance(30)});
+  }
+  if (leader() == nullptr) return;
+  if (kind < 6) return order_reindex(index);
+  leader()->order(index, [kind](Commands& commands, const Commands::Call& call) {
+    if (kind == 6) commands.abort_reindex(call);
+    if (kind == 7) commands.verify(call, true, false);
+    if (kind == 8) commands.backfill(call);
+    if (kind == 9) commands.retry_dead_letters(call);
+  });
+}
+
+void World::order_reindex(const std::string& index) {
+  leader()->order(index, [this](Commands& commands, const Commands::Call& call) {
+    const auto load = [&] { return rules_.config(); };
+    ++coverage_[commands.reindex(call, load, dice_.chance(50)) ? "a failed reindex" : "a reindex"];
+  });
+}
+
+// The obstacle stays until all other indices have converged.
+void World::obstruct() {
+  using enum Cluster::Obstacle;
+  const size_t kind = dice_.below(8);
+  const View view = dice_.one_of({kItemsView, kStockView, kShelvesView});
+  log::debug("world: an obstacle of kind {} for {}", kind, view.index);
+  if (kind == 0) {
+    source_.set_obstacle({.refuses_joins = true});
+    unobstructed_ = {kItemsView, kShelvesView};
+  } else if (kind == 1) {
+    source_.set_obstacle({.locked_shelf = dice_.below(kIds[kShelves])});
+    unobstructed_ = {kItemsView};
+  } else {
+    // Tailrace would replace the index that it did not create by one of its own.
+    const bool is_ours = view.table == kItems;
+    cluster_.set_obstacle(view.index, dice_.one_of({blocked, closed, is_ours ? missing : blocked}));
+    std::erase_if(unobstructed_, [&](const View& each) { return each.index == view.index; });
+  }
+  // A flood costs as much as twenty seeds.
+  awaits_flood_ = dice_.chance(4);
+}
+
+void World::edit_rules(const Rules& rules) {
+  log::debug("world: the filter is now {}, and routing is {}", static_cast<int>(rules.filter), rules.routes_by_shelf);
+  for (const auto& process : processes_) process->crash();
+  cluster_.expire_requests();
+  rules_ = rules;
+}
+
+void World::converge(const Views& views) {
+  const auto has_converged = [&](const View& view) {
+    settle_decisions(view);
+    return auditor_.is_caught_up(view) && !auditor_.is_held(view);
+  };
+  wait_until([&] { return std::ranges::count_if(views, has_converged) == std::ssize(views); }, "converge");
+}
+
+// A held pass and a failed reindex wait for the operator.
+void World::settle_decisions(const View& view) {
+  if (leader() == nullptr || !state_.checkpoint() || !dice_.chance(20)) return;
+  const auto has_failed = [&](const Job& job) { return alias_of(job.target) == view.index && !job.failure.empty(); };
+  if (std::ranges::any_of(state_.checkpoint()->jobs, has_failed)) {
+    if (dice_.chance(30)) return order_reindex(view.index);
+    leader()->order(view.index, [this](Commands& commands, const Commands::Call& call) {
+      commands.abort_reindex(call);
+      ++coverage_["an aborted reindex"];
+    });
+  } else if (auditor_.is_held(view)) {
+    ++coverage_["a held pass"];
+    leader()->order(view.index,
+                    [](Commands& commands, const Commands::Call& call) { commands.verify(call, true, true); });
   }
 }
 
-void World::crash(Machine& machine) {
-  machine = {};
-  // What it had sent may be long on its way. The living are told of a time-out soon enough, so theirs may be too.
-  if (dice.chance(50)) std::ranges::move(std::exchange(flying_, {}), std::back_inserter(late_));
+// A filter that rejects every row must delete nothing until the operator confirms it.
+void World::rehearse_slip() {
+  const auto is_quiet = [&] {
+    return leader() != nullptr && !leader()->has_orders() &&
+           std::ranges::all_of(kViews, [&](const View& view) { return auditor_.is_caught_up(view); });
+  };
+  wait_until(is_quiet, "finish the commands");
+  const Rules before = rules_;
+  edit_rules({Rules::Filter::rejects_all, before.routes_by_shelf});
+  wait_until(is_quiet, "take up the new rules");
+  for (const View& view : kViews) auditor_.check_nothing_is_deleted(view, before);
+  if (dice_.chance(50)) edit_rules(before);
+  converge({kViews.begin(), kViews.end()});
 }
 
-void World::request(std::function<Answer()> serve, std::function<void(Answer)> on_answer) {
-  if (!dice.chance(fault_percent_)) {
-    flying_.emplace_back([serve = std::move(serve), on_answer = std::move(on_answer)] { on_answer(serve()); });
-    return;
+// It first starts processes in the place of those that are gone.
+void World::pass(Clock::duration span) {
+  std::erase_if(processes_, [](const auto& process) { return process->has_ended(); });
+  const auto is_alive = [](const auto& process) { return !process->has_crashed(); };
+  while (std::ranges::count_if(processes_, is_alive) < long{kProcesses}) {
+    Config config = rules_.config();
+    config.source.max_rows_per_second = dice_.one_of({4, 8, 0});  // Pages have one, two or all rows.
+    processes_.push_back(std::make_unique<Process>(servers_, std::move(config)));
   }
-  if (dice.chance(80)) (dice.chance(70) ? late_ : flying_).emplace_back(std::move(serve));
-  flying_.emplace_back([on_answer = std::move(on_answer)] { on_answer({}); });
+  scheduler_.wait(nullptr, Clock::now() + span);
+  if (const auto violation = environment_.violation(); !violation.empty()) throw std::runtime_error{violation};
 }
 
-Answer World::post_bulk(std::string_view body, Sink::Age age) {
-  Answer answer = sink_.bulk(body, age, fault_percent_);
-  check();
-  return answer;
-}
-
-Answer World::put_state(const StateRecord& record) {
-  if (record.revision != state.revision + 1) return {409};
-  const auto holds = [](const Machine& machine) { return machine.process && machine.process->holds_lease(); };
-  if (record.owner != state.owner && std::ranges::any_of(machines_, holds)) {
-    throw Violation{"the state was taken from an owner that holds its lease"};
+void World::wait_until(const std::function<bool()>& holds, std::string_view what) {
+  for (const auto deadline = Clock::now() + kLongestConvergence; !holds(); pass(500ms)) {
+    if (Clock::now() > deadline) throw std::runtime_error{fmt::format("convergence: the indices do not {}", what)};
   }
-  state = record;
-  check();
-  return {200};
+  auditor_.check();
+  pass(0s);
 }
 
-void World::during_query() {
-  for (size_t steps = dice.one_of({0, 3, 20}); steps > 0; --steps) step();
-  if (dice.chance(fault_percent_ / 2)) throw Outage{"the connection was cut"};
+Process* World::leader() const {
+  const auto found = std::ranges::find_if(processes_, &Process::holds_lease);
+  return found == processes_.end() ? nullptr : found->get();
 }
 
-bool World::is_all_saved() const {
-  return state.checkpoint && state.checkpoint->jobs.empty() &&
-         state.checkpoint->stream.position.value_or(LogPosition{}).offset == source.end();
-}
-
-// Promise 1, at every moment: what a start from the stored checkpoint would not write again must be right already.
-void World::check() const {
-  if (!state.checkpoint) return;
-  const Checkpoint& checkpoint = *state.checkpoint;
-  if (!checkpoint.stream.position) throw Violation{"a checkpoint has no position"};
-  for (size_t id = 0; id < kIds; ++id) {
-    if (source.changed_since(id, checkpoint.stream.position->offset) || awaits_job(id, checkpoint)) continue;
-    check_document(id, checkpoint.dead_letters);
-  }
-}
-
-void World::check_document(size_t id, const DeadLetters& letters) const {
-  const MaybeItem& row = source.row(id);
-  const bool is_wanted = row && row->live;
-  const bool is_flawed = is_wanted && row->flaw != Item::Flaw::none;
-  if (letters.contains({"items", std::to_string(id)}) != is_flawed) {
-    throw Violation{fmt::format("promise 1: document {} is {} the dead letters", id, is_flawed ? "not in" : "left in")};
-  }
-  for (size_t shard = 0; shard < Sink::kShards; ++shard) {
-    const bool is_its_place = is_wanted && shard == (is_routed ? row->shelf % Sink::kShards : 0);
-    // A refusal leaves the document as it was.
-    if (is_its_place && is_flawed) continue;
-    const std::string_view expected = is_its_place ? row->document : std::string_view{};
-    if (const std::string& found = sink_.document(id, shard); found != expected) {
-      throw Violation{fmt::format("promise 1: shard {} has [{}] for document {}, and should have [{}]", shard, found,
-                                  id, expected)};
-    }
+void World::note_coverage() {
+  const auto checkpoint = state_.checkpoint();
+  if (!checkpoint) return;
+  if (!checkpoint->prepared.empty()) ++coverage_["a stored XA transaction"];
+  if (!checkpoint->dead_letters.empty()) ++coverage_["a dead letter"];
+  for (const auto& [target, backlog] : checkpoint->backlogs) {
+    if (backlog.overflowed) ++coverage_["an overflowed backlog"];
+    if (target == kShelvesView.index && !backlog.deleted.empty()) ++coverage_["a parked delete in a foreign index"];
   }
 }
 
