@@ -24,7 +24,9 @@ std::optional<Report::Sample> Comparer::judge(const Document& document, const St
   if (!document.fault.empty() || !stored.found) return sample("missing", {.expected = document.fault});
   if (stored.routing != document.ref.routing)
     return sample("different", {"_routing", document.ref.routing, stored.routing});
-  if (!can_compare(*document.plan)) return doubt_ == Doubt::mismatches ? sample("different") : std::nullopt;
+  if (!can_compare(*document.plan)) return purpose_ == Purpose::rewriting ? sample("different") : std::nullopt;
+  if (purpose_ == Purpose::rewriting && comparison().is_verbatim(*document.plan))
+    return document.body == stored.source ? std::nullopt : sample("different");
   const auto fields = comparison().differences(document, stored.source);
   return fields.empty() ? std::nullopt : sample("different", fields.front());
 }

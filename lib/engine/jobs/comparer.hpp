@@ -7,13 +7,17 @@ namespace tailrace {
 // Compares documents with what an index has under their ids.
 class Comparer {
  public:
-  // How to count a document that exists but cannot be compared, because a pipeline or the mapping alters its content.
-  enum class Doubt { mismatches, matches };
+  enum class Purpose {
+    // Any document that may not be what its row makes today is a mismatch, even if only the spelling of a number
+    // differs, or if a pipeline hides its content.
+    rewriting,
+    reporting,  // Only a document that is known to mean something else is a mismatch.
+  };
 
   using Mismatch = std::pair<Document, Report::Sample>;
 
-  Comparer(JobContext& context, std::string target, Doubt doubt)
-      : context_{context}, target_{std::move(target)}, doubt_{doubt} {}
+  Comparer(JobContext& context, std::string target, Purpose purpose)
+      : context_{context}, target_{std::move(target)}, purpose_{purpose} {}
 
   bool can_compare(const RoutePlan& plan) { return comparison().is_possible(plan); }
   std::vector<Mismatch> mismatches(std::vector<Document> documents);
@@ -24,7 +28,7 @@ class Comparer {
 
   JobContext& context_;
   const std::string target_;
-  const Doubt doubt_;
+  const Purpose purpose_;
   std::optional<Comparison> comparison_;
   size_t documents_at_once_ = 64;  // Starts low, because stored documents may be far larger than the new ones.
 };

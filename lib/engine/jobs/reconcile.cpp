@@ -141,7 +141,7 @@ class Reconcile final : public Task {
 
   Drain before_rows_;
   Drain before_sweep_;
-  Comparer comparer_{context_, job_.target, Comparer::Doubt::mismatches};
+  Comparer comparer_{context_, job_.target, Comparer::Purpose::rewriting};
   Phase phase_ = Phase::undecided;
 
   std::optional<DeleteGuard> guard_;

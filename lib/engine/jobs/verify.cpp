@@ -172,7 +172,7 @@ class Verify final : public Task {
 
   CatchUp& catch_up_;
   const std::function<void(const Report&)> on_report_;
-  Comparer comparer_{context_, job_.target, Comparer::Doubt::matches};
+  Comparer comparer_{context_, job_.target, Comparer::Purpose::reporting};
   bool begun_ = false;
   uint64_t drifts_before_ = 0;
   bool is_unconfirmed_ = false;

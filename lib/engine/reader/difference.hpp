@@ -20,6 +20,10 @@ class Comparison {
 
   // False if a pipeline or the mapping alters the stored content.
   bool is_possible(const RoutePlan& plan) const { return source_is_whole_ && plan.rule().pipeline.empty(); }
+  // Whether the index gives back the very bytes that it was sent.
+  bool is_verbatim(const RoutePlan& plan) const {
+    return is_possible(plan) && !plan.rule().write_updates && vectors_.empty();
+  }
   // Compares by meaning, so the order of fields and the spelling of values do not matter. If the rule writes updates,
   // only the rule's own fields are compared.
   std::vector<Difference> differences(const Document& expected, std::string_view found) const;

@@ -35,10 +35,14 @@ std::vector<TableName> names_of(const Catalog& tables, auto&& chosen) {
   return names;
 }
 
-std::vector<TableName> children_of(const Catalog& tables, const TableName& parent) {
-  return names_of(tables, [&](const Table& table) {
-    return std::ranges::count(table.foreign_keys, parent, &ForeignKey::parent) > 0;
+// The tables to which a foreign key passes on changes of `parent`, for those of its keys that `counts` accepts.
+std::set<TableName> children_of(const Catalog& tables, const TableName& parent, auto&& counts) {
+  const auto names = names_of(tables, [&](const Table& table) {
+    return std::ranges::any_of(table.foreign_keys, [&](const ForeignKey& key) {
+      return key.parent == parent && key.passes_changes_on() && counts(key);
+    });
   });
+  return {names.begin(), names.end()};
 }
 
 }  // namespace
@@ -216,28 +220,43 @@ void SchemaHistory::alter(const sql::Altered& altered, const Position& position)
   rebuild();
   const bool binding_changed = receiver_.alter(*result);
   // The foreign keys of other tables follow a renamed column.
-  const auto children = result->renamed.empty() ? std::vector<TableName>{} : children_of(tables_, name);
-  if (binding_changed || gains_parent || !children.empty()) describe_again({children.begin(), children.end()});
+  const auto children = children_of(tables_, name, [&](const ForeignKey& key) {
+    return std::ranges::any_of(result->renamed, [&](const auto& rename) {
+      const auto is_renamed = [&](const std::string& column) { return equal_ignoring_case(column, rename.from); };
+      return std::ranges::any_of(key.parent_columns, is_renamed);
+    });
+  });
+  if (binding_changed || gains_parent || !children.empty()) describe_again(children);
+  suspect_children(children, reason);
+}
+
+// Their foreign keys are now those of today, so a cascade under a name that the parent had in between would be missed.
+void SchemaHistory::suspect_children(const std::set<TableName>& children, const std::string& reason) {
+  for (const TableName& child : children) receiver_.suspect(child, Suspicion::rows_and_cascades, reason);
 }
 
 void SchemaHistory::replace(const std::vector<TableName>& names, const std::string& reason, const Position& position) {
   std::set<TableName> stale;
   std::vector<TableName> concerned;
+  std::set<TableName> children;
   for (const TableName& name : names) {
     if (!matters(name)) continue;
     concerned.push_back(name);
     undecodable_.erase(name);
+    const auto its_children = children_of(tables_, name, [](const ForeignKey&) { return true; });
+    children.insert(its_children.begin(), its_children.end());
     if (const auto unresolved = unresolved_.find(name);
         unresolved != unresolved_.end() && position <= unresolved->second.reflected)
       continue;
     stale.insert(name);
     // The foreign keys of its children change when a table is renamed.
-    std::ranges::copy(children_of(tables_, name), std::inserter(stale, stale.end()));
+    stale.insert(its_children.begin(), its_children.end());
   }
   if (!stale.empty()) describe_again(std::move(stale));
   for (const TableName& name : concerned) {
     if (!std::exchange(unresolved_.at(name).ddl_made_up_for, true)) receiver_.suspect(name, Suspicion::rows, reason);
   }
+  suspect_children(children, reason);
 }
 
 // Takes today's definitions of these tables, and of any others that now matter.

@@ -53,6 +53,7 @@ class SchemaHistory {
   std::set<TableName> look_ahead(const DumpStart& start, const Position& end);
   void alter(const sql::Altered& altered, const Position& position);
   void replace(const std::vector<TableName>& names, const std::string& reason, const Position& position);
+  void suspect_children(const std::set<TableName>& children, const std::string& reason);
   void describe_again(std::set<TableName> names);
   void resolve(const Position& position);
   void rebuild();
