@@ -107,20 +107,19 @@ void Engine::change_layout(const std::stop_token& stop) {
 }
 
 // The order of these checks matters: a change can become a job, a job makes actions, and those can go to a backlog.
-Engine::Outstanding Engine::outstanding() {
+Engine::Outstanding Engine::outstanding(size_t enough_targets) {
   Outstanding left;
   if (options_.reads_tables) {
     left.changes =
         positions_.settle() != positions_.published() || dirty_.settle(ports_.sink.delivered()) != dirty_.pushed();
     left.targets = backlogs_.targets();
-    left.targets.merge(jobs_.busy_targets());
+    left.targets.merge(
+        jobs_.busy_targets(enough_targets, [&](const std::string& target) { return !backlogs_.is_suspended(target); }));
   }
   const Ticket submitted = ports_.sink.submitted();
   left.actions = ports_.sink.delivered() < submitted;
   if (options_.reads_tables) left.targets.merge(backlogs_.targets());
-  std::erase_if(left.targets, [&](const std::string& target) {
-    return jobs_.is_left_for_later(target) || backlogs_.is_suspended(target);
-  });
+  std::erase_if(left.targets, [&](const std::string& target) { return jobs_.is_left_for_later(target); });
   return left;
 }
 

@@ -71,7 +71,8 @@ class Engine {
   // has ever published one.
   bool has_published() const { return has_published_; }
   bool is_open() const { return is_open_; }
-  Outstanding outstanding();
+  // Listing thousands of targets takes time, so it may stop once it has `enough_targets`.
+  Outstanding outstanding(size_t enough_targets = SIZE_MAX);
   EngineStatus status();
   // A sentence for each way in which an index is known to differ from its tables. An empty `index` means all indices.
   std::vector<std::string> differences(const std::string& index = {});

@@ -110,10 +110,10 @@ bool Runner::supervise(bool has_command, const std::stop_token& stop) try {
 // A failing index ends the run only once all other indices are done. After a command it does not end the run at all,
 // because the command has dealt with its own indices and has a result to return.
 bool Runner::is_done(bool has_command) {
-  auto left = engine_.outstanding();
+  const auto troubles = ports_.health.troubles();
+  auto left = engine_.outstanding(troubles.size() + 1);
   if (left.changes || left.actions || engine_.wants_layout_change()) return false;
   const bool has_work = !left.targets.empty();
-  const auto troubles = ports_.health.troubles();
   for (const Health::Trouble& trouble : troubles) left.targets.erase(trouble.index);
   if (!left.targets.empty()) return false;
   if (has_command) return true;
@@ -134,7 +134,7 @@ void Runner::wait_until(const std::function<bool()>& holds, const std::stop_toke
 
 void Runner::change_layout(const std::stop_token& stop) {
   stop_feed_and_reader();
-  wait_until([&] { return !engine_.outstanding().actions; }, stop);
+  wait_until([&] { return !engine_.outstanding(0).actions; }, stop);
   engine_.change_layout(stop);
   start_feed_and_reader();
 }
@@ -144,9 +144,9 @@ void Runner::drain() {
   feed_.stop();
   const TimeLimit limit{kLongestDrain};
   try {
-    wait_until([&] { return !reader_.check() || !engine_.outstanding().changes; }, limit.token());
+    wait_until([&] { return !reader_.check() || !engine_.outstanding(0).changes; }, limit.token());
     reader_.stop();
-    wait_until([&] { return !engine_.outstanding().actions; }, limit.token());
+    wait_until([&] { return !engine_.outstanding(0).actions; }, limit.token());
   } catch (const Stopped&) {
     log::warning("not all was delivered in time; the next run sends the rest");
   }

@@ -262,11 +262,12 @@ bool JobQueue::will_write(const std::string& target, Id up_to) const {
   return any_of(target, [&](const Entry& entry) { return entry.id <= up_to && writes(entry.job); });
 }
 
-std::set<std::string> JobQueue::busy_targets() const {
+std::set<std::string> JobQueue::busy_targets(size_t most, const std::function<bool(const std::string&)>& counts) const {
   const std::scoped_lock lock{mutex_};
   std::set<std::string> targets;
   for (const auto& [id, each] : slots_) {
-    if (!each.finished && !is_set_aside(each.job)) targets.insert(each.job.target);
+    if (targets.size() >= most) break;
+    if (!each.finished && !is_set_aside(each.job) && counts(each.job.target)) targets.insert(each.job.target);
   }
   return targets;
 }

@@ -63,7 +63,8 @@ class JobQueue {
   // Whether an unfinished job with an id of at most `up_to` writes to the target.
   bool will_write(const std::string& target, Id up_to = UINT64_MAX) const;
   // The targets with jobs to do, apart from jobs that wait for the operator or for a later run.
-  std::set<std::string> busy_targets() const;
+  // It stops at `most` of those that `counts` accepts.
+  std::set<std::string> busy_targets(size_t most, const std::function<bool(const std::string&)>& counts) const;
   Id last_id() const;
 
   void settle(Ticket delivered);
