@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tailrace VERSION 0.1.0 DESCRIPTION "Keeps search indices equal to database tables" LANGUAGES CXX)
+project(tailrace VERSION 0.2.0 DESCRIPTION "Keeps search indices equal to database tables" LANGUAGES CXX)
 
 option(TAILRACE_TESTS "Build the tests" OFF)
 option(TAILRACE_WERROR "Treat warnings as errors" OFF)

@@ -4,8 +4,8 @@
 #include "lib/app/control/run.hpp"
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
+#include "lib/source/catalog_feed.hpp"
 #include "lib/source/dump/import.hpp"
-#include "lib/source/still_feed.hpp"
 
 namespace tailrace::cmd {
 namespace {
@@ -34,7 +34,7 @@ Exit run(const BackfillArguments& arguments, Config config, const std::stop_toke
   if (!arguments.index.empty()) keep_only(config, arguments.index);
   const auto open = [&](Health&) {
     return imports ? dump::open_import(config, arguments.dump, arguments.force)
-                   : std::make_unique<StillFeed>(connector_for(config), Receiver::Newcomers::fill);
+                   : std::make_unique<CatalogFeed>(connector_for(config), Receiver::Newcomers::fill);
   };
   const auto outcome = arguments.dry_run ? control::run_dry(config, open, !imports, true, stop)
                                          : control::run_once(config, open, false, stop);

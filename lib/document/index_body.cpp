@@ -87,7 +87,7 @@ void overlay(object& base, const object& over) {
 }
 
 // What the sink counts against its limits.
-struct Census {
+struct FieldCounts {
   size_t fields = 0;
   size_t nested_fields = 0;
   size_t depth = 0;
@@ -128,20 +128,20 @@ void flatten_settings(const object& settings, const std::string& path, object& f
   }
 }
 
-void add_settings(object& body, const Census& census, size_t nested_objects, SinkFlavour flavour) {
+void add_settings(object& body, const FieldCounts& counts, size_t nested_objects, SinkFlavour flavour) {
   object settings = MappedField{body}.members("settings");
   const auto set = [&](bool needed, std::string_view name, value wanted) {
     if (needed && !settings.contains(name)) settings[name] = std::move(wanted);
   };
   // Twice the fields, to leave room for later columns.
-  set(2 * census.fields > kFieldLimit, "index.mapping.total_fields.limit", 2 * census.fields);
+  set(2 * counts.fields > kFieldLimit, "index.mapping.total_fields.limit", 2 * counts.fields);
   // OpenSearch applies the depth limit to nested arrays even in a field that it only stores.
   const bool opensearch = flavour == SinkFlavour::opensearch || flavour == SinkFlavour::opensearch_knn;
-  const size_t depth = census.depth + 1 + (opensearch && census.stored_only ? json::kMaxDepth : 0);
+  const size_t depth = counts.depth + 1 + (opensearch && counts.stored_only ? json::kMaxDepth : 0);
   set(depth > kDepthLimit, "index.mapping.depth.limit", depth);
-  set(census.nested_fields > kNestedFieldLimit, "index.mapping.nested_fields.limit", census.nested_fields);
+  set(counts.nested_fields > kNestedFieldLimit, "index.mapping.nested_fields.limit", counts.nested_fields);
   set(nested_objects > kNestedObjectLimit, "index.mapping.nested_objects.limit", nested_objects);
-  set(census.knn, "index.knn", true);
+  set(counts.knn, "index.knn", true);
   if (!settings.empty()) body["settings"] = std::move(settings);
 }
 
@@ -162,7 +162,7 @@ object create_index_body(object properties, std::span<const Rule* const> rules, 
   all.insert(all.end(), later.begin(), later.end());
   add_join(properties, all);
   for (const Rule* rule : later) add_arrays(properties, *rule);
-  Census generated;
+  FieldCounts generated;
   generated.count(properties, 1);
 
   object mappings;
@@ -182,9 +182,9 @@ object create_index_body(object properties, std::span<const Rule* const> rules, 
     nested_objects = std::max(nested_objects, embedded_rows(*rule));
   }
 
-  Census census;
-  census.count(MappedField{MappedField{body}.members("mappings")}.members("properties"), 1);
-  add_settings(body, census, nested_objects, flavour);
+  FieldCounts counts;
+  counts.count(MappedField{MappedField{body}.members("mappings")}.members("properties"), 1);
+  add_settings(body, counts, nested_objects, flavour);
   return body;
 }
 

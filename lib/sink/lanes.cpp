@@ -88,7 +88,7 @@ void Lanes::put_back(std::vector<Slot>& actions, Lane& lane) {
 }
 
 bool Lanes::ready(size_t lane) const {
-  return lanes_[lane].flying.empty() && !lanes_[lane].waiting.empty() && versions_.available();
+  return lanes_[lane].in_flight.empty() && !lanes_[lane].waiting.empty() && versions_.available();
 }
 
 size_t Lanes::take(size_t lane_number, Buffer& body) {
@@ -117,7 +117,7 @@ size_t Lanes::take(size_t lane_number, Buffer& body) {
       write(*action, version, body);
       ++sent;
     }
-    lane.flying.push_back(std::move(action));
+    lane.in_flight.push_back(std::move(action));
   }
   put_back(passed_over, lane);
   lane.request_bytes = body.size();
@@ -141,7 +141,7 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
   Settlement result;
   boost::unordered_flat_set<const Target*> working;
   auto item = reply.items.begin();
-  for (Slot& slot : lane.flying) {
+  for (Slot& slot : lane.in_flight) {
     const Queued& action = *slot;
     const bool concluded = action.verb == Verb::reject
                                ? add_dead_letter(action, action.text, now, result)
@@ -153,8 +153,8 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
     if (action.text.capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) spare_.push_back(std::move(slot));
     slot.reset();
   }
-  std::erase(lane.flying, nullptr);
-  put_back(lane.flying, lane);
+  std::erase(lane.in_flight, nullptr);
+  put_back(lane.in_flight, lane);
 
   std::erase_if(result.returned, [&](const Returned& failure) {
     const bool stays =
@@ -193,7 +193,7 @@ bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const
       lane.limit_bytes = std::min(lane.limit_bytes, std::max(lane.limit_bytes / 2, kSmallestUnderLoadBytes));
       break;
     case unacceptable:
-      if (std::ranges::count_if(lane.flying, was_sent) > 1) {
+      if (std::ranges::count_if(lane.in_flight, was_sent) > 1) {
         lane.limit_bytes = lane.request_bytes / 2;
         return {Verdict::retry};
       }
@@ -270,7 +270,7 @@ Ticket Lanes::delivered() const {
   Ticket first_open = submitted_ + 1;
   for (const Lane& lane : lanes_) {
     if (!lane.waiting.empty()) first_open = std::min(first_open, lane.waiting.front()->ticket);
-    if (!lane.flying.empty()) first_open = std::min(first_open, lane.flying.front()->ticket);
+    if (!lane.in_flight.empty()) first_open = std::min(first_open, lane.in_flight.front()->ticket);
   }
   return first_open - 1;
 }

@@ -78,7 +78,7 @@ class Lanes {
   // Both queues are ordered by ticket. A hash collision is harmless: it only keeps two ids out of the same request.
   struct Lane {
     std::deque<Slot> waiting;
-    std::vector<Slot> flying;
+    std::vector<Slot> in_flight;
     boost::unordered_flat_map<size_t, Queued*> newest;  // By hash, among those that have not been sent yet.
     size_t limit_bytes = 0;
     size_t request_bytes = 0;

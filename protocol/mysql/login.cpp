@@ -40,8 +40,8 @@ constexpr std::string_view kCacheMiss = "\x04";
 
 unsigned version_number(std::string_view text) {
   // MariaDB 10 puts this first, for the sake of old replicas.
-  constexpr std::string_view kDisguise = "5.5.5-";
-  if (text.starts_with(kDisguise)) text.remove_prefix(kDisguise.size());
+  constexpr std::string_view kCompatibilityPrefix = "5.5.5-";
+  if (text.starts_with(kCompatibilityPrefix)) text.remove_prefix(kCompatibilityPrefix.size());
   unsigned version = 0;
   for (int parts = 0; parts < 3; ++parts) {
     unsigned part = 0;

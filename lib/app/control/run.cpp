@@ -8,7 +8,7 @@
 #include "lib/base/progress.hpp"
 #include "lib/engine/runner.hpp"
 #include "lib/sink/file/file_sink.hpp"
-#include "lib/source/still_feed.hpp"
+#include "lib/source/catalog_feed.hpp"
 
 namespace tailrace::control {
 namespace {
@@ -144,7 +144,7 @@ boost::json::value request(const Config& config, boost::json::value request, con
   if (command == "reindex" && at_path(request, "/abort") != true)
     options.expects_generation_for = text_at(request, "/index");
   if (command == "backfill") options.only_index = text_at(request, "/index");
-  const auto feed = only_looks ? std::make_unique<StillFeed>(connector_for(config), Receiver::Newcomers::accept)
+  const auto feed = only_looks ? std::make_unique<CatalogFeed>(connector_for(config), Receiver::Newcomers::accept)
                                : open_feed(config, {}, health);
   Owner owner{config, Lifetime::one_shot, options, *feed, health, stop};
 

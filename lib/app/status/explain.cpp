@@ -37,10 +37,10 @@ std::string display(const Column& column, const Cell& cell) {
   return cell.has_value() && std::ranges::count(kNumbers, column.type) > 0 ? std::string{cell.text} : display(cell);
 }
 
-class Inquiry {
+class Explainer {
  public:
-  Inquiry(const Config& config, std::string index, std::string id, const boost::json::value& status,
-          std::stop_token stop)
+  Explainer(const Config& config, std::string index, std::string id, const boost::json::value& status,
+            std::stop_token stop)
       : config_{config}, index_{std::move(index)}, id_{std::move(id)}, status_{status}, stop_{std::move(stop)} {}
 
   Explanation run() {
@@ -261,7 +261,7 @@ Explanation explain_document(const Config& config, const std::string& index, con
                              const boost::json::value& status, const std::stop_token& stop) {
   if (config.sink.nodes.empty())
     throw SetupError{"explain needs an index to read, and the sink is not a server", "set sink.url to one"};
-  return Inquiry{config, index, id, status, stop}.run();
+  return Explainer{config, index, id, status, stop}.run();
 }
 
 }  // namespace tailrace

@@ -98,7 +98,7 @@ void Backlogs::take_back(Returned returned) {
   Entry& entry = returned.refuses_documents
                      ? fail(target, SetupError{returned.cause, "so were too many others, so mend the mapping"}, true)
                      : fail(target, Outage{returned.cause}, true);
-  entry.retry_bounced = true;
+  entry.retry_returned = true;
   Backlog more{.deleted = std::move(returned.deleted)};
   if (!returned.written.empty()) more.keys.rechecks[target] = std::move(returned.written);
   add(entry, std::move(more));
@@ -200,7 +200,7 @@ Backlog Backlogs::begin_retry(const std::string& target) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[target];
   Backlog& retrying = entry.retrying.emplace();
-  entry.retry_bounced = false;
+  entry.retry_returned = false;
   if (!entry.untried.empty()) {
     retrying.keys = entry.untried.extract(0, entry.retry_size);
     entry.keys.subtract(retrying.keys);
@@ -239,7 +239,7 @@ bool Backlogs::end_retry(const std::string& target) {
   if (found == entries_.end() || !found->second.retrying) return false;
   Entry& entry = found->second;
   entry.retrying.reset();
-  if (entry.retry_bounced || entry.suspended) {
+  if (entry.retry_returned || entry.suspended) {
     slow_down(entry, {});
     return false;
   }

@@ -81,7 +81,7 @@ class Backlogs {
     Backoff backoff;
     Clock::time_point not_before;
     std::optional<Backlog> retrying;
-    bool retry_bounced = false;  // The sink gave actions back while the retry was under way.
+    bool retry_returned = false;  // The sink gave actions back while the retry was under way.
 
     size_t size() const { return keys.size() + deleted.size(); }
   };

@@ -13,12 +13,13 @@ unsigned most_percent(const std::vector<const Rule*>& rules) {
 
 }  // namespace
 
-std::optional<std::string> excess_of_deletes(const std::vector<const Rule*>& rules, uint64_t doomed, uint64_t total) {
-  if (doomed == 0) return std::nullopt;
-  if (doomed == total) return fmt::format("all of its {} documents", with_commas(total));
+std::optional<std::string> excess_of_deletes(const std::vector<const Rule*>& rules, uint64_t to_delete,
+                                             uint64_t total) {
+  if (to_delete == 0) return std::nullopt;
+  if (to_delete == total) return fmt::format("all of its {} documents", with_commas(total));
   const unsigned percent = most_percent(rules);
-  if (doomed * 100 <= total * percent) return std::nullopt;
-  return fmt::format("{} of its {} documents, which is over max_delete_percent = {}", with_commas(doomed),
+  if (to_delete * 100 <= total * percent) return std::nullopt;
+  return fmt::format("{} of its {} documents, which is over max_delete_percent = {}", with_commas(to_delete),
                      with_commas(total), percent);
 }
 
@@ -26,14 +27,14 @@ DeleteGuard::Verdict DeleteGuard::step() {
   if (verdict_ != Verdict::counting) return verdict_;
   context_.writer.await_stream();
   const Sweep::Page page = sweep_.next();
-  if (page.is_first) doomed_ = total_ = 0;
-  doomed_ += page.strays.size();
+  if (page.is_first) to_delete_ = total_ = 0;
+  to_delete_ += page.strays.size();
   total_ += page.own;
 
   const auto rules = context_.reader.layout().rules_of(target_);
-  const bool keeps_enough = most_percent(rules) == 100 && doomed_ < total_;
+  const bool keeps_enough = most_percent(rules) == 100 && to_delete_ < total_;
   if (!page.is_last && !keeps_enough) return verdict_;
-  const auto excess = excess_of_deletes(rules, doomed_, total_);
+  const auto excess = excess_of_deletes(rules, to_delete_, total_);
   if (excess) {
     context_.registry.set_undeleted(
         target_, fmt::format("a pass is held, as the rules now in force would delete {}; correct the config or, if "

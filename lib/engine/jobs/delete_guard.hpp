@@ -5,8 +5,8 @@
 
 namespace tailrace {
 
-// If `doomed` of the index's `total` documents are too many to delete, returns a phrase that says so.
-std::optional<std::string> excess_of_deletes(const std::vector<const Rule*>& rules, uint64_t doomed, uint64_t total);
+// If `to_delete` of the index's `total` documents are too many to delete, returns a phrase that says so.
+std::optional<std::string> excess_of_deletes(const std::vector<const Rule*>& rules, uint64_t to_delete, uint64_t total);
 
 // Decides whether the sweep of an unconfirmed index may go ahead.
 class DeleteGuard {
@@ -24,7 +24,7 @@ class DeleteGuard {
   const std::string target_;
   Sweep sweep_;
   Verdict verdict_ = Verdict::counting;
-  uint64_t doomed_ = 0;
+  uint64_t to_delete_ = 0;
   uint64_t total_ = 0;
 };
 

@@ -46,7 +46,7 @@ class TableRouter {
     Places theirs;
   };
 
-  void retire(const Root& root, const RowChange& change, Batch& batch);
+  void delete_old(const Root& root, const RowChange& change, Batch& batch);
   void write(const Root& root, const RowChange& change, Batch& batch);
   void recheck(const RoutePlan& plan, Row row, Batch& batch);
   void mark(const Watch& watch, const RowChange& change, const Places& other_key, Batch& batch) const;

@@ -44,7 +44,7 @@ void TableRouter::route(const RowChange& change, Batch& batch) {
   // Deletes go first, because a row may leave one rule and enter another under the same id.
   for (Root& root : roots_) {
     root.affected = change.touches(root.plan->relevant());
-    if (root.affected && !change.before.empty()) retire(root, change, batch);
+    if (root.affected && !change.before.empty()) delete_old(root, change, batch);
   }
   for (const Root& root : roots_) {
     if (!change.after.empty() && (root.affected || (!cascading_.empty() && change.touches(cascading_)))) {
@@ -59,7 +59,7 @@ void TableRouter::route(const RowChange& change, Batch& batch) {
 }
 
 // Deletes the old row's document, unless the new row makes a document at the same address.
-void TableRouter::retire(const Root& root, const RowChange& change, Batch& batch) {
+void TableRouter::delete_old(const Root& root, const RowChange& change, Batch& batch) {
   const RoutePlan& plan = *root.plan;
   const bool update = change.is_update();
   if (update ? !change.touches(plan.address_columns()) && !change.touches(plan.document().object().filter_columns())

@@ -10,7 +10,7 @@ namespace tailrace {
 using Newcomers = Receiver::Newcomers;
 
 // The tables that go to one target.
-struct Admission::Arrival {
+struct Admission::TargetTables {
   std::map<TableName, std::string> fingerprints;
   std::list<RoutePlan> plans;
   std::set<TableName> unbound;  // Their rules do not fit them.
@@ -33,8 +33,8 @@ std::string Admission::fingerprint_of(const std::vector<Route>& routes) const {
   return all;
 }
 
-std::map<std::string, Admission::Arrival> Admission::bind(const Catalog& tables, Binding binding) const {
-  std::map<std::string, Arrival> arrivals;
+std::map<std::string, Admission::TargetTables> Admission::bind(const Catalog& tables, Binding binding) const {
+  std::map<std::string, TargetTables> by_index;
   for (const auto& [name, table] : tables) {
     std::map<std::string, std::vector<Route>> by_target;
     for (const Route& route : layout_.routes_from(name)) by_target[route.target->name].push_back(route);
@@ -44,33 +44,33 @@ std::map<std::string, Admission::Arrival> Admission::bind(const Catalog& tables,
         if (binding == Binding::strict) log::warning("{} is left out, as it has no key", name.text());
         continue;
       }
-      Arrival& arrival = arrivals[target];
-      const std::string& print = arrival.fingerprints[name] = fingerprint_of(routes);
+      TargetTables& its_tables = by_index[target];
+      const std::string& print = its_tables.fingerprints[name] = fingerprint_of(routes);
       // If the same rule fitted before, a misfit means that the table has changed, and is not a mistake in the config.
       const Binding its_binding = known && known->fingerprint == print ? Binding::lenient : binding;
       try {
         for (const Route& route : routes)
-          arrival.plans.emplace_back(route, finder_of(tables), layout_.timezone(), its_binding);
+          its_tables.plans.emplace_back(route, finder_of(tables), layout_.timezone(), its_binding);
       } catch (const SetupError&) {
         if (its_binding == Binding::strict) throw;
-        arrival.unbound.insert(name);
+        its_tables.unbound.insert(name);
       }
     }
   }
-  return arrivals;
+  return by_index;
 }
 
 void Admission::follow(const Catalog& tables, Newcomers newcomers, Binding binding) {
   std::set<std::string> warnings;
-  for (const auto& [target, arrival] : bind(tables, binding)) {
+  for (const auto& [target, its_tables] : bind(tables, binding)) {
     std::vector<const RoutePlan*> plans;
-    for (const RoutePlan& plan : arrival.plans) {
+    for (const RoutePlan& plan : its_tables.plans) {
       plans.push_back(&plan);
       for (const UnindexedJoin& join : plan.unindexed_joins()) warnings.insert(join.text() + "; add one");
       for (const SetupError& doubt : plan.doubts()) warnings.insert(doubt.what());
     }
     if (!plans.empty()) prepare(plans, binding);
-    admit(target, arrival, newcomers);
+    admit(target, its_tables, newcomers);
     if (binding == Binding::lenient) continue;
 
     // --from is meant for indices that are filled already. A new one may be a mistake, because starting in another
@@ -85,20 +85,20 @@ void Admission::follow(const Catalog& tables, Newcomers newcomers, Binding bindi
   if (binding == Binding::strict) {
     for (const std::string& warning : warnings) log::warning("{}", warning);
   }
-  dismiss(tables);
+  remove_absent(tables);
 }
 
 // Each job is queued before the registry is updated, so that no checkpoint has the update without the job.
-void Admission::admit(const std::string& target, const Arrival& arrival, Newcomers newcomers) {
+void Admission::admit(const std::string& target, const TargetTables& its_tables, Newcomers newcomers) {
   const IndexState state = registry_.of(target);
   Job backfill{.kind = Job::Kind::backfill, .target = target, .reason = "it has not been filled yet"};
-  auto fingerprints = arrival.fingerprints;
+  auto fingerprints = its_tables.fingerprints;
   for (auto& [name, print] : fingerprints) {
     const auto known = state.tables.find(name);
     if (known == state.tables.end()) {
       if (newcomers == Newcomers::fill) backfill.tables.push_back(name);
     } else if (known->second.fingerprint == print) {
-      if (known->second.problem.empty() == arrival.unbound.contains(name))
+      if (known->second.problem.empty() == its_tables.unbound.contains(name))
         repairs_.queue(reconcile_job(target, name, true, fmt::format("{} is not as it was", name.text())));
     } else if (layout_.is_being_replaced(target)) {
       // A reindex is replacing the index, so a reconcile is not worth it. But the index takes live changes under the
@@ -123,7 +123,7 @@ void Admission::admit(const std::string& target, const Arrival& arrival, Newcome
 }
 
 // Deals with followed tables that have lost their rule, or are gone.
-void Admission::dismiss(const Catalog& tables) {
+void Admission::remove_absent(const Catalog& tables) {
   for (const auto& [target, state] : registry_.all()) {
     if (layout_.is_being_replaced(target)) continue;
     std::vector<TableName> ruleless;

@@ -24,12 +24,12 @@ class Admission {
   bool is_worth_doing(const Job& job, const TableName& table) const;
 
  private:
-  struct Arrival;
+  struct TargetTables;
 
   std::string fingerprint_of(const std::vector<Route>& routes) const;
-  std::map<std::string, Arrival> bind(const Catalog& tables, Binding binding) const;
-  void admit(const std::string& target, const Arrival& arrival, Receiver::Newcomers newcomers);
-  void dismiss(const Catalog& tables);
+  std::map<std::string, TargetTables> bind(const Catalog& tables, Binding binding) const;
+  void admit(const std::string& target, const TargetTables& its_tables, Receiver::Newcomers newcomers);
+  void remove_absent(const Catalog& tables);
   void set_unconfirmed(const std::string& target);
 
   const Layout& layout_;

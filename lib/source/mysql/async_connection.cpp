@@ -37,7 +37,7 @@ Async<> AsyncConnection::open() {
   try {
     co_await log_in();
   } catch (const ErrorReply& reply) {
-    throw_if_passing(reply);
+    throw_if_transient(reply);
     throw SetupError{fmt::format("{} refused the user \"{}\": {}", address, source_.user, describe_reply(reply)),
                      std::string{login_remedy(reply.code)}};
   } catch (const UnknownPlugin& plugin) {
@@ -110,12 +110,12 @@ bool AsyncConnection::has_packet() const {
   }
 }
 
-void AsyncConnection::throw_if_passing(const ErrorReply& reply) const {
-  if (is_passing(reply.code)) throw Outage{fmt::format("{} answered: {}", source_.address(), describe_reply(reply))};
+void AsyncConnection::throw_if_transient(const ErrorReply& reply) const {
+  if (is_transient(reply.code)) throw Outage{fmt::format("{} answered: {}", source_.address(), describe_reply(reply))};
 }
 
 void AsyncConnection::fail(const ErrorReply& reply) {
-  throw_if_passing(reply);
+  throw_if_transient(reply);
   end_reply();
   throw ServerError{reply.code, describe_reply(reply)};
 }

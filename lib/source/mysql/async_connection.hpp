@@ -51,7 +51,7 @@ class AsyncConnection {
   Async<> start_tls(const Login& login);
   Async<> send_reply(std::string_view payload);
   bool has_packet() const;
-  void throw_if_passing(const ErrorReply& reply) const;
+  void throw_if_transient(const ErrorReply& reply) const;
   [[noreturn]] void fail(const ErrorReply& reply);
   [[noreturn]] void fail(const DecodeError& error) const;
 

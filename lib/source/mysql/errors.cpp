@@ -4,7 +4,7 @@
 
 namespace tailrace::mysql {
 
-bool is_passing(uint16_t error_code) {
+bool is_transient(uint16_t error_code) {
   constexpr uint16_t kCodes[]{
       1037, 1041, 1135,                                      // Out of memory or threads.
       1040, 1129, 1203, 1226,                                // Too many connections, or too many that failed.

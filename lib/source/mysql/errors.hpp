@@ -33,7 +33,7 @@ class ServerError : public std::runtime_error {
 };
 
 // Whether a server error is temporary, for example because the server is busy or shutting down.
-bool is_passing(uint16_t error_code);
+bool is_transient(uint16_t error_code);
 
 // The server was silent for longer than the connection allows.
 class Timeout : public Outage {

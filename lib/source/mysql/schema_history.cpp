@@ -74,8 +74,8 @@ SchemaHistory::SchemaHistory(Session& session, Receiver& receiver, const Catalog
 }
 
 std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Position& end) {
-  struct Scout : binlog::Handler {
-    explicit Scout(const SchemaHistory& owner) : schemas{owner} {}
+  struct DdlFinder : binlog::Handler {
+    explicit DdlFinder(const SchemaHistory& owner) : schemas{owner} {}
     void statement(const binlog::Statement& statement) override {
       for (sql::Effect& effect : schemas.parse(statement)) {
         if (!changes_definition(effect)) continue;
@@ -86,13 +86,13 @@ std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Posi
     }
     const SchemaHistory& schemas;
     std::set<TableName> changed;
-  } scout{*this};
-  EventStream stream{server_, start, std::nullopt, scout, stop_};
+  } finder{*this};
+  EventStream stream{server_, start, std::nullopt, finder, stop_};
   while (stream.advance() && stream.decoder().position() < end) {
   }
   // A stream that starts by GTID may skip to the end silently. Any other stream that ends early was cut off.
   if (!start.after && stream.decoder().position() < end) throw Outage{"the server ended the binlog early"};
-  return std::move(scout.changed);
+  return std::move(finder.changed);
 }
 
 void SchemaHistory::rebuild() {

@@ -63,7 +63,7 @@ void PollSchedule::publish() {
   is_open_ = true;
 }
 
-void PollSchedule::patiently(const std::function<void()>& work) {
+void PollSchedule::disconnect_on_outage(const std::function<void()>& work) {
   const auto began = Clock::now();
   try {
     work();
@@ -77,7 +77,7 @@ void PollSchedule::patiently(const std::function<void()>& work) {
 void PollSchedule::open(Binding binding) {
   const TableNeeds& needs = receiver_.needs();
   Catalog tables;
-  patiently([&] {
+  disconnect_on_outage([&] {
     tables = survey(needs, scanner_->database(), false);
     if (binding == Binding::lenient) return;
     require_named_tables(needs, tables, receiver_.followed(), scanner_->database());
@@ -89,10 +89,10 @@ void PollSchedule::open(Binding binding) {
   } else if (!span_.clean_run) {
     state_ = stored.as<PollPosition>();
   }
-  patiently([&] { follow(std::move(tables), binding); });
+  disconnect_on_outage([&] { follow(std::move(tables), binding); });
   for (auto& [key, turn] : turns_) {
     if (!state_.cursors.contains(key))
-      apart(subject_of(turn.poller.subscription()), "", [&, &its = turn, &name = key] { begin(name, its); });
+      isolate(subject_of(turn.poller.subscription()), "", [&, &its = turn, &name = key] { begin(name, its); });
   }
   publish();
 }
@@ -168,8 +168,9 @@ void PollSchedule::reconcile_if_due(const std::string& key, Turn& turn) {
   reconciled_at = now;
 }
 
-bool PollSchedule::apart(const std::string& subject, const std::string& index, const std::function<void()>& work) try {
-  patiently(work);
+bool PollSchedule::isolate(const std::string& subject, const std::string& index,
+                           const std::function<void()>& work) try {
+  disconnect_on_outage(work);
   health_.clear(subject);
   return true;
 } catch (const Unreadable& fault) {
@@ -183,22 +184,22 @@ bool PollSchedule::apart(const std::string& subject, const std::string& index, c
   return true;
 } catch (const Outage& outage) {
   if (!is_open_ || index.empty()) throw;
-  patiently([&] { source_time(scanner_->database()); });  // This throws if the whole source is down.
+  disconnect_on_outage([&] { source_time(scanner_->database()); });  // This throws if the whole source is down.
   health_.fail(subject, outage, index);
   return false;
 }
 
 bool PollSchedule::do_round(bool polls_all) {
-  if (Clock::now() - surveyed_at_ >= kSurveyEvery) apart("describing the tables", "", [&] { look_at_tables(); });
+  if (Clock::now() - surveyed_at_ >= kSurveyEvery) isolate("describing the tables", "", [&] { look_at_tables(); });
   bool is_complete = true;
   for (auto& [key, turn] : turns_) {
     const Subscription& subscription = turn.poller.subscription();
     if (const auto began = Clock::now(); polls_all || turn.poll_at <= began) {
-      is_complete &= apart(subject_of(subscription), subscription.index,
-                           [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
+      is_complete &= isolate(subject_of(subscription), subscription.index,
+                             [&, &its = turn, &name = key] { take_turn(name, its, polls_all); });
       turn.poll_at = next_poll(subscription.rule->poll, began);
     }
-    patiently([&, &its = turn, &name = key] { reconcile_if_due(name, its); });
+    disconnect_on_outage([&, &its = turn, &name = key] { reconcile_if_due(name, its); });
   }
   publish();
   return is_complete;

@@ -32,10 +32,10 @@ class PollSchedule {
   void take_turn(const std::string& key, Turn& turn, bool is_forced);
   void reconcile_if_due(const std::string& key, Turn& turn);
   // Runs `work`. After an Outage it closes the session, and after a time-out the next session waits longer.
-  void patiently(const std::function<void()>& work);
+  void disconnect_on_outage(const std::function<void()>& work);
   // Runs `work`, and reports a failure as that of one index, so that it does not hold up the others. Returns false if
   // trying again soon may help.
-  bool apart(const std::string& subject, const std::string& index, const std::function<void()>& work);
+  bool isolate(const std::string& subject, const std::string& index, const std::function<void()>& work);
   void publish();
 
   const SourceConfig& source_;

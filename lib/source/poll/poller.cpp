@@ -19,7 +19,7 @@ struct Poller::Pass {
   const Table& table;
   bool sends = true;
   std::optional<Tracking> tracking;
-  Tracking::Sighting sighting;
+  Tracking::PollResult result;
   size_t unchanged = 0;
 };
 
@@ -27,7 +27,7 @@ Poller::Pass Poller::begin_pass(bool sends) {
   Pass pass{scanner_.describe(subscription_), sends};
   if (!subscription_.rule->poll.tracking_column.empty())
     pass.tracking.emplace(*subscription_.rule, pass.table, source_.timezone);
-  pass.sighting.began = source_time(scanner_.database());
+  pass.result.began = source_time(scanner_.database());
   digests_.begin_poll();
   return pass;
 }
@@ -46,16 +46,16 @@ std::optional<std::string> Poller::value_from_top(const Pass& pass, const std::s
 
 PollCursor Poller::start() {
   Pass pass = begin_pass(false);
-  PollCursor cursor{.reconciled_at = pass.sighting.began};
+  PollCursor cursor{.reconciled_at = pass.result.began};
   if (!pass.tracking) return cursor;
   const Tracking& tracking = *pass.tracking;
   const std::string test = tracking.is_time()
-                               ? "<= " + tracking.literal(scanner_.database(), tracking.value_at(pass.sighting.began))
+                               ? "<= " + tracking.literal(scanner_.database(), tracking.value_at(pass.result.began))
                                : "IS NOT NULL";
   if (const auto value = value_from_top(pass, test, tracking.waits() ? kRowsWatchedAtFirst : 0))
-    tracking.note(*value, pass.sighting);
-  if (tracking.waits()) cursor.after = pass.sighting.highest;
-  tracking.advance(cursor, pass.sighting);
+    tracking.note(*value, pass.result);
+  if (tracking.waits()) cursor.after = pass.result.highest;
+  tracking.advance(cursor, pass.result);
   // This only records the rows' digests. The job sends the rows, so the first poll need not.
   read_all(pass, cursor, [] {});
   return cursor;
@@ -66,7 +66,7 @@ bool Poller::poll(PollCursor& cursor, const std::function<void()>& on_progress) 
   read_all(pass, cursor, on_progress);
   // Only a number in a table is tested. A time does not go back, and a rule's query would have to run in full.
   const bool may_have_fallen = pass.tracking && !pass.tracking->is_time() && subscription_.rule->query.empty() &&
-                               pass.sighting.highest.empty() && !cursor.after.empty();
+                               pass.result.highest.empty() && !cursor.after.empty();
   return !may_have_fallen ||
          value_from_top(pass, ">= " + pass.tracking->literal(scanner_.database(), cursor.after), 0).has_value();
 }
@@ -102,13 +102,13 @@ void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()
       lead.relation = query_relation(database, source_.vendor, *subscription_.rule, pass.table, after);
   }
   read_pages(pass, tested(test), &lead, [&] {
-    tracking.advance(cursor, pass.sighting);
+    tracking.advance(cursor, pass.result);
     on_progress();
   });
-  pass.sighting.ended = tracking.is_time() ? pass.sighting.began : source_time(database);
-  pass.sighting.is_complete = true;
-  pass.sighting.is_crowded = digests_.overflowed() || pass.unchanged > kMostUnchangedRows;
-  tracking.advance(cursor, pass.sighting);
+  pass.result.ended = tracking.is_time() ? pass.result.began : source_time(database);
+  pass.result.is_complete = true;
+  pass.result.has_many_ties = digests_.overflowed() || pass.unchanged > kMostUnchangedRows;
+  tracking.advance(cursor, pass.result);
   digests_.end_poll();
   on_progress();
 }
@@ -120,7 +120,7 @@ void Poller::read_pages(Pass& pass, const Condition& condition, const Lead* lead
     const auto page = scanner_.scan(subscription_, condition, lead, place, is_known);
     for (const Digests::Entry& digest : page.digests) digests_.remember(digest);
     if (pass.sends) pass.unchanged += page.unchanged;
-    for (const std::string& value : page.leads) pass.tracking->note(value, pass.sighting);
+    for (const std::string& value : page.leads) pass.tracking->note(value, pass.result);
     after_page();
     if (page.is_last) return;
     place = page.next;

@@ -81,46 +81,46 @@ std::string Tracking::literal(const Database& database, const std::string& value
                    "run `tailrace sync --clean-run`"};
 }
 
-void Tracking::note(std::string_view value, Sighting& sighting) const {
+void Tracking::note(std::string_view value, PollResult& result) const {
   if (!is_time()) {
     const long double number = number_in(std::string{value});
-    if (std::isfinite(number) && number > number_in(sighting.highest)) sighting.highest = value;
-  } else if (const auto time = time_in(value); time && *time <= civil_at(sighting.began, zone_)) {
-    if (time > time_in(sighting.highest)) sighting.highest = value;
+    if (std::isfinite(number) && number > number_in(result.highest)) result.highest = value;
+  } else if (const auto time = time_in(value); time && *time <= civil_at(result.began, zone_)) {
+    if (time > time_in(result.highest)) result.highest = value;
   }
 }
 
-void Tracking::advance(PollCursor& cursor, const Sighting& sighting) const {
-  is_time() ? advance_time(cursor, sighting) : advance_number(cursor, sighting);
+void Tracking::advance(PollCursor& cursor, const PollResult& result) const {
+  is_time() ? advance_time(cursor, result) : advance_number(cursor, result);
 }
 
 // The cursor stays behind both the clock and the newest row, because the application that sets the column may have a
 // slower clock. The newest row's second is read again, because more rows can come with the same value.
-void Tracking::advance_time(PollCursor& cursor, const Sighting& sighting) const {
+void Tracking::advance_time(PollCursor& cursor, const PollResult& result) const {
   auto after = time_in(cursor.after);
-  if (const auto highest = time_in(sighting.highest))
-    after = std::max(after, std::optional{sighting.is_crowded ? *highest + 1 : *highest - lookback_ - 1});
+  if (const auto highest = time_in(result.highest))
+    after = std::max(after, std::optional{result.has_many_ties ? *highest + 1 : *highest - lookback_ - 1});
   if (!after) return;
   // If clocks are about to be put back, the last hour's values will occur again.
-  const int64_t settled = sighting.began - lookback_ - 1;
+  const int64_t settled = result.began - lookback_ - 1;
   const auto limit = std::min(civil_at(settled, zone_), civil_at(settled + kHour, zone_) - kHour);
   const int64_t rest_of_day = column_.type == Type::date ? 24 * kHour - 1 : 0;
   cursor.after = spell(std::max(std::min(*after, limit - rest_of_day), cctz::civil_second{1}));
 }
 
 // A number does not tell when it was assigned. But one lookback after it was seen, all lower ones have committed.
-void Tracking::advance_number(PollCursor& cursor, const Sighting& sighting) const {
+void Tracking::advance_number(PollCursor& cursor, const PollResult& result) const {
   const auto pass = [&](const std::string& value, bool with_its_ties) {
     if (value.empty()) return;
     const std::string after = with_its_ties ? value : whole_number_below(value);
     if (number_in(after) > number_in(cursor.after)) cursor.after = after;
   };
-  if (lookback_ == 0) pass(sighting.highest, is_unique_);
-  if (!sighting.is_complete || (!cursor.highest.empty() && sighting.began - cursor.highest_at <= lookback_)) return;
-  pass(cursor.highest, is_unique_ || sighting.is_crowded);
-  if (number_in(sighting.highest) > number_in(cursor.highest)) {
-    cursor.highest = sighting.highest;
-    cursor.highest_at = sighting.ended;
+  if (lookback_ == 0) pass(result.highest, is_unique_);
+  if (!result.is_complete || (!cursor.highest.empty() && result.began - cursor.highest_at <= lookback_)) return;
+  pass(cursor.highest, is_unique_ || result.has_many_ties);
+  if (number_in(result.highest) > number_in(cursor.highest)) {
+    cursor.highest = result.highest;
+    cursor.highest_at = result.ended;
   }
 }
 

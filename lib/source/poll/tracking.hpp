@@ -15,14 +15,14 @@ int64_t source_time(Database& database);
 class Tracking {
  public:
   // What a poll has found.
-  struct Sighting {
+  struct PollResult {
     int64_t began = 0;  // By the source's clock, as is `ended`.
     int64_t ended = 0;
     std::string highest;
     // The poll has read to the end. If it has not, more rows may have the highest value.
     bool is_complete = false;
     // Too many rows are near the highest value to keep reading them once the lookback has passed.
-    bool is_crowded = false;
+    bool has_many_ties = false;
   };
 
   // Throws SetupError unless the table has the column, as a number or a time. `timezone` is that of DATETIME values.
@@ -39,14 +39,14 @@ class Tracking {
   std::string value_at(int64_t time) const;
   std::string literal(const Database& database, const std::string& value) const;
 
-  // Raises `sighting.highest` to the value, unless the value lies in the future or is not a finite number.
-  void note(std::string_view value, Sighting& sighting) const;
-  void advance(PollCursor& cursor, const Sighting& sighting) const;
+  // Raises `result.highest` to the value, unless the value lies in the future or is not a finite number.
+  void note(std::string_view value, PollResult& result) const;
+  void advance(PollCursor& cursor, const PollResult& result) const;
 
  private:
   std::string spell(cctz::civil_second time) const;
-  void advance_time(PollCursor& cursor, const Sighting& sighting) const;
-  void advance_number(PollCursor& cursor, const Sighting& sighting) const;
+  void advance_time(PollCursor& cursor, const PollResult& result) const;
+  void advance_number(PollCursor& cursor, const PollResult& result) const;
 
   size_t place_;
   Column column_;

@@ -63,7 +63,7 @@ PGconn* start_connecting(const SourceConfig& source) {
 // The later lines of libpq's messages are hints for its own users, and places in the server's code.
 std::string first_line(std::string_view message) { return std::string{message.substr(0, message.find('\n'))}; }
 
-bool is_passing(std::string_view sqlstate) {
+bool is_transient(std::string_view sqlstate) {
   constexpr std::string_view kCodes[]{
       "08",     // The connection failed.
       "40",     // Lost to a deadlock, or to recovery on a standby.
@@ -175,7 +175,7 @@ void Connection::explain(const PGresult* failure) const {
   const std::string message =
       fmt::format("PostgreSQL at {}: {}", source_.address(),
                   sqlstate.empty() ? first_line(PQresultErrorMessage(failure)) : field(PG_DIAG_MESSAGE_PRIMARY));
-  if (is_passing(sqlstate) || field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") throw Outage{message};
+  if (is_transient(sqlstate) || field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") throw Outage{message};
   throw Refusal{sqlstate, message,
                 sqlstate == "42501" ? fmt::format("grant that to the role {}", PQuser(connection_.get()))
                                     : "mend that on the server"};

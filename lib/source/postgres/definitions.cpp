@@ -55,11 +55,11 @@ bool differs_in_use(const Signature& then, const Signature& now, const TableUse&
 
 }  // namespace
 
-Definitions::Definitions(Session& session, Receiver& receiver, Health& health, std::string tenure, bool was_open)
+Definitions::Definitions(Session& session, Receiver& receiver, Health& health, std::string reader_epoch, bool was_open)
     : session_{session},
       receiver_{receiver},
       health_{health},
-      tenure_{std::move(tenure)},
+      reader_epoch_{std::move(reader_epoch)},
       state_{receiver.position().as<QueuePosition>()} {
   adopt(read_signatures(), was_open ? Binding::lenient : Binding::strict);
 }
@@ -77,7 +77,7 @@ Signatures Definitions::read_signatures() {
     names.push_back(fmt::format("({}, {})", quote_text(name.database), quote_text(name.table)));
   Signatures signatures;
   if (names.empty()) return signatures;
-  for (const auto& row : session_.connection().query(fmt::format(kSignatures, fmt::join(names, ", ")), {tenure_}))
+  for (const auto& row : session_.connection().query(fmt::format(kSignatures, fmt::join(names, ", ")), {reader_epoch_}))
     signatures[{row.at(0), row.at(1)}][row.at(2)] = row.at(3);
   return signatures;
 }

@@ -10,8 +10,9 @@ namespace tailrace::postgres {
 // Tracks the tables' definitions. DDL fires no trigger, so it compares signatures from the server's catalogs.
 class Definitions {
  public:
-  // `tenure` is Queue::tenure(). Unless `was_open` is set, a table that does not fit its rule is a SetupError.
-  Definitions(Session& session, Receiver& receiver, Health& health, std::string tenure, bool was_open);
+  // `reader_epoch` is Queue::reader_epoch(). Unless `was_open` is set, a table that does not fit its rule is a
+  // SetupError.
+  Definitions(Session& session, Receiver& receiver, Health& health, std::string reader_epoch, bool was_open);
 
   // Follows new tables, reconciles those whose rows may have changed unseen, and then publishes a position.
   void refresh();
@@ -26,7 +27,7 @@ class Definitions {
   Session& session_;
   Receiver& receiver_;
   Health& health_;
-  const std::string tenure_;
+  const std::string reader_epoch_;
   QueuePosition state_;
   std::string unrecorded_;  // Why some changes are not recorded.
 };

@@ -74,7 +74,7 @@ class NotifyFeed final : public Feed {
     receiver.read_only_from(session.identity());
     if (!dry_run_) session.allow_writes();
     Queue queue{session.connection(), dry_run_ ? std::nullopt : std::optional{receiver.state_id()}, stop};
-    Definitions definitions{session, receiver, health_, queue.tenure(), opened_};
+    Definitions definitions{session, receiver, health_, queue.reader_epoch(), opened_};
     if (!std::exchange(opened_, true)) log::info("following the queue of changes at {}", source_.address());
 
     for (Clock::time_point next_look;;) {

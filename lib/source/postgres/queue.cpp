@@ -28,7 +28,7 @@ SetupError unreadable(const Refusal& refusal) {
 }  // namespace
 
 Queue::Queue(Connection& connection, std::optional<uint32_t> state, const std::stop_token& stop) try
-    : connection_{connection}, looks_on_{!state} {
+    : connection_{connection}, is_read_only_{!state} {
   for (const auto deadline = Clock::now() + kLongestHandover; state && !claim(*state); sleep_for(100ms, stop)) {
     if (Clock::now() > deadline) {
       throw SetupError{"another tailrace, with another state, is reading this database's queue of changes",
@@ -36,7 +36,7 @@ Queue::Queue(Connection& connection, std::optional<uint32_t> state, const std::s
     }
   }
   connection_.execute("LISTEN tailrace");
-  tenure_ =
+  reader_epoch_ =
       connection_.query("SELECT concat('tailrace.queue'::regclass::oid, '/', max(turn)) FROM tailrace.reader")[0][0];
 } catch (const Refusal& refusal) {
   throw unreadable(refusal);
@@ -54,7 +54,8 @@ bool Queue::claim(uint32_t state) {
 
 void Queue::begin_pass() {
   const auto row = connection_.query(fmt::format("SELECT coalesce(max(id), 0), {} FROM tailrace.queue", kIsOurs)).at(0);
-  if (!looks_on_ && row.at(1) != "t") throw Outage{"the queue of changes was installed anew, or has another reader"};
+  if (!is_read_only_ && row.at(1) != "t")
+    throw Outage{"the queue of changes was installed anew, or has another reader"};
   cursor_ = floor_;
   pass_end_ = std::stoll(row.at(0));
 }
@@ -92,20 +93,20 @@ void Queue::read_page(const std::function<void(const Entry&)>& on_entry, const s
       });
   cursor_ = page.ids.size() < kPageEntries ? pass_end_ : page.ids.back();
   if (page.ids.empty()) return;
-  page.mark = publish();
+  page.position = publish();
   held_.insert(page.ids.begin(), page.ids.end());
   pages_.push_back(std::move(page));
   // An observer removes nothing, so to bound its memory it gives up on very late commits.
-  while (looks_on_ && is_full()) {
+  while (is_read_only_ && is_full()) {
     floor_ = std::max(floor_, pages_.front().ids.back());
     forget_oldest_page();
   }
 }
 
-void Queue::release(uint64_t mark) {
-  while (!looks_on_ && !pages_.empty() && pages_.front().mark <= mark) {
+void Queue::release(uint64_t position) {
+  while (!is_read_only_ && !pages_.empty() && pages_.front().position <= position) {
     std::vector<int64_t> ids;
-    for (; !pages_.empty() && pages_.front().mark <= mark && ids.size() < kPageEntries; forget_oldest_page())
+    for (; !pages_.empty() && pages_.front().position <= position && ids.size() < kPageEntries; forget_oldest_page())
       ids.insert(ids.end(), pages_.front().ids.begin(), pages_.front().ids.end());
     connection_.query(fmt::format("DELETE FROM tailrace.queue WHERE id = ANY ($1) AND {}", kIsOurs), {array_of(ids)});
   }

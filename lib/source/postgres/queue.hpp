@@ -26,7 +26,7 @@ class Queue {
   Queue(Connection& connection, std::optional<uint32_t> state, const std::stop_token& stop);
 
   // Changes whenever entries may have been lost to this state: the queue was created again, or had another reader.
-  const std::string& tenure() const { return tenure_; }
+  const std::string& reader_epoch() const { return reader_epoch_; }
 
   // A pass covers all that is committed when it begins.
   void begin_pass();
@@ -34,14 +34,14 @@ class Queue {
   // Reads the pass's next page, then calls `publish`. The entries are held until its result is given to release().
   void read_page(const std::function<void(const Entry&)>& on_entry, const std::function<uint64_t()>& publish);
   // Removes the entries of all pages whose position was published under this number or a lower one.
-  void release(uint64_t mark);
+  void release(uint64_t position);
 
   bool holds_any() const { return !held_.empty(); }
   bool is_full() const;
 
  private:
   struct Page {
-    uint64_t mark = 0;
+    uint64_t position = 0;
     std::vector<int64_t> ids;
   };
 
@@ -50,8 +50,8 @@ class Queue {
   void forget_oldest_page();
 
   Connection& connection_;
-  const bool looks_on_;
-  std::string tenure_;
+  const bool is_read_only_;
+  std::string reader_epoch_;
   std::deque<Page> pages_;
   std::set<int64_t> held_;
   int64_t floor_ = 0;  // Passes begin above it.

@@ -22,10 +22,10 @@ Tracking tracking_of(Type type, std::chrono::seconds lookback, bool unique = fal
 
 // The cursor after a whole poll that saw these values.
 PollCursor after_poll(const Tracking& tracking, PollCursor cursor, int64_t time,
-                      std::initializer_list<std::string_view> values, bool is_crowded = false) {
-  Tracking::Sighting sighting{.began = time, .ended = time, .is_complete = true, .is_crowded = is_crowded};
-  for (const auto value : values) tracking.note(value, sighting);
-  tracking.advance(cursor, sighting);
+                      std::initializer_list<std::string_view> values, bool has_many_ties = false) {
+  Tracking::PollResult result{.began = time, .ended = time, .is_complete = true, .has_many_ties = has_many_ties};
+  for (const auto value : values) tracking.note(value, result);
+  tracking.advance(cursor, result);
   return cursor;
 }
 

@@ -5,9 +5,9 @@
 namespace tailrace {
 
 // A feed that names the tables and brings no changes. It serves commands that only read the tables.
-class StillFeed final : public Feed {
+class CatalogFeed final : public Feed {
  public:
-  StillFeed(Connector connect, Receiver::Newcomers newcomers) : connect_{std::move(connect)}, newcomers_{newcomers} {}
+  CatalogFeed(Connector connect, Receiver::Newcomers newcomers) : connect_{std::move(connect)}, newcomers_{newcomers} {}
 
   void run(Receiver& receiver, const std::stop_token& stop) override;
 

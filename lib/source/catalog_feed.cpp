@@ -1,10 +1,10 @@
-#include "lib/source/still_feed.hpp"
+#include "lib/source/catalog_feed.hpp"
 
 #include "lib/source/survey.hpp"
 
 namespace tailrace {
 
-void StillFeed::run(Receiver& receiver, const std::stop_token& stop) {
+void CatalogFeed::run(Receiver& receiver, const std::stop_token& stop) {
   const auto database = connect_(receiver.needs().rules(), stop);
   const Catalog tables = survey(receiver.needs(), *database, false);
   require_named_tables(receiver.needs(), tables, receiver.followed(), *database);
