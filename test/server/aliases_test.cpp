@@ -106,6 +106,23 @@ TEST_CASE("an edited mapping is warned of until a reindex, and a reformatted one
   CHECK_FALSE(box.catch_up().mentions("reindex"));
 }
 
+TEST_CASE("an index with the _meta of format 1 is taken over with no pass", "[mysql-8.4]") {
+  const Sandbox box;
+  box.begin(kItems + add_items(10));
+  const auto writer = Json::parse(box.checkpoint())["indices"][box.index()]["writer"].text;
+  const auto meta = read_file(TAILRACE_SOURCE_DIR "/test/data/index-meta/format-1.json");
+  box.search.call("PUT", '/' + box.index() + "/_mapping", replace_all(meta, "WRITER", writer));
+
+  const auto run = box.catch_up();
+  CHECK(run.ok());
+  CHECK_FALSE(run.mentions("queued"));
+  CHECK_FALSE(run.mentions("reindex"));
+  // It is still ours to sweep.
+  box.sql("TRUNCATE t");
+  CHECK(box.catch_up().ok());
+  CHECK(box.in_sync());
+}
+
 TEST_CASE("the idle setting that an earlier release left is taken back, and a user's is not", "[mysql-8.4]") {
   const Sandbox box;
   box.begin(kItems + add_items(10));
