@@ -29,8 +29,8 @@ ReaderLoop::ReaderLoop(const Parts& parts, Layout layout, JobRunner::ReportHandl
                parts.repairs,
                [this, &indices = parts.indices](const std::string& target) { indices.confirm(target, stop_); },
                stop},
-      dirty_{parts.dirty,   parts.backlogs, reader_,    writer_,      parts.sink,
-             parts.indices, parts.repairs,  parts.jobs, parts.health, stop},
+      dirty_{parts.dirty,    parts.backlogs, reader_,    writer_,      parts.sink, parts.indices,
+             parts.registry, parts.repairs,  parts.jobs, parts.health, stop},
       jobs_{context_, parts.jobs, parts.backlogs, parts.catch_up, parts.health, std::move(on_report)} {}
 
 bool ReaderLoop::turn() {

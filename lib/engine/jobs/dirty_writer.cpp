@@ -12,13 +12,15 @@ const std::string kDirtySubject = "reading changed rows";
 }  // namespace
 
 DirtyWriter::DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
-                         IndexManager& indices, Repairs& repairs, JobQueue& jobs, Health& health, std::stop_token stop)
+                         IndexManager& indices, const IndexRegistry& registry, Repairs& repairs, JobQueue& jobs,
+                         Health& health, std::stop_token stop)
     : queue_{queue},
       backlogs_{backlogs},
       reader_{reader},
       writer_{writer},
       sink_{sink},
       indices_{indices},
+      registry_{registry},
       repairs_{repairs},
       jobs_{jobs},
       health_{health},
@@ -108,9 +110,12 @@ void DirtyWriter::begin_retry(const std::string& target) {
   const auto retry = [&] {
     if (backlogs_.is_parked(target)) indices_.check(target, stop_);
     writer_.recheck(target, some.deleted, DocumentWriter::Deletes::named);
-    // These rechecks replace failed writes, so they may not delete anything.
+    // These rechecks replace failed writes. If the row is gone, a delete stops such a write that is still on its way.
+    // But after an edit of the rules, the row may only seem to be gone.
+    const auto deletes =
+        registry_.is_unconfirmed(target) ? DocumentWriter::Deletes::none : DocumentWriter::Deletes::proved;
     for (const auto& [name, refs] : some.keys.rechecks) {
-      if (writer_.recheck(target, refs, DocumentWriter::Deletes::none).spared > 0) report_lost_states(target);
+      if (writer_.recheck(target, refs, deletes).spared > 0) report_lost_states(target);
     }
     write({.lookups = some.keys.lookups});
     retries_[target] = sink_.submitted();

@@ -11,7 +11,8 @@ namespace tailrace {
 class DirtyWriter {
  public:
   DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
-              IndexManager& indices, Repairs& repairs, JobQueue& jobs, Health& health, std::stop_token stop);
+              IndexManager& indices, const IndexRegistry& registry, Repairs& repairs, JobQueue& jobs, Health& health,
+              std::stop_token stop);
   DirtyWriter(const DirtyWriter&) = delete;
   ~DirtyWriter() { backlogs_.cancel_retries(); }
 
@@ -37,6 +38,7 @@ class DirtyWriter {
   DocumentWriter& writer_;
   Sink& sink_;
   IndexManager& indices_;
+  const IndexRegistry& registry_;
   Repairs& repairs_;
   JobQueue& jobs_;
   Health& health_;
