@@ -51,7 +51,7 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
                     .ceiling_needed = [this] { checkpointer_.hurry(); }};
   // Only the table reader can empty a backlog.
   if (options_.reads_tables) hooks.take_back = [this](Returned returned) { backlogs_.take_back(std::move(returned)); };
-  ports.sink.set_hooks(std::move(hooks));
+  ports.sink.set_hooks(hooks);
 }
 
 Layout Engine::first_layout(const Checkpoint& stored) {
@@ -140,7 +140,8 @@ std::vector<std::string> Engine::differences(const std::string& index) {
   const auto parked = backlogs_.causes();
   for (const auto& [target, state] : registry_.all()) {
     if (!index.empty() && target != index) continue;
-    for (const std::string& problem : problems_of(target, state)) sentences.push_back(target + ": " + problem);
+    for (const std::string& problem : problems_of(target, state))
+      sentences.push_back(fmt::format("{}: {}", target, problem));
     if (parked.contains(target))
       sentences.push_back(fmt::format("{}: changes are waiting: {}", target, parked.at(target)));
   }

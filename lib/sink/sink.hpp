@@ -45,7 +45,7 @@ class Sink {
   virtual ~Sink() = default;
 
   // Call it once, before anything is submitted.
-  virtual void set_hooks(Hooks /*hooks*/) {}
+  virtual void set_hooks(const Hooks& /*hooks*/) {}
   // Sends until it is stopped. Throws if a live index refuses a document that may not become a dead letter.
   virtual void run(const std::stop_token& /*stop*/) {}
   virtual std::unique_ptr<IndexClient> connect() = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/model/change.hpp"
 #include "lib/source/query.hpp"
 
 namespace tailrace {

@@ -23,15 +23,18 @@ Verdict has_stayed_within_bounds([[maybe_unused]] const Process& service) {
 
 TEST_CASE("memory stays bounded while an index is filled, blocked and caught up", "[mysql-8.4][slow]") {
   const Sandbox box(own_mysql());
-  box.sql(fmt::format("CREATE TABLE t (id INT PRIMARY KEY, qty INT, filler TEXT); CREATE TABLE u (id INT PRIMARY KEY);"
-                      "INSERT INTO t SELECT n, 0, REPEAT('x', 6000) FROM {}", sequence(25'000)));
+  box.sql(
+      fmt::format("CREATE TABLE t (id INT PRIMARY KEY, qty INT, filler TEXT); CREATE TABLE u (id INT PRIMARY KEY);"
+                  "INSERT INTO t SELECT n, 0, REPEAT('x', 6000) FROM {}",
+                  sequence(25'000)));
   write_file(box.folder / "index.json", R"({"mappings":{"properties":{"filler":{"type":"object","enabled":false}}}})");
   box.configure({.rules = box.rule("t", "mapping = 'index.json'") + box.rule("u")});
   const auto block = [&](const char* blocked) {
     box.search.call("PUT", '/' + box.index() + "/_settings", fmt::format(R"({{"index.blocks.write":{}}})", blocked));
   };
   const auto all_have = [&](int qty) {
-    return eventually([&] { return box.search.count(box.index(), fmt::format(R"({{"term":{{"qty":{}}}}})", qty)) == 25'000; });
+    return eventually(
+        [&] { return box.search.count(box.index(), fmt::format(R"({{"term":{{"qty":{}}}}})", qty)) == 25'000; });
   };
 
   auto service = box.start();
@@ -47,12 +50,16 @@ TEST_CASE("memory stays bounded while an index is filled, blocked and caught up"
 TEST_CASE("memory and the checkpoint stay bounded in a cascade from many rows to many tables", "[mysql-8.4][slow]") {
   constexpr int kChildren = 20;
   const Sandbox box(own_mysql());
-  std::string tables = "CREATE TABLE p (id CHAR(36) PRIMARY KEY); INSERT INTO p SELECT UUID() FROM " + sequence(45'000) + ';';
+  std::string tables =
+      "CREATE TABLE p (id CHAR(36) PRIMARY KEY); INSERT INTO p SELECT UUID() FROM " + sequence(45'000) + ';';
   for (int n = 0; n < kChildren; ++n) {
-    tables += fmt::format("CREATE TABLE c{0} (id INT PRIMARY KEY AUTO_INCREMENT, p CHAR(36), FOREIGN KEY (p) REFERENCES "
-                          "p (id) ON DELETE CASCADE); INSERT INTO c{0} (p) SELECT id FROM p LIMIT 5;", n);
+    tables += fmt::format(
+        "CREATE TABLE c{0} (id INT PRIMARY KEY AUTO_INCREMENT, p CHAR(36), FOREIGN KEY (p) REFERENCES "
+        "p (id) ON DELETE CASCADE); INSERT INTO c{0} (p) SELECT id FROM p LIMIT 5;",
+        n);
   }
-  box.begin(tables, {.rules = fmt::format("[[rule]]\ntable_pattern = 'c[0-9]+'\nindex = '{}'\nid_prefix = '{{table}}-'", box.index())});
+  box.begin(tables, {.rules = fmt::format("[[rule]]\ntable_pattern = 'c[0-9]+'\nindex = '{}'\nid_prefix = '{{table}}-'",
+                                          box.index())});
 
   auto service = box.start();
   box.sql("DELETE FROM p");

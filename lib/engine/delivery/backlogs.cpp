@@ -59,12 +59,12 @@ auto* largest_over_limit(auto& entries, size_t limit, auto&& size_of) {
 
 }  // namespace
 
-Backlogs::Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader)
+Backlogs::Backlogs(const std::map<std::string, Backlog>& stored, Health& health, Wakeup& reader)
     : health_{health}, reader_{reader} {
   // Stored backlogs do not park their targets at first, because the cause may be gone.
-  for (auto& [target, backlog] : stored) {
+  for (const auto& [target, backlog] : stored) {
     entries_[target].widest_key = widest_key_in(backlog);
-    static_cast<Backlog&>(entries_[target]) = std::move(backlog);
+    static_cast<Backlog&>(entries_[target]) = backlog;
   }
 }
 

@@ -20,7 +20,7 @@ namespace tailrace {
 // tried, and its jobs pause, until a retry succeeds.
 class Backlogs {
  public:
-  Backlogs(std::map<std::string, Backlog> stored, Health& health, Wakeup& reader);
+  Backlogs(const std::map<std::string, Backlog>& stored, Health& health, Wakeup& reader);
   Backlogs(const Backlogs&) = delete;
   ~Backlogs();
 

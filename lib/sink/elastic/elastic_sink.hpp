@@ -15,7 +15,7 @@ class ElasticSink final : public Sink {
   // The last two arguments are those that the checkpoint holds.
   ElasticSink(const SinkConfig& config, Health& health, uint64_t stored_ceiling, DeadLetters dead_letters);
 
-  void set_hooks(Hooks hooks) override { hooks_ = std::move(hooks); }
+  void set_hooks(const Hooks& hooks) override { hooks_ = hooks; }
   void run(const std::stop_token& stop) override;
   std::unique_ptr<IndexClient> connect() override;
 

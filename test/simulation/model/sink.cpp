@@ -16,7 +16,7 @@ class ModelSink final : public Sink {
                Versions{1'800'000'000'000'000 + dice_.one_of<uint64_t>({0, 0, 1'000'000'000}), stored.version_ceiling},
                stored.dead_letters} {}
 
-  void set_hooks(Hooks hooks) override { hooks_ = std::move(hooks); }
+  void set_hooks(const Hooks& hooks) override { hooks_ = hooks; }
   std::unique_ptr<IndexClient> connect() override { return open_index_client(cluster_, network_); }
 
   void run(const std::stop_token& stop) override {
