@@ -86,15 +86,21 @@ TEST_CASE("a position counts only where it was read together with the rows") {
   const auto made_by = [](const std::string& version, const std::string& body) {
     return "-- MySQL dump 10.13  Distrib " + version + ", for Linux\n" + body + "-- Dump completed\n";
   };
-  for (const auto& dump : {made_by("8.0.32", gtids + rows), made_by("9.6.0", gtids + rows),
-                           made_by("5.7.20", gtids + offset + rows), gtids + offset + rows}) {
+  const Lines trusted{made_by("8.0.32", gtids + rows), made_by("9.6.0", gtids + rows),
+                      made_by("5.7.20", gtids + offset + rows), gtids + offset + rows};
+  for (const auto& dump : trusted) {
     CAPTURE(dump);
     CHECK(collect(dump).summary.gtids == "a:1-2,b:3");
   }
-  for (const auto& dump : {made_by("5.7.20", gtids + rows), made_by("8.0.31", gtids + rows), gtids + rows,
-                           made_by("10.5.8-MariaDB", gtids + rows), made_by("5.7.44", offset + rows + gtids),
-                           rows + offset, made_by("8.4.2", rows) + made_by("8.4.2", offset + rows),
-                           offset + "CHANGE MASTER TO MASTER_LOG_FILE='f.1', MASTER_LOG_POS=4;" + rows}) {
+  const Lines doubtful{made_by("5.7.20", gtids + rows),
+                       made_by("8.0.31", gtids + rows),
+                       gtids + rows,
+                       made_by("10.5.8-MariaDB", gtids + rows),
+                       made_by("5.7.44", offset + rows + gtids),
+                       rows + offset,
+                       made_by("8.4.2", rows) + made_by("8.4.2", offset + rows),
+                       offset + "CHANGE MASTER TO MASTER_LOG_FILE='f.1', MASTER_LOG_POS=4;" + rows};
+  for (const auto& dump : doubtful) {
     CAPTURE(dump);
     const Summary summary = collect(dump).summary;
     CHECK((summary.gtids.empty() && summary.binlog_file.empty() && !summary.position_flaw.empty()));
