@@ -55,8 +55,8 @@ void check_row_images(mysql::Session& session, Report& report) {
 void check_locking_reads(const Inspection& inspection, mysql::Session& session, Report& report) {
   if (!mysql::Barrier{session, inspection.stop}.needs_locking_reads()) return;
   report.warning(
-      "reads take short shared row locks, so a document waits while a transaction has locked one of its rows",
-      "turn GTIDs on, or run GRANT SELECT ON performance_schema.* TO " + inspection.account);
+      "without GTIDs, reads take short shared row locks, so a document waits while one of its rows is locked",
+      "run GRANT SELECT ON performance_schema.* TO " + inspection.account);
 }
 
 }  // namespace

@@ -129,7 +129,7 @@ TEST_CASE("a rule's mapping adjusts a field of the same type, and replaces one o
       "'parts':{'type':'nested'},'own':{'type':'ip'}}}}");
   CHECK(
       body_of(generated, {rule}) ==
-      parsed("{'settings':{'number_of_shards':5},'mappings':{'dynamic':'strict','properties':{"
+      parsed("{'settings':{'index.number_of_shards':5},'mappings':{'dynamic':'strict','properties':{"
              "'title':{'type':'text','fields':{'keyword':{'type':'keyword','ignore_above':256}},'analyzer':'english'},"
              "'code':{'type':'keyword'},'extra':{'properties':{'a':{'type':'long'}}},"
              "'parts':{'type':'nested','properties':{'n':{'type':'long'}}},'own':{'type':'ip'}}}}"));
@@ -148,7 +148,8 @@ TEST_CASE("the sink's limits are raised where the rules need it, unless the user
   for (int count = 0; count < 1000; ++count) wide["c" + std::to_string(count)] = parsed(kText);
   CHECK(shown(body_of(wide, {}).at("settings")) == "{'index.mapping.total_fields.limit':4000}");
   const std::string own = "{'mapping':{'total_fields.limit':3000}}";
-  CHECK(shown(body_of(wide, {with_mapping("{'settings':" + own + "}")}).at("settings")) == own);
+  CHECK(shown(body_of(wide, {with_mapping("{'settings':" + own + "}")}).at("settings")) ==
+        "{'index.mapping.total_fields.limit':3000}");
 
   const object stored = properties_of(column(Type::json));
   CHECK(shown(body_of(stored, {}).at("settings")) == "{'index.mapping.depth.limit':502}");
