@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,18 @@ struct TableName {
   std::string text() const { return database.empty() ? table : database + "." + table; }
   bool operator==(const TableName&) const = default;
   auto operator<=>(const TableName&) const = default;
+};
+
+// Pairs of a column of the outer table and the column of the inner one that equals it.
+using JoinColumns = std::vector<std::pair<std::string, std::string>>;
+
+// One step from a table to a related one.
+struct Hop {
+  TableName table;
+  JoinColumns on;
+
+  bool operator==(const Hop&) const = default;
+  auto operator<=>(const Hop&) const = default;
 };
 
 // Types that share a spelling (see Cell) and a form in the document.
@@ -95,6 +108,8 @@ struct ForeignKey {
   bool operator==(const ForeignKey&) const = default;
 };
 
+struct Derivation;
+
 struct Table {
   TableName name;
   std::vector<Column> columns;
@@ -103,6 +118,8 @@ struct Table {
   std::string charset;            // The default for new columns.
   bool system_versioned = false;  // MariaDB keeps and logs its old rows too.
   std::string collation;          // The default for new columns; may be empty, like a column's.
+  // Set if the server computes the rows with a SELECT, and stores none.
+  std::shared_ptr<const Derivation> derivation;
 
   // The column's place. An exact match wins; otherwise letter case is ignored, as MySQL ignores it.
   std::optional<size_t> find(std::string_view column) const;
@@ -113,8 +130,11 @@ struct Table {
   // The places of the key's columns.
   std::vector<size_t> places(const Key& key) const;
 
-  bool operator==(const Table&) const = default;
+  bool operator==(const Table& other) const;
 };
+
+// Returns the same string for two columns that compare text in the same way.
+std::string collation_of(const Column& column);
 
 // Compares ASCII letters without regard to case.
 bool equal_ignoring_case(std::string_view a, std::string_view b);

@@ -19,6 +19,10 @@ bool NameMatcher::matches(std::string_view name) const {
   return pattern ? RE2::FullMatch({name.data(), name.size()}, *pattern) : name == text;
 }
 
+bool Shape::has_sql() const {
+  return !where_sql.empty() || std::ranges::any_of(computed, [](const Computed& field) { return !field.sql.empty(); });
+}
+
 bool Rule::matches(const TableName& name) const {
   return (database.text.empty() || database.matches(name.database)) && table.matches(name.table) &&
          std::ranges::count(except_tables, name.table) == 0;

@@ -40,8 +40,17 @@ enum class FieldType { natural, list, boolean, json, object, string, uuid, hex, 
 
 struct Field {
   std::string column;
-  std::string as;  // Empty to keep the column's name.
+  std::string as;  // Empty to keep the column's name. Dots make objects.
   FieldType type = FieldType::natural;
+  std::string separator;  // Of a list. Empty for a comma.
+  std::string mapping;    // A JSON object that takes the place of the generated mapping.
+};
+
+// A field that is no column: the result of an SQL expression, or a constant. `column` is its name.
+struct Computed : Field {
+  std::string at;  // "tailrace.toml:12"
+  std::string sql;
+  std::string value;  // The constant as JSON, if there is no `sql`. Its strings may hold {table} and {database}.
 };
 
 struct Embed;
@@ -53,11 +62,13 @@ struct Shape {
   std::vector<std::string> exclude;
   std::vector<Field> fields;
   std::string where;
+  std::string where_sql;
+  std::vector<Computed> computed;
   std::vector<Embed> embeds;
-};
 
-// Pairs of a column of the outer table and the column of the inner one that equals it.
-using JoinColumns = std::vector<std::pair<std::string, std::string>>;
+  // Whether the server has to evaluate `where_sql` or a computed field.
+  bool has_sql() const;
+};
 
 struct Ordering {
   std::string column;
@@ -69,6 +80,7 @@ struct Embed : Shape {
   struct Through {
     TableName table;
     JoinColumns on;
+    std::string where;
   };
 
   std::string field;
@@ -76,7 +88,9 @@ struct Embed : Shape {
   JoinColumns on;
   std::optional<Through> through;
   bool many = false;
+  std::string pluck;  // A column or computed field whose bare value takes the place of the object.
   std::vector<Ordering> order_by;
+  size_t limit = SIZE_MAX;
   size_t max_rows = 10'000;  // For one document; the sink's own default limit on nested objects.
 };
 
@@ -98,11 +112,18 @@ struct Poll {
   std::chrono::milliseconds reconcile_every{0};  // Zero for never.
 };
 
+// Says by hand which documents a change to a table reaches.
+struct Watch {
+  Origin origin;
+  TableName table;
+  std::string ids;  // A SELECT of the id's columns. In it, :name stands for that column of the changed row.
+};
+
 struct Rule : Shape {
   NameMatcher database;  // Defaults to the source's database, and is empty if that has none either.
   NameMatcher table;
   std::vector<std::string> except_tables;
-  std::string query;  // With polling, in place of a table. `table` is then a name made up for its result.
+  std::string query;  // In place of a table. `table` is then a name made up for its result.
   std::string index;  // Empty if each table of a pattern has its own; see index_for.
   std::vector<std::string> id;
   std::string id_prefix;
@@ -113,7 +134,9 @@ struct Rule : Shape {
   std::string mapping;  // The create-index body, as JSON text.
   std::optional<Join> join;
   Poll poll;
-  bool skip_keyless = false;  // Skips a table with no key, with a warning.
+  std::vector<Watch> watches;
+  std::chrono::milliseconds reconcile_every{0};  // Zero for never. With polling, `poll` has it.
+  bool skip_keyless = false;                     // Skips a table with no key, with a warning.
   // A sweep after an edit of the config is held if it would delete more than this share of the index.
   unsigned max_delete_percent = 100;
 

@@ -22,15 +22,6 @@ using Tuple = std::vector<std::string>;
 // Returns nothing if one of the cells is NULL or unknown.
 std::optional<Tuple> tuple_of(Row row, const Places& places);
 
-// One step from a table to a related one.
-struct Hop {
-  TableName table;
-  JoinColumns on;
-
-  bool operator==(const Hop&) const = default;
-  auto operator<=>(const Hop&) const = default;
-};
-
 // Selects the rows of `root` that join, through `hops`, to a row with given values in `columns`. For example, it
 // selects the products whose brand has the id 7. If `columns` is empty, the values are those of the last hop's join
 // columns, and the row that had them need not exist any more.

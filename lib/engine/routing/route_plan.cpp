@@ -121,8 +121,6 @@ void each_join_side(const Table& outer, const EmbedPlan& plan, auto&& visit) {
 
 }  // namespace
 
-std::string collation_of(const Column& column) { return column.charset + " " + column.collation; }
-
 std::string UnindexedJoin::text() const {
   return fmt::format("{}: the join on {} ({}) has no index, so each change scans that table", origin, table.text(),
                      fmt::join(columns, ", "));

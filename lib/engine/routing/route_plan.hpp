@@ -11,9 +11,6 @@
 
 namespace tailrace {
 
-// Returns the same string for two columns that compare text in the same way.
-std::string collation_of(const Column& column);
-
 // A join from an outer table to the next one in.
 struct Link {
   std::shared_ptr<const Table> table;
