@@ -20,12 +20,14 @@ inline const Keys kHttpKeys{"listen"};
 inline const Keys kRuleKeys{"table", "table_pattern", "database", "database_pattern", "query", "query_file", "index",
                             "id", "id_prefix", "columns", "exclude", "fields", "where", "routing", "pipeline",
                             "on_delete", "write", "mapping", "join", "embed", "poll", "except_tables", "skip_keyless",
-                            "max_delete_percent"};
-inline const Keys kFieldKeys{"as", "type"};
+                            "max_delete_percent", "where_sql", "computed", "watch", "reconcile_every"};
+inline const Keys kFieldKeys{"as", "type", "separator", "mapping"};
+inline const Keys kComputedKeys{"sql", "value", "type", "separator", "mapping"};
+inline const Keys kWatchKeys{"table", "database", "ids"};
 inline const Keys kJoinKeys{"field", "name", "parent", "parent_id"};
 inline const Keys kEmbedKeys{"field", "table", "database", "on", "through", "many", "order_by", "max_rows", "columns",
-                             "exclude", "fields", "where", "embed"};
-inline const Keys kThroughKeys{"table", "database", "on"};
+                             "exclude", "fields", "where", "embed", "where_sql", "computed", "pluck", "limit"};
+inline const Keys kThroughKeys{"table", "database", "on", "where"};
 inline const Keys kPollKeys{"tracking_column", "every", "schedule", "timezone", "lookback", "reconcile_every"};
 // clang-format on
 

@@ -41,26 +41,6 @@ std::vector<std::string> read_columns(const Section& section, Section::Key key) 
   return columns;
 }
 
-std::vector<Field> read_fields(const Section& table) {
-  using enum FieldType;
-  std::vector<Field> fields;
-  for (const auto& column : table.keys()) {
-    const auto field = table.table(column, kFieldKeys);
-    const auto type = field.choice("type", natural,
-                                   {{"list", list},
-                                    {"boolean", boolean},
-                                    {"json", json},
-                                    {"object", object},
-                                    {"string", string},
-                                    {"uuid", uuid},
-                                    {"hex", hex},
-                                    {"epoch_seconds", epoch_seconds},
-                                    {"epoch_millis", epoch_millis}});
-    fields.push_back({column, field.text("as", ""), type});
-  }
-  return fields;
-}
-
 TableName read_table_name(const Section& section) { return {section.text("database", ""), section.text("table")}; }
 
 JoinColumns read_on(const Section& section) {
@@ -86,6 +66,8 @@ std::vector<Ordering> read_order(const Section& embed) {
   return order;
 }
 
+std::string read_where(const Section& section) { return section.has("where") ? section.text("where") : ""; }
+
 Embed read_embed(const Section& section, int depth);
 
 Shape read_shape(const Section& section, int depth) {
@@ -94,7 +76,9 @@ Shape read_shape(const Section& section, int depth) {
               .columns = read_columns(section, "columns"),
               .exclude = read_columns(section, "exclude"),
               .fields = read_fields(section.table("fields")),
-              .where = section.has("where") ? section.text("where") : ""};
+              .where = read_where(section),
+              .where_sql = section.has("where_sql") ? read_sql(section, "where_sql") : "",
+              .computed = read_computed(section.table("computed"))};
   if (depth == kMaxEmbedDepth && section.has("embed")) {
     section.fail("embed", fmt::format("is past the limit of {} levels", kMaxEmbedDepth), "embed less deeply");
   }
@@ -109,10 +93,15 @@ Embed read_embed(const Section& section, int depth) {
   embed.on = read_on(section);
   if (section.has("through")) {
     const auto through = section.table("through", kThroughKeys);
-    embed.through = Embed::Through{read_table_name(through), read_on(through)};
+    embed.through = Embed::Through{read_table_name(through), read_on(through), read_where(through), through.origin()};
   }
   embed.many = section.flag("many", false);
   embed.order_by = read_order(section);
+  for (const auto* key : {"columns", "exclude", "embed"}) section.at_most_one_of({key, "pluck"});
+  if (section.has("pluck")) embed.pluck = section.text("pluck");
+  embed.limit = section.integer("limit", embed.limit, 1, 1'000'000);
+  if (section.has("limit") && !embed.many)
+    section.fail("limit", "is for an array, and this embed gives one row", "set many = true, or remove it");
   embed.max_rows = section.integer("max_rows", embed.max_rows, 1, 1'000'000);
   return embed;
 }
@@ -141,7 +130,7 @@ Poll read_poll(const Section& section) {
   return poll;
 }
 
-std::string read_query(const Section& rule, const Poll& poll) {
+std::string read_query(const Section& rule, const Poll& poll, bool polls) {
   const bool from_file = rule.has("query_file");
   const auto* const key = from_file ? "query_file" : "query";
   std::string query{trimmed(from_file ? rule.file_content(key) : rule.text(key), " \t\r\n;")};
@@ -151,6 +140,11 @@ std::string read_query(const Section& rule, const Poll& poll) {
       rule.fail(key, fmt::format("has no table to take the {} from", needed), fmt::format("set {}", needed));
   }
   if (poll.tracking_column.empty() && query.find(":sql_last_value") != std::string::npos) {
+    if (!polls) {
+      rule.fail(
+          key, "uses :sql_last_value, which is only for polling",
+          "remove that condition, since tailrace finds the changed rows itself, or set mode = \"poll\" under [source]");
+    }
     rule.fail(key, "uses :sql_last_value", "say which column it follows, with tracking_column under [rule.poll]");
   }
   return query;
@@ -168,15 +162,21 @@ std::string default_database(const SourceConfig& source) {
   return source.vendor == SourceConfig::Vendor::postgresql ? "public" : source.database;
 }
 
-// What the rule reads: a table, or with polling perhaps a query.
+void read_timing(const Section& section, bool polls, Rule& rule) {
+  if (section.has("poll") && !polls) section.fail("poll", "is only for polling", "set mode = \"poll\" under [source]");
+  const auto poll = section.table("poll", kPollKeys);
+  rule.poll = read_poll(poll);
+  if (section.has("reconcile_every") && poll.has("reconcile_every"))
+    poll.fail("reconcile_every", "is also set in the rule itself", "keep one of the two");
+  auto& every = polls ? rule.poll.reconcile_every : rule.reconcile_every;
+  every = section.duration("reconcile_every", every, true);
+}
+
+// What the rule reads: tables or a query.
 void read_input(const Section& section, const SourceConfig& source, Rule& rule) {
   section.at_most_one_of({"table", "table_pattern", "query", "query_file"});
-  for (const auto* key : {"query", "query_file", "poll"}) {
-    if (section.has(key) && source.mode != SourceConfig::Mode::poll) {
-      section.fail(key, "is only for polling", "set mode = \"poll\" under [source]");
-    }
-  }
-  rule.poll = read_poll(section.table("poll", kPollKeys));
+  const bool polls = source.mode == SourceConfig::Mode::poll;
+  read_timing(section, polls, rule);
   rule.database = read_matcher(section, "database", default_database(source));
   rule.table = read_matcher(section, "table", "");
   section.needs("except_tables", "table_pattern");
@@ -184,7 +184,7 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
   rule.skip_keyless = section.flag("skip_keyless", false);
   if (section.has("query") || section.has("query_file")) {
     section.at_most_one_of({"database_pattern", "query", "query_file"});
-    rule.query = read_query(section, rule.poll);
+    rule.query = read_query(section, rule.poll, polls);
     // The name is a digest of all that the columns and the key depend on, so only equivalent rules share it.
     const auto identity =
         fmt::format("{}\n{}\n{}", rule.query, rule.poll.tracking_column, fmt::join(section.texts("id"), "\n"));
@@ -214,6 +214,8 @@ Rule read_rule(const Section& section, const SourceConfig& source) {
   if (rule.write_updates && !rule.pipeline.empty()) {
     section.fail("pipeline", "contradicts write = \"update\", since updates pass no pipeline", "keep one of the two");
   }
+  for (const auto& watch : section.tables("watch", kWatchKeys))
+    rule.watches.push_back({watch.origin(), read_table_name(watch), read_sql(watch, "ids")});
   if (section.has("mapping")) rule.mapping = read_mapping(section, "mapping");
   if (section.has("join")) {
     if (rule.index.empty()) section.fail("join", "needs one index for all the pattern's tables", "set index");
@@ -235,6 +237,12 @@ Rule rule_for_every_table(const SourceConfig& source) {
 }
 
 }  // namespace
+
+std::string read_sql(const Section& section, Section::Key key) {
+  std::string sql{trimmed(section.text(key), " \t\r\n;")};
+  if (sql.empty()) section.fail(key, "is empty", "give it some SQL");
+  return sql;
+}
 
 std::vector<Rule> read_rules(const Section& file, const SourceConfig& source) {
   if (!file.has("rule")) return {rule_for_every_table(source)};

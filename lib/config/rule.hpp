@@ -81,6 +81,7 @@ struct Embed : Shape {
     TableName table;
     JoinColumns on;
     std::string where;
+    Origin origin;
   };
 
   std::string field;
@@ -113,7 +114,7 @@ struct Poll {
 };
 
 // Says by hand which documents a change to a table reaches.
-struct Watch {
+struct WatchedTable {
   Origin origin;
   TableName table;
   std::string ids;  // A SELECT of the id's columns. In it, :name stands for that column of the changed row.
@@ -134,7 +135,7 @@ struct Rule : Shape {
   std::string mapping;  // The create-index body, as JSON text.
   std::optional<Join> join;
   Poll poll;
-  std::vector<Watch> watches;
+  std::vector<WatchedTable> watches;
   std::chrono::milliseconds reconcile_every{0};  // Zero for never. With polling, `poll` has it.
   bool skip_keyless = false;                     // Skips a table with no key, with a warning.
   // A sweep after an edit of the config is held if it would delete more than this share of the index.

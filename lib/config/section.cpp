@@ -6,16 +6,19 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "lib/base/nearest.hpp"
 #include "lib/config/url.hpp"
 #include "lib/config/values.hpp"
+#include "protocol/json/write.hpp"
 
 namespace tailrace::config {
 namespace {
 
 // toml++ recurses once for each part of a dotted key, and sets no limit of its own.
 constexpr ptrdiff_t kMaxDots = 20'000;
+constexpr int kMaxValueDepth = 16;
 
 struct File {
   std::string name;
@@ -57,12 +60,20 @@ std::string_view kind_of(const toml::node& node) {
   return node.is_table() ? "a table" : "a date or time";
 }
 
+Keys keys_as_written(const toml::table& table) {
+  std::multimap<toml::source_position, std::string_view> by_place;
+  for (const auto& [key, value] : table) by_place.emplace(key.source().begin, key.str());
+  Keys keys;
+  for (const auto& [place, key] : by_place) keys.emplace_back(key);
+  return keys;
+}
+
 // Returns where a key belongs, because a key under the wrong header is as common as a misspelt one.
 std::string_view home_of(const std::string& key) {
   const std::pair<const char*, const Keys&> homes[]{
       {"before the first table", kFileKeys}, {"under [source]", kSourceKeys},  {"under [sink]", kSinkKeys},
       {"under [[rule]]", kRuleKeys},         {"under [rule.poll]", kPollKeys}, {"under [[rule.embed]]", kEmbedKeys},
-      {"under [http]", kHttpKeys},           {"under [state]", kStateKeys}};
+      {"under [http]", kHttpKeys},           {"under [state]", kStateKeys},    {"under [[rule.watch]]", kWatchKeys}};
   for (const auto& [home, keys] : homes) {
     if (std::ranges::count(keys, key) > 0) return home;
   }
@@ -99,6 +110,38 @@ struct Section::Node {
     if (written.find('\0') != std::string::npos) throw SetupError{subject(key) + " holds a NUL", "remove it"};
     if (file->dialect == Dialect::foreign) return written;
     return about(subject(key), [&] { return expand_environment(written); });
+  }
+
+  void write_json(Key key, const toml::node& value, int depth, Buffer& out) const {
+    if (depth > kMaxValueDepth) {
+      throw SetupError{fmt::format("{} is past the limit of {} levels", subject(key), kMaxValueDepth), "nest it less"};
+    }
+    if (const auto* members = value.as_table()) {
+      out.push_back('{');
+      for (bool later = false; const auto& name : keys_as_written(*members)) {
+        if (std::exchange(later, true)) out.push_back(',');
+        json::append_string(name, out);
+        out.push_back(':');
+        write_json(key, *members->get(name), depth + 1, out);
+      }
+      out.push_back('}');
+    } else if (const auto* items = value.as_array()) {
+      out.push_back('[');
+      for (bool later = false; const auto& item : *items) {
+        if (std::exchange(later, true)) out.push_back(',');
+        write_json(key, item, depth + 1, out);
+      }
+      out.push_back(']');
+    } else if (value.is_boolean()) {
+      out.append(value.as_boolean()->get() ? "true" : "false");
+    } else if (value.is_integer()) {
+      out.append(std::to_string(value.as_integer()->get()));
+    } else if (const auto* real = value.as_floating_point(); real != nullptr && std::isfinite(real->get())) {
+      const auto digits = fmt::format("{}", real->get());
+      out.append(digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits);
+    } else {
+      json::append_string(text(key, value), out);
+    }
   }
 };
 
@@ -153,13 +196,9 @@ void Section::allow_only(const Keys& known) const {
 
 bool Section::has(Key key) const { return node_->table.contains(key); }
 
-Keys Section::keys() const {
-  std::multimap<toml::source_position, std::string_view> by_place;
-  for (const auto& [key, value] : node_->table) by_place.emplace(key.source().begin, key.str());
-  Keys keys;
-  for (const auto& [place, key] : by_place) keys.emplace_back(key);
-  return keys;
-}
+bool Section::has_table(Key key) const { return node_->table[key].is_table(); }
+
+Keys Section::keys() const { return keys_as_written(node_->table); }
 
 Origin Section::origin() const {
   Origin origin{node_->file->name, node_->line};
@@ -188,6 +227,13 @@ std::vector<std::string> Section::texts(Key key) const {
     if (values.back().empty()) fail(key, "has an empty string", "remove it");
   }
   return values;
+}
+
+std::string Section::json(Key key) const {
+  if (!has(key)) fail(key, "is missing", "add it");
+  Buffer out;
+  node_->write_json(key, *node_->table.get(key), 0, out);
+  return std::string{out.view()};
 }
 
 const std::filesystem::path& Section::folder() const { return node_->file->folder; }

@@ -44,12 +44,14 @@ class Section {
   std::vector<Section> tables(Key key) const;
 
   bool has(Key key) const;
+  bool has_table(Key key) const;
   Keys keys() const;  // In the file's order.
   Origin origin() const;
 
   std::string text(Key key) const;  // Never empty.
   std::string text(Key key, std::string_view fallback) const;
   std::vector<std::string> texts(Key key) const;  // A list, or one string; empty if absent.
+  std::string json(Key key) const;                // Any value, as compact JSON.
   std::filesystem::path path(Key key) const;
   std::string file_content(Key key) const;
   bool flag(Key key, bool fallback) const;

@@ -41,10 +41,14 @@ bool covers_a_key(const Table& table, const std::vector<size_t>& places) {
 }
 
 std::vector<size_t> id_places(const Rule& rule, const Table& table) {
+  const bool is_derived = !rule.query.empty() || table.derivation != nullptr;
   if (rule.id.empty()) {
     if (const Key* key = table.row_key()) return table.places(*key);
-    if (!rule.query.empty()) {
-      throw SetupError{rule.origin.at("query") + ": the query's rows have no key", "name their key's columns in `id`"};
+    if (is_derived) {
+      throw SetupError{rule.query.empty() ? fmt::format("{}: the rows of the view {} have no key",
+                                                        rule.origin.at("table"), table.name.text())
+                                          : rule.origin.at("query") + ": the query's rows have no key",
+                       "name their key's columns in `id`"};
     }
     throw SetupError{
         fmt::format("{}: {} has no primary key and no unique key on NOT NULL columns, so its rows have no ids",
@@ -53,9 +57,9 @@ std::vector<size_t> id_places(const Rule& rule, const Table& table) {
   }
   std::vector<size_t> places;
   places.reserve(rule.id.size());
-  for (const std::string& column : rule.id) places.push_back(find_column(table, column, rule.origin, "id"));
-  // A query's key cannot be checked here, because it has no declared keys.
-  if (rule.query.empty() && !covers_a_key(table, places)) {
+  for (const std::string& column : rule.id) places.push_back(find_column(table, column, rule, "id"));
+  // The key of a query or a view cannot be checked here, because they declare none.
+  if (!is_derived && !covers_a_key(table, places)) {
     throw SetupError{
         fmt::format("{}: `id` ({}) covers no unique key on NOT NULL columns of {}, so more than one row could "
                     "have the same id",
@@ -67,12 +71,13 @@ std::vector<size_t> id_places(const Rule& rule, const Table& table) {
 
 }  // namespace
 
-DocumentPlan::DocumentPlan(const Rule& rule, const Table& table, const std::string& timezone, Binding binding)
-    : object_{rule, table, timezone, binding},
+DocumentPlan::DocumentPlan(const Rule& rule, const Table& table, const std::string& timezone, Binding binding,
+                           const Table* computed)
+    : object_{rule, table, timezone, binding, computed},
       id_{expand_id_prefix(rule.id_prefix, table.name), id_places(rule, table), table, timezone},
       field_names_{object_.field_names()} {
   if (!rule.routing.empty()) {
-    const size_t place = find_column(table, rule.routing, rule.origin, "routing");
+    const size_t place = find_column(table, rule.routing, rule, "routing");
     const Column& column = table.columns[place];
     routing_ = ValueFormat::of(column, FieldType::natural, timezone);
     routing_columns_ = {place};
@@ -116,7 +121,7 @@ void DocumentPlan::bind_join(const Rule& rule, const Table& table, const std::st
                      "set `id` to a unique NOT NULL column, the one that `parent_id` refers to"};
   }
   if (join.parent.empty()) return;
-  const size_t place = find_column(table, join.parent_id, rule.origin, "join");
+  const size_t place = find_column(table, join.parent_id, rule, "join");
   parent_column_ = table.columns[place].name;
   parent_id_.emplace(expand_id_prefix(join.parent_id_prefix, table.name), std::vector{place}, table, timezone);
   if (routing_) return;

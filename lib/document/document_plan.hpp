@@ -13,7 +13,9 @@ namespace tailrace {
 class DocumentPlan {
  public:
   // Throws SetupError for a mistake in the rule. Even a lenient binding needs the columns of id, routing and where.
-  DocumentPlan(const Rule& rule, const Table& table, const std::string& timezone, Binding binding = Binding::strict);
+  // For `computed`, see ObjectPlan.
+  DocumentPlan(const Rule& rule, const Table& table, const std::string& timezone, Binding binding = Binding::strict,
+               const Table* computed = nullptr);
 
   const ObjectPlan& object() const { return object_; }
   // In the order of the id's parts.
@@ -24,7 +26,7 @@ class DocumentPlan {
   const std::vector<size_t>& needed_columns() const { return needed_columns_; }
   // With {table} and {database} filled in.
   const std::string& id_prefix() const { return id_.prefix(); }
-  // The top-level fields that the rule owns: columns, embeds and the join field.
+  // The top-level fields that the rule owns: columns, computed fields, embeds and the join field.
   const std::vector<std::string>& field_names() const { return field_names_; }
   std::optional<std::string> field_of(size_t place) const { return object_.field_of(place); }
   // Whether every row has a routing, so that the index may require one.
@@ -35,7 +37,7 @@ class DocumentPlan {
   // These two write raw text, not yet escaped for JSON. A row with no routing writes nothing.
   void write_id(Row row, Buffer& out) const { id_.write(row, out); }
   void write_routing(Row row, Buffer& out) const;
-  // Writes an object of the columns, then `embedded_members` ("a":{},"b":[] or nothing), then the join field.
+  // Writes an object of the members, then `embedded_members` ("a":{},"b":[] or nothing), then the join field.
   void write_document(Row row, std::string_view embedded_members, Buffer& out) const;
 
   IdKey key_of(std::string_view id) const { return id_.key_of(id); }

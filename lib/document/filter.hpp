@@ -1,12 +1,14 @@
 // The `where` language: a subset of SQL's conditions, evaluated on rows.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/base/errors.hpp"
 #include "lib/config/rule.hpp"
+#include "lib/document/filter_sql.hpp"
 #include "protocol/row.hpp"
 
 namespace tailrace {
@@ -51,6 +53,9 @@ class Filter {
   const std::vector<SetupError>& doubts() const { return doubts_; }
   // True only if SQL's answer is TRUE, and not NULL. Throws BadValue for a cell that is not valid for its type.
   bool matches(Row row) const;
+  // An SQL condition that every matching row meets on the server, or "" if there is none. Other rows may meet it too.
+  // It can stand beside AND as it is.
+  std::string implied_sql(const FilterSql& sql) const;
 
  private:
   // Whether a literal can be read in the domain.
@@ -59,6 +64,8 @@ class Filter {
   class Parser;
 
   std::vector<size_t> columns_;
+  std::map<size_t, Column> definitions_;  // Of those columns.
+  bool is_derived_;
   Condition condition_;
   std::vector<SetupError> doubts_;
 };

@@ -199,7 +199,8 @@ class Filter::Parser {
 
   Operand column(const FilterTokens::Token& name) {
     if (tokens_.accept("(")) {
-      tokens_.fail(fmt::format("calls {}(), and it has no functions", name.text), "compare columns with fixed values");
+      tokens_.fail(fmt::format("calls {}(), and it has no functions", name.text),
+                   "put the condition in `where_sql`, which the server runs");
     }
     if (name.kind == Kind::quoted_name && !table_.find(name.text)) {
       tokens_.fail(fmt::format("names the column {}, which {} does not have", name.text, table_.name.text()),
@@ -269,10 +270,12 @@ class Filter::Parser {
   std::vector<SetupError> doubts_;
 };
 
-Filter::Filter(std::string_view where, const Table& table, const Origin& origin) {
+Filter::Filter(std::string_view where, const Table& table, const Origin& origin)
+    : is_derived_{table.derivation != nullptr} {
   Parser parser{where, table, origin};
   condition_ = parser.run();
   columns_ = parser.columns();
+  for (const size_t place : columns_) definitions_[place] = table.columns[place];
   doubts_ = parser.doubts();
 }
 

@@ -53,6 +53,16 @@ std::string describe(const Field& field) {
   description.add("column", field.column);
   description.add("as", field.as);
   description.add("type", name_of(field.type));
+  description.add("separator", field.separator == "," ? "" : field.separator);
+  return description.text();
+}
+
+std::string describe(const Computed& field) {
+  Description description;
+  description.add("name", field.column);
+  description.add("sql", field.sql);
+  description.add("value", field.value);
+  description.add("form", describe(static_cast<const Field&>(field)));
   return description.text();
 }
 
@@ -73,7 +83,10 @@ std::string describe(const Embed& embed) {
   description.add("field", embed.field);
   description.add("from", describe(embed.table, embed.on));
   if (embed.through) description.add("through", describe(embed.through->table, embed.through->on));
+  if (embed.through) description.add("through_where", embed.through->where);
   description.add_flag("many", embed.many);
+  description.add("pluck", embed.pluck);
+  description.add("limit", embed.limit == SIZE_MAX ? "" : std::to_string(embed.limit));
   for (const Ordering& ordering : embed.order_by)
     description.add(ordering.descending ? "desc" : "asc", ordering.column);
   return description.text();
@@ -88,6 +101,8 @@ Description describe_shape(const Shape& shape) {
   for (const Field& field : shape.fields) fields.push_back(describe(field));
   description.add_set("fields", std::move(fields));
   description.add("where", shape.where);
+  description.add("where_sql", shape.where_sql);
+  for (const Computed& field : shape.computed) description.add("computed", describe(field));
   for (const Embed& embed : shape.embeds) description.add("embed", describe(embed));
   return description;
 }

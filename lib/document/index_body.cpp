@@ -42,9 +42,11 @@ object mapping_of(const Rule& rule) {
   return rule.mapping.empty() ? object{} : boost::json::parse(rule.mapping, {}, {.max_depth = 200}).as_object();
 }
 
+bool is_nested(const Embed& embed) { return embed.many && embed.pluck.empty(); }
+
 void add_arrays(object& properties, const Shape& shape) {
   for (const Embed& embed : shape.embeds) {
-    if (embed.many) properties.emplace(embed.field, object{{"type", "nested"}});
+    if (is_nested(embed)) properties.emplace(embed.field, object{{"type", "nested"}});
   }
 }
 
@@ -112,7 +114,7 @@ struct FieldCounts {
 // The most rows that all arrays of a document can hold together, if each keeps to its own limit.
 size_t embedded_rows(const Shape& shape) {
   size_t rows = 0;
-  for (const Embed& embed : shape.embeds) rows += (embed.many ? embed.max_rows : 0) + embedded_rows(embed);
+  for (const Embed& embed : shape.embeds) rows += (is_nested(embed) ? embed.max_rows : 0) + embedded_rows(embed);
   return rows;
 }
 

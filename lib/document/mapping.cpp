@@ -1,8 +1,11 @@
 // Derives a mapping's properties from columns.
 #include "lib/document/mapping.hpp"
 
+#include <boost/json/parse.hpp>
 #include <cmath>
 
+#include "lib/base/json.hpp"
+#include "lib/document/field_names.hpp"
 #include "lib/document/mapped_field.hpp"
 
 namespace tailrace {
@@ -18,6 +21,7 @@ constexpr uint32_t kMostDigitsOfDouble = 308;
 object of_type(std::string_view type) { return {{"type", type}}; }
 object stored_only() { return {{"type", "object"}, {"enabled", false}}; }
 object keyword_of_any_length() { return {{"type", "keyword"}, {"ignore_above", kLongestKeyword}}; }
+object dynamic_object() { return {{"type", "object"}, {"dynamic", true}}; }
 object text() { return {{"type", "text"}, {"fields", {{"keyword", {{"type", "keyword"}, {"ignore_above", 256}}}}}}; }
 object tolerant(std::string_view type) { return {{"type", type}, {"ignore_malformed", true}}; }
 
@@ -102,7 +106,7 @@ object field_for(const ValueFormat& format, SinkFlavour flavour, Sizing sizing) 
     case FieldType::natural: break;
     case FieldType::boolean: return of_type("boolean");
     case FieldType::json: return stored_only();
-    case FieldType::object: return {{"type", "object"}, {"dynamic", true}};
+    case FieldType::object: return dynamic_object();
     case FieldType::epoch_seconds:
     case FieldType::epoch_millis: return of_type("date");
     case FieldType::uuid:
@@ -141,12 +145,42 @@ object taking_both(const MappedField& a, const MappedField& b) {
   return stored_only();
 }
 
+object constant_field(const boost::json::value& constant) {
+  if (constant.is_bool()) return of_type("boolean");
+  if (constant.is_number()) return of_type(constant.is_double() ? "double" : "long");
+  if (constant.is_object()) return dynamic_object();
+  if (constant.is_string())
+    return constant.get_string().size() > kLongestKeyword ? keyword_of_any_length() : of_type("keyword");
+  object all;
+  for (const auto& item : constant.as_array()) {
+    object one = constant_field(item);
+    all = all.empty() || all == one ? std::move(one) : taking_both(MappedField{all}, MappedField{one});
+  }
+  return all.empty() ? of_type("keyword") : all;
+}
+
+object member_field(const ObjectPlan::Member& member, SinkFlavour flavour, Sizing sizing) {
+  if (!member.mapping.empty()) return boost::json::parse(member.mapping).as_object();
+  if (!member.constant.empty()) return constant_field(boost::json::parse(member.constant));
+  return field_for(member.value.format(), flavour, sizing);
+}
+
 }  // namespace
 
 object properties(const ObjectPlan& plan, SinkFlavour flavour, Sizing sizing) {
   object fields;
-  for (const auto& member : plan.members()) fields[member.name] = field_for(member.value.format(), flavour, sizing);
+  for (const auto& member : plan.members()) {
+    const auto path = split_at_dots(member.name);
+    object* inner = &fields;
+    for (size_t at = 0; at + 1 < path.size(); ++at)
+      inner = &member_object(member_object(*inner, path[at]), "properties");
+    (*inner)[path.back()] = member_field(member, flavour, sizing);
+  }
   return fields;
+}
+
+object plucked_mapping(const ObjectPlan& plan, SinkFlavour flavour, Sizing sizing) {
+  return plan.members().empty() ? object{} : member_field(plan.members().front(), flavour, sizing);
 }
 
 void merge_properties(object& into, const object& more) {

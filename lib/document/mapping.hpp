@@ -23,8 +23,11 @@ enum class Sizing {
   least,     // To check one: `integer` is enough for an INT, and `keyword` for a short VARCHAR.
 };
 
-// The properties of the plan's columns, without its embeds.
+// The properties of the plan's members, without its embeds.
 boost::json::object properties(const ObjectPlan& plan, SinkFlavour flavour, Sizing sizing = Sizing::generous);
+
+// The mapping of the field of an embed that has `pluck`. It is empty if the plan lacks that computed field.
+boost::json::object plucked_mapping(const ObjectPlan& plan, SinkFlavour flavour, Sizing sizing = Sizing::generous);
 
 // Adds the properties of another table of the same index. If the two differ on a field, it gets a type that takes both.
 void merge_properties(boost::json::object& into, const boost::json::object& more);

@@ -80,7 +80,8 @@ bool takes(const MappedField& wanted, const MappedField& existing) {
 
 // Whether the type that the sink guesses from a first value can refuse a later one, or lose the field's meaning.
 bool cannot_be_guessed(const MappedField& wanted) {
-  return wanted.stored_only() || is_one_of(wanted, {"unsigned_long", "join"});
+  return wanted.stored_only() || is_one_of(wanted, {"unsigned_long", "join", "completion", "search_as_you_type"}) ||
+         (wanted.type() == "geo_point" && wanted.find("ignore_malformed") == nullptr);
 }
 
 std::string shown(const MappedField& field) {

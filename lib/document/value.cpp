@@ -89,12 +89,13 @@ bool write_text(const ValueFormat& format, std::string_view text, Buffer& out) {
 
 bool write_list(const ValueFormat& format, std::string_view text, Buffer& out) {
   out.push_back('[');
-  for (bool more = !text.empty(); more;) {
-    const std::string_view item = text.substr(0, text.find(','));
+  const bool has_items = !text.empty();
+  while (has_items) {
+    const std::string_view item = text.substr(0, text.find(format.separator));
     write_text(format, item, out);
-    text.remove_prefix(item.size());
-    more = take(text, ',');
-    if (more) out.push_back(',');
+    if (item.size() == text.size()) break;
+    text.remove_prefix(item.size() + format.separator.size());
+    out.push_back(',');
   }
   out.push_back(']');
   return true;

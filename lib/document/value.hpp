@@ -14,7 +14,8 @@ namespace tailrace {
 struct ValueFormat {
   Column column;
   FieldType type = FieldType::natural;
-  cctz::time_zone zone;  // The zone that its dates and times are in.
+  cctz::time_zone zone;         // The zone that its dates and times are in.
+  std::string separator = ",";  // Between the items of a list.
 
   // `timezone` is the source's, and applies only to DATETIME.
   static ValueFormat of(const Column& column, FieldType type, const std::string& timezone);

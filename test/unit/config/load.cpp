@@ -4,6 +4,7 @@
 #include <fstream>
 #include <set>
 
+#include "lib/base/digest.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/base/nearest.hpp"
 #include "lib/config/keys.hpp"
@@ -158,6 +159,56 @@ TEST_CASE_METHOD(Folder, "every part of a rule is read") {
   CHECK_THROWS_AS(index_for(rules.at(1), {"s1", "o 12"}), SetupError);
 }
 
+TEST_CASE_METHOD(Folder, "a rule's SQL and the shapes of its fields are read") {
+  const auto rules = load(R"toml([[rule]]
+    table = "t"
+    where_sql = " a > b; "
+    reconcile_every = "1h"
+    fields.tags = { type = "list", separator = " ", mapping = { type = "keyword", index = false } }
+    [rule.computed]
+    z = "a + 1"
+    "a.b" = { sql = "f(a)", type = "list", separator = "; " }
+    m = { value = { z = [1, 2.0, 0.1], a = "{table}\"" } }
+    [[rule.watch]]
+    table = "band"
+    ids = "SELECT :id"
+    [[rule.embed]]
+    field = "f"
+    table = "e"
+    on.a = "b"
+    through = { table = "l", on.c = "d", where = "live" }
+    many = true
+    pluck = "loud"
+    limit = 3
+    where_sql = "e.x"
+    computed.loud = "UPPER(e.name)"
+    [[rule]]
+    query = "SELECT 1 AS id"
+    index = "i"
+    id = "id"
+  )toml")
+                         .rules;
+  const auto& rule = rules.at(0);
+  CHECK(std::tuple{rule.where_sql, rule.reconcile_every, rule.poll.reconcile_every} == std::tuple{"a > b", 1h, 0h});
+  CHECK(Strings{rule.fields.at(0).separator, rule.fields.at(0).mapping} ==
+        Strings{" ", R"({"type":"keyword","index":false})"});
+  REQUIRE(rule.computed.size() == 3);
+  CHECK(Strings{rule.computed[0].column, rule.computed[0].sql, rule.computed[0].at} ==
+        Strings{"z", "a + 1", path / "t.toml:7"});
+  CHECK(Strings{rule.computed[1].column, rule.computed[1].sql, rule.computed[1].separator} ==
+        Strings{"a.b", "f(a)", "; "});
+  CHECK(rule.computed[2].value == R"({"z":[1,2.0,0.1],"a":"{table}\""})");
+  CHECK(Strings{rule.watches.at(0).table.text(), rule.watches.at(0).ids} == Strings{"band", "SELECT :id"});
+  const auto& embed = rule.embeds.at(0);
+  CHECK(Strings{embed.pluck, embed.where_sql, embed.computed.at(0).sql,
+                embed.through.value_or(Embed::Through{}).where} == Strings{"loud", "e.x", "UPPER(e.name)", "live"});
+  CHECK(embed.limit == 3);
+  CHECK(rules.at(1).table.text == "query#" + sha256_hex("SELECT 1 AS id\n\nid").substr(0, 8));
+
+  const auto polled = load(kPolling + kRule + "reconcile_every = '1h'").rules.at(0);
+  CHECK(std::tuple{polled.reconcile_every, polled.poll.reconcile_every} == std::tuple{0h, 1h});
+}
+
 TEST_CASE_METHOD(Folder, "a polling rule may have a query and a schedule") {
   write("q.sql", "SELECT 1 WHERE id > :sql_last_value;\r\n");
   const auto rule = load(kPolling + R"([[rule]]
@@ -237,6 +288,25 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
       {kRule + child, ":3: rule.join has the parent \"p\", but no rule"},
       {kRule + child + kRule + "join = { field = 'k', name = 'p', parent = 'c', parent_id = 'x' }", "form a circle"},
       {kRule + child + kRule + "routing = 'r'\njoin = { field = 'k', name = 'p' }", "set routing"},
+      {kRule + "fields.a.type = 'keyword'", "write mapping = { type = \"keyword\" } in its place"},
+      {kRule + "fields.a.separator = ';'", ":3: rule.fields.a.separator is only for a list"},
+      {kRule + "fields.a = { type = 'list', separator = '' }", ":3: rule.fields.a.separator is empty"},
+      {kRule + "fields.a.mapping = 'keyword'", ":3: rule.fields.a.mapping has a string"},
+      {kRule + "fields.a.mapping.index = false", ":3: rule.fields.a.mapping has no type"},
+      {kRule + "where_sql = ';'", ":3: rule.where_sql is empty"},
+      {kRule + "computed.a = 1", ":3: rule.computed.a has an integer"},
+      {kRule + "computed.a.b = 'c'", ":3: rule.computed.a has neither sql nor value"},
+      {kRule + "computed.a = { sql = 'b', value = 1 }", ":3: rule.computed.a.value contradicts sql"},
+      {kRule + "computed.a = { value = 1, type = 'list' }", ":3: rule.computed.a.type contradicts value"},
+      {kRule + "computed.a.value = 2024-02-29", ":3: rule.computed.a.value has a date or time; give a string"},
+      {kRule + "computed.a.value" + repeated(".a", 5000) + " = 1", "is past the limit of 16 levels"},
+      {kRule + "[[rule.watch]]\ntable = 'w'", ":3: rule.watch.ids is missing"},
+      {embed + "on.a = 'b'\nlimit = 1", ":7: rule.embed.limit is for an array"},
+      {embed + "on.a = 'b'\npluck = 'c'\ncolumns = 'c'", ":7: rule.embed.pluck contradicts columns"},
+      {"[[rule]]\nquery = 'SELECT :sql_last_value'\nindex = 'i'\nid = 'a'",
+       ":2: rule.query uses :sql_last_value, which is only"},
+      {kPolling + kRule + "reconcile_every = '1h'\npoll.reconcile_every = '1h'",
+       ":5: rule.poll.reconcile_every is also set"},
       {embed, ":3: rule.embed.on is missing"},
       {"[[rule]]\ntable_pattern = '('", ":2: rule.table_pattern is no pattern"},
       {kPolling + "[[rule]]\nquery = 'SELECT 1'\nindex = 'i'", ":3: rule.query has no table to take the id from"},
@@ -285,10 +355,11 @@ TEST_CASE("the schema and the manual have the loader's keys") {
   using namespace config;
   const auto schema = read_schema();
   const auto manual = read_text_file(TAILRACE_SOURCE_DIR "/docs/configuration.md");
-  const std::map<std::string, Keys> tables{{"", kFileKeys},           {"source", kSourceKeys}, {"sink", kSinkKeys},
-                                           {"state", kStateKeys},     {"http", kHttpKeys},     {"rule", kRuleKeys},
-                                           {"field", kFieldKeys},     {"join", kJoinKeys},     {"embed", kEmbedKeys},
-                                           {"through", kThroughKeys}, {"poll", kPollKeys}};
+  const std::map<std::string, Keys> tables{
+      {"", kFileKeys},       {"source", kSourceKeys},   {"sink", kSinkKeys},   {"state", kStateKeys},
+      {"http", kHttpKeys},   {"rule", kRuleKeys},       {"field", kFieldKeys}, {"join", kJoinKeys},
+      {"embed", kEmbedKeys}, {"through", kThroughKeys}, {"poll", kPollKeys},   {"computed", kComputedKeys},
+      {"watch", kWatchKeys}};
   for (const auto& [name, keys] : tables) {
     const auto& table = name.empty() ? schema : schema.at("$defs").at(name);
     Keys described;

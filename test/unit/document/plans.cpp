@@ -121,9 +121,9 @@ TEST_CASE("a mistake in a rule is named with its line") {
        },
        ":13", "TAGS twice"},
       {[](Rule& rule) {
-         rule.fields = {{"tags", "a.b"}};
+         rule.fields = {{"tags", "sold.b"}};
        },
-       ":13", "`as`"},
+       ":13", "both a value and an object"},
       {[](Rule& rule) {
          rule.fields = {{"tags", " "}};
        },
@@ -262,6 +262,10 @@ TEST_CASE("a fingerprint changes with whatever shapes documents, and with nothin
   };
   std::set<std::string> seen{fingerprint(base, "UTC"), fingerprint(base, "Europe/Berlin")};
   CHECK(seen.size() == 2);
+  CHECK(changed([](Rule& rule) {
+          rule.fields = {{"a", "", FieldType::list}};
+        }) == sha256_hex("columns=1:a;columns=1:b;fields=23:column=1:a;type=4:list;;embed=10:field=1:e;;table=1:t;")
+                  .substr(0, 16));
   for (const Change& change : std::vector<Change>{
            [](Rule& rule) { rule.columns = {"ab"}; },
            [](Rule& rule) { rule.exclude = {"a"}; },
@@ -272,6 +276,30 @@ TEST_CASE("a fingerprint changes with whatever shapes documents, and with nothin
              rule.fields = {{"a", "", FieldType::list}};
            },
            [](Rule& rule) { rule.where = "a"; },
+           [](Rule& rule) { rule.where_sql = "a"; },
+           [](Rule& rule) {
+             rule.fields = {{"a", "", FieldType::list, ";"}};
+           },
+           [](Rule& rule) {
+             rule.computed = {{{"a"}, "", "1"}};
+           },
+           [](Rule& rule) {
+             rule.computed = {{{"b"}, "", "1"}};
+           },
+           [](Rule& rule) {
+             rule.computed = {{{"a"}, "", "", "1"}};
+           },
+           [](Rule& rule) {
+             rule.computed = {{{"a", "", FieldType::string}, "", "1"}};
+           },
+           [](Rule& rule) { rule.embeds[0].pluck = "a"; },
+           [](Rule& rule) { rule.embeds[0].limit = 1; },
+           [](Rule& rule) {
+             rule.embeds[0].through = Embed::Through{{"", "l"}};
+           },
+           [](Rule& rule) {
+             rule.embeds[0].through = Embed::Through{{"", "l"}, {}, "a"};
+           },
            [](Rule& rule) { rule.index = "a"; },
            [](Rule& rule) {
              rule.id = {"a", "b"};
@@ -300,7 +328,9 @@ TEST_CASE("a fingerprint changes with whatever shapes documents, and with nothin
   CHECK(fingerprint(base, "UTC") == changed([](Rule& rule) {
           rule.origin.line = 99;
           rule.columns = {"b", "a"};
-          rule.fields = {{"a"}};
+          rule.fields = {{"a", "", FieldType::natural, "", R"({"type":"keyword"})"}};
+          rule.watches = {{.ids = "SELECT 1"}};
+          rule.reconcile_every = std::chrono::hours{1};
           rule.mapping = "{}";
           rule.poll.every *= 2;
         }));

@@ -18,6 +18,47 @@ Truth truth(const Column& column, const std::optional<std::string>& cell, const 
   return holds("NOT (" + where + ")") ? no : unknown;
 }
 
+TEST_CASE("only the parts of a where on which the server agrees become SQL") {
+  Table table = table_of({named("n", column(Type::integer)),
+                          named("price", column(Type::decimal, 5, 2)),
+                          named("day", column(Type::date)),
+                          named("at", column(Type::timestamp)),
+                          named("ratio", column(Type::float32)),
+                          named("ok", column(Type::boolean)),
+                          {.name = "name", .sql_type = "varchar", .charset = "utf8mb4"},
+                          {.name = "old", .sql_type = "varchar", .charset = "sjis"},
+                          {.name = "pair", .sql_type = "my_pair"},
+                          {.name = "size", .type = Type::enumeration, .labels = {"s", "m", "M"}},
+                          {.name = "count", .type = Type::integer, .is_unsigned = true}});
+  const FilterSql sql{[&](size_t place) { return table.columns[place].name; },
+                      [](size_t, std::string_view cell) {
+                        return cell == "none" ? std::nullopt : std::optional{"[" + std::string{cell} + "]"};
+                      }};
+  const auto [where, implied] = GENERATE(Catch::Generators::table<std::string, std::string>({
+      {"n = +01.0 AND 5 > n", "(n = [1] AND n < [5])"},
+      {"n NOT IN (1, 2)", "(n <> [1] AND n <> [2])"},
+      {"n NOT BETWEEN 1 AND 2", "(n < [1] OR n > [2])"},
+      {"n IS NOT TRUE", "(n = [0] OR n IS NULL)"},
+      {"n = 1 AND ratio > 1", "n = [1]"},
+      {"n = 1 OR ratio > 1", ""},
+      {"NOT (n = 1 AND ratio > 1)", ""},
+      {"NOT (n = 1 OR ratio > 1)", "n <> [1]"},
+      {"n > 1.5 AND n = 1e1 AND n < 9999999999999999999 AND n = count AND count > -1 AND n <> NULL AND TRUE", ""},
+      {"price >= 999.990 AND price < 1000 AND price > 0.001", "price >= [999.99]"},
+      {"price IS NOT TRUE", ""},
+      {"day > '2024-02-29 00:00' AND day < '2024-03-01 10:00' AND day <> '0000-00-00'", "day > [2024-02-29]"},
+      {"at >= '2024-02-29' AND at < '2999-01-01' AND at < '2030-01-01 00:00:00.5'", "at >= [2024-02-29 00:00:00]"},
+      {"ok AND ok < 2", "ok <> [f]"},
+      {"name = 'é?' AND NOT name <> 'a'", "(name = [é?] AND name = [a])"},
+      {"name <> 'a' AND name > 'a' AND name NOT IN ('a') AND name = 'none'", ""},
+      {"old = 'a' AND old = 'é' AND pair = 'a'", "old = [a]"},
+      {"size = 's' AND size = 'm' AND size = ''", "size = [s]"},
+      {"pair IS NULL AND pair IS NOT NULL AND name IS NOT NULL", "(pair IS NULL AND name IS NOT NULL)"},
+  }));
+  CAPTURE(where);
+  CHECK(Filter{where, table, plain_rule().origin}.implied_sql(sql) == implied);
+}
+
 TEST_CASE("where compares as the column's type does, with SQL's NULL logic") {
   const Column integer = column(Type::integer);
   const Column text = column(Type::text);
