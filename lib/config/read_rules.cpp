@@ -9,6 +9,7 @@
 #include "lib/base/digest.hpp"
 #include "lib/config/schedule.hpp"
 #include "lib/config/values.hpp"
+#include "lib/config/wildcards.hpp"
 
 namespace tailrace::config {
 namespace {
@@ -202,6 +203,9 @@ Rule read_rule(const Section& section, const SourceConfig& source) {
   if (section.has("index")) {
     rule.index = section.parsed("index", checked_index_name);
   } else if (!rule.table.pattern) {
+    // A table's name may hold a star, but then it cannot be the index's name too.
+    if (const auto advice = wildcard_advice(rule); advice && rule.table.text.find('*') != std::string::npos)
+      section.fail("table", fmt::format("is \"{}\", which cannot name an index", rule.table.text), *advice);
     rule.index = section.parsed("table", [](const auto& table) { return checked_index_name(lower_case(table)); });
   }
   rule.id = read_columns(section, "id");

@@ -7,6 +7,7 @@
 #include "lib/base/errors.hpp"
 #include "lib/base/log.hpp"
 #include "lib/base/nearest.hpp"
+#include "lib/config/wildcards.hpp"
 
 namespace tailrace {
 namespace {
@@ -59,7 +60,8 @@ Catalog survey(const TableNeeds& needs, Database& database, bool cascades) {
 SetupError nothing_matches(const Rule& rule) {
   return {fmt::format("{}: this user can see no such table in the database {}", rule.origin.at("table_pattern"),
                       rule.database.text),
-          "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables"};
+          wildcard_advice(rule).value_or(
+              "unless the tables are yet to come, correct the names, or GRANT SELECT on the tables")};
 }
 
 void require_named_tables(const TableNeeds& needs, const Catalog& tables, const std::set<TableName>& followed,
@@ -81,9 +83,10 @@ void require_named_tables(const TableNeeds& needs, const Catalog& tables, const 
       if (rule->database.matches(name.database)) others.push_back(name.table);
     }
     const auto guess = did_you_mean(rule->table.text, others);
-    throw SetupError{fmt::format("{}: there is no table {}.{} that this user can see", rule->origin.at("table"),
-                                 rule->database.text, rule->table.text),
-                     guess.empty() ? "correct the name, or GRANT SELECT on the table" : guess};
+    throw SetupError{
+        fmt::format("{}: there is no table {}.{} that this user can see", rule->origin.at("table"), rule->database.text,
+                    rule->table.text),
+        wildcard_advice(*rule).value_or(guess.empty() ? "correct the name, or GRANT SELECT on the table" : guess)};
   }
 }
 

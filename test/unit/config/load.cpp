@@ -9,6 +9,7 @@
 #include "lib/base/nearest.hpp"
 #include "lib/config/keys.hpp"
 #include "lib/config/values.hpp"
+#include "lib/config/wildcards.hpp"
 #include "test/catch.hpp"
 
 namespace tailrace {
@@ -307,6 +308,7 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
        ":2: rule.query uses :sql_last_value, which is only"},
       {kPolling + kRule + "reconcile_every = '1h'\npoll.reconcile_every = '1h'",
        ":5: rule.poll.reconcile_every is also set"},
+      {"[[rule]]\ntable = 'tenant_*'", "so write table_pattern = 'tenant_.*'"},
       {embed, ":3: rule.embed.on is missing"},
       {"[[rule]]\ntable_pattern = '('", ":2: rule.table_pattern is no pattern"},
       {kPolling + "[[rule]]\nquery = 'SELECT 1'\nindex = 'i'", ":3: rule.query has no table to take the id from"},
@@ -394,6 +396,21 @@ TEST_CASE_METHOD(Folder, "the schema's choices and ranges are the loader's") {
       choices += (choices.empty() ? "" : ", ") + std::string{choice.as_string()};
     CHECK(mistake(line + "'?'").ends_with("use one of " + choices));
   }
+}
+
+TEST_CASE_METHOD(Folder, "a wildcard is turned into the pattern that was meant") {
+  const auto [names, meant] = GENERATE(table<std::string, std::string>({
+      {"table = 'tenant_*'", "table_pattern = 'tenant_.*'"},
+      {"table = 'tenant_.*'", "table_pattern = 'tenant_.*'"},
+      {"table_pattern = 'tenant_*'", "table_pattern = 'tenant_.*'"},
+      {"table_pattern = '%_log'", "table_pattern = '.*_log'"},
+      {"table = 't'\ndatabase = 'tenant_*'", "database_pattern = 'tenant_.*'"},
+      {"table = 't'\ndatabase_pattern = 'tenant_*'", "database_pattern = 'tenant_.*'"},
+      {"table_pattern = 'a.*_[0-9]*(_b)*\\d*'", "no advice"},
+      {"table = 't'", "no advice"},
+  }));
+  const auto rule = load("[[rule]]\nindex = 'i'\n" + names).rules.at(0);
+  CHECK_THAT(wildcard_advice(rule).value_or("no advice"), Catch::Matchers::EndsWith(meant));
 }
 
 TEST_CASE("only a near name is suggested") {
