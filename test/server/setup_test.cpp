@@ -161,6 +161,31 @@ name` (`${key}` INT PRIMARY KEY, `"flag"` BOOLEAN, user_id INT, FOREIGN KEY (use
                   "user"));
 }
 
+TEST_CASE("init proposes for a JSON column what its values need", "[mysql-8.4]") {
+  const Sandbox box;
+  box.sql(fmt::format(R"(
+      CREATE TABLE {0} (id INT PRIMARY KEY, specs JSON, lots JSON, tags JSON, sizes JSON, mixed JSON, empty_list JSON);
+      INSERT INTO {0} VALUES (1, '{{"a":1}}', '[{{"a":1}}]', '["x"]', '[1, 2.5]', '{{"a":1}}', '[]'),
+                             (2, NULL, '[]', '[]', '[null]', '[1]', NULL))",
+                      box.index()));
+  REQUIRE(box.run({"init", "--source", box.source_url(), "--sink", box.search.url()}).ok());
+  const auto config = read_file(box.folder / "tailrace.toml");
+  CHECK_THAT(config, !ContainsSubstring("fields.mixed") && !ContainsSubstring("fields.empty_list"));
+  write_file(box.folder / "tailrace.toml", replace_all(config, "#fields.", "fields."));
+  CHECK(box.catch_up().ok());
+  for (const auto* term : {R"("specs.a":1)", R"("lots.a":1)", R"("tags":"x")", R"("sizes":2.5)"})
+    CHECK(box.search.count(box.index(), fmt::format(R"({{"term":{{{}}}}})", term)) == 1);
+}
+
+TEST_CASE("check gives the pattern that a wildcard stands for", "[mysql-8.4]") {
+  const Sandbox box;
+  box.sql("CREATE TABLE tenant_1 (id INT PRIMARY KEY)");
+  for (const auto* key : {"table", "table_pattern"}) {
+    box.configure({.rules = fmt::format("[[rule]]\n{} = 'tenant_*'\nindex = '{}'", key, box.index())});
+    CHECK(box.run({"check"}).mentions("write table_pattern = 'tenant_.*'"));
+  }
+}
+
 TEST_CASE("a river.toml carries over", "[mysql-8.4]") {
   const Sandbox box;
   box.sql(

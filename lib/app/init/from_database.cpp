@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lib/app/init/init.hpp"
+#include "lib/app/init/json_shapes.hpp"
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/config/values.hpp"
@@ -63,7 +64,6 @@ bool has_secret_key(const Table& table) {
 
 const char* likely_type(const Column& column) {
   if ((column.type == Type::integer || column.type == Type::bit) && column.length == 1) return "boolean";
-  if (column.type == Type::json) return "object";
   return column.sql_type == "binary" && column.length == 16 ? "uuid" : nullptr;
 }
 
@@ -86,10 +86,28 @@ const ForeignKey* other_link(const Table& table, const ForeignKey& one) {
   return std::ranges::all_of(table.columns, is_incidental) ? &other : nullptr;
 }
 
+// On MySQL it reads the URL's database. On PostgreSQL it reads all schemas of that database.
+std::map<TableName, Table> read_tables(const Config& config, Database& database) {
+  std::map<TableName, Table> tables;
+  for (const TableName& name : database.list_tables()) {
+    if (config.source.vendor == SourceConfig::Vendor::mysql && name.database != config.source.database) continue;
+    if (auto table = database.describe(name)) tables.emplace(name, std::move(*table));
+  }
+  if (std::ranges::none_of(tables, [](const auto& entry) { return entry.second.row_key() != nullptr; })) {
+    throw SetupError{fmt::format("{} has no table with a key that this user can see", config.source.database),
+                     "correct the URL's database, GRANT SELECT on its tables, or give them primary keys"};
+  }
+  return tables;
+}
+
 class RuleWriter {
  public:
-  RuleWriter(Draft& draft, std::map<TableName, Table> tables, std::string default_database)
-      : draft_{draft}, tables_{std::move(tables)}, default_database_{std::move(default_database)} {
+  RuleWriter(Draft& draft, const Config& config, std::stop_token stop)
+      : draft_{draft},
+        config_{config},
+        stop_{std::move(stop)},
+        tables_{read_tables(config, *database_)},
+        default_database_{config.rules.front().database.text} {
     for (const auto& [name, table] : tables_) {
       for (const ForeignKey& key : table.foreign_keys) children_[key.parent].emplace_back(&table, &key);
     }
@@ -137,9 +155,19 @@ class RuleWriter {
       draft_.note(
           fmt::format("No field can be named as {}.{} is, so it becomes {}.", table.name.table, column.name, name));
       draft_.line(fmt::format("fields.{} = {{ as = {} }}", toml_key(column.name), toml_text(name)));
+    } else if (column.type == Type::json) {
+      propose_for_json(table, column);
     } else if (const char* type = likely_type(column)) {
       draft_.propose(fmt::format("fields.{} = {{ type = \"{}\" }}", toml_key(column.name), type));
     }
+  }
+
+  void propose_for_json(const Table& table, const Column& column) try {
+    if (const auto entry = searchable_json(*database_, table, column))
+      draft_.propose(fmt::format("fields.{} = {}", toml_key(column.name), *entry));
+  } catch (const SetupError&) {
+    // The proposal is optional, and `check` reports a table that cannot be read.
+    database_ = open_database(config_, stop_);
   }
 
   void propose_parents(const Table& table) {
@@ -185,6 +213,9 @@ class RuleWriter {
   }
 
   Draft& draft_;
+  const Config& config_;
+  const std::stop_token stop_;
+  std::unique_ptr<Database> database_ = open_database(config_, stop_);
   const std::map<TableName, Table> tables_;
   const std::string default_database_;
   std::map<TableName, std::vector<std::pair<const Table*, const ForeignKey*>>> children_;
@@ -192,31 +223,16 @@ class RuleWriter {
   Names fields_;  // Of the rule that is being written.
 };
 
-// On MySQL it reads the URL's database. On PostgreSQL it reads all schemas of that database.
-std::map<TableName, Table> read_tables(const Config& config, const std::stop_token& stop) {
-  const auto database = open_database(config, stop);
-  std::map<TableName, Table> tables;
-  for (const TableName& name : database->list_tables()) {
-    if (config.source.vendor == SourceConfig::Vendor::mysql && name.database != config.source.database) continue;
-    if (auto table = database->describe(name)) tables.emplace(name, std::move(*table));
-  }
-  if (std::ranges::none_of(tables, [](const auto& entry) { return entry.second.row_key() != nullptr; })) {
-    throw SetupError{fmt::format("{} has no table with a key that this user can see", config.source.database),
-                     "correct the URL's database, GRANT SELECT on its tables, or give them primary keys"};
-  }
-  return tables;
-}
-
 }  // namespace
 
 Draft from_database(const UrlOverrides& urls, const std::stop_token& stop) {
   const Config config = config_from_urls(urls.source, urls.sink);
-  auto tables = read_tables(config, stop);
-
   Draft draft;
+  RuleWriter rules{draft, config, stop};
   draft.comment("A config for tailrace. `tailrace check` tests it, and configuration.md describes every key.");
   draft.comment("A line with no space after its # is a proposal: remove the # to take it.");
-  draft.comment("type = \"object\" makes JSON searchable, but the sink then refuses a value whose shape differs.");
+  draft.comment(
+      "A proposal for a JSON column makes it searchable, but the sink then refuses a value of another shape.");
   draft.server("source", config::parse_url(urls.source));
   draft.comment("The zone that dates and times with no zone of their own are in.");
   draft.propose("timezone = \"UTC\"");
@@ -229,7 +245,7 @@ Draft from_database(const UrlOverrides& urls, const std::stop_token& stop) {
   draft.comment("A status page, metrics and health checks.");
   draft.propose("[http]");
   draft.propose("listen = \"127.0.0.1:9465\"");
-  RuleWriter{draft, std::move(tables), config.rules.front().database.text}.write_all();
+  rules.write_all();
   return draft;
 }
 
