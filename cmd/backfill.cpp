@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <boost/json/value_to.hpp>
 
 #include "cmd/command.hpp"
@@ -22,6 +24,13 @@ void keep_only(Config& config, const std::string& index) {
   if (config.rules.empty()) throw SetupError{"no rule names the index " + index, "check the name"};
 }
 
+// The log of the work may be in another process, so this one says that it is done.
+Exit report_filled(const std::string& index, const std::vector<std::string>& differences) {
+  const Exit status = report_differences(differences);
+  if (status == Exit::done) fmt::print("{}: backfilled\n", index.empty() ? "every index" : index);
+  return status;
+}
+
 Exit run(const BackfillArguments& arguments, Config config, const std::stop_token& stop) {
   const bool imports = !arguments.dump.empty();
   if (imports && !arguments.index.empty()) {
@@ -29,7 +38,7 @@ Exit run(const BackfillArguments& arguments, Config config, const std::stop_toke
   }
   if (!imports && !arguments.dry_run) {
     const auto result = control::request(config, {{"command", "backfill"}, {"index", arguments.index}}, stop);
-    return report_differences(value_to<std::vector<std::string>>(result.at("differences")));
+    return report_filled(arguments.index, value_to<std::vector<std::string>>(result.at("differences")));
   }
   if (!arguments.index.empty()) keep_only(config, arguments.index);
   const auto open = [&](Health&) {

@@ -43,7 +43,9 @@ Command retry_dead_letters() {
           {},
           [](const Common& common, const std::stop_token& stop) {
             const auto result = control::request(common.load(), boost::json::object{{"command", "retry"}}, stop);
-            return report_differences(value_to<std::vector<std::string>>(result.at("differences")));
+            const Exit status = report_differences(value_to<std::vector<std::string>>(result.at("differences")));
+            if (status == Exit::done) fmt::print("no dead letter is left\n");
+            return status;
           }};
 }
 

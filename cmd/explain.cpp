@@ -33,12 +33,21 @@ void print_copies(std::string_view heading, const std::vector<Explanation::Copy>
     print_indented(routing.empty() ? body : fmt::format("{} with routing {}", body, routing));
 }
 
+const char* sentence_for(Explanation::Verdict verdict) {
+  if (verdict == Explanation::Verdict::uncompared)
+    return "The index has the document, but its fields cannot be compared";
+  return verdict == Explanation::Verdict::differ ? "They differ" : "They agree";
+}
+
 Exit explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {
   const auto explanation = explain_document(config, arguments.index, arguments.id, control::status(config, stop), stop);
   print_rows(explanation.rows);
-  print_copies("Document that it should give", explanation.expected);
+  print_copies(explanation.pipeline.empty()
+                   ? "Document that it should give"
+                   : "Document that it should give to the pipeline " + printable(explanation.pipeline),
+               explanation.expected);
   print_copies("Document in the index", explanation.stored);
-  fmt::print("{}\n", explanation.differs ? "They differ" : "They agree");
+  fmt::print("{}\n", sentence_for(explanation.verdict));
   for (const std::string& reason : explanation.reasons) print_indented(reason);
   return Exit::done;
 }

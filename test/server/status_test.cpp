@@ -163,4 +163,38 @@ TEST_CASE("explain says why a document differs, and shows no excluded column", "
   CHECK(box.run({"explain", box.index() + "x", "1"}).refused("did you mean"));
 }
 
+TEST_CASE("explain knows of a pipeline, and of rules that the service has not read", "[mysql-8.4]") {
+  const Sandbox box;
+  const std::string pipeline = "/_ingest/pipeline/" + box.database;
+  box.search.call("PUT", pipeline, R"({"processors":[{"remove":{"field":"note"}}]})");
+  box.search.call("PUT", '/' + box.index("u"), R"({"settings":{"default_pipeline":")" + box.database + "\"}}");
+  const std::string piped = box.rule("t", "pipeline = '" + box.database + "'");
+  box.begin(kItems + add_items(1) + "; CREATE TABLE u LIKE t; CREATE TABLE v LIKE t; INSERT INTO u SELECT * FROM t",
+            {.rules = piped + box.rule("u")});
+  const auto explain = [&](const std::string& name, const std::string& id = "1") {
+    return box.run({"explain", box.index(name), id});
+  };
+  for (const auto* name : {"t", "u"}) {
+    const auto outcome = explain(name);
+    CHECK(outcome.mentions("to the pipeline " + box.database));
+    CHECK(outcome.mentions("cannot be compared"));
+  }
+
+  auto service = box.start();
+  REQUIRE(service.logs("following"));
+  CHECK(box.run({"backfill", "--index", box.index()}).out == box.index() + ": backfilled\n");
+  box.search.call("DELETE", '/' + box.index() + "/_doc/1");
+  CHECK(explain("t").mentions("may have dropped it"));
+  box.configure({.rules = box.rule("t", "exclude = ['qty']") + box.rule("u") + box.rule("v")});
+  const auto edited = explain("t");
+  CHECK(edited.mentions("the service runs with other rules"));
+  CHECK_FALSE(edited.mentions("--repair"));
+  CHECK(explain("v").mentions("the service runs with other rules"));
+  CHECK_FALSE(explain("u").mentions("other rules"));
+  CHECK(service.stop().ok());
+  CHECK(explain("t").mentions("have changed since tailrace last ran"));
+  box.search.remove(box.database + '*');
+  box.search.call("DELETE", pipeline);
+}
+
 }  // namespace tailrace::test

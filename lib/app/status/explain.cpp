@@ -8,6 +8,7 @@
 #include "lib/app/wiring/sinks.hpp"
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/nearest.hpp"
+#include "lib/document/fingerprint.hpp"
 #include "lib/engine/reader/difference.hpp"
 #include "lib/engine/reader/find_by_id.hpp"
 #include "lib/sink/elastic/indices.hpp"
@@ -39,6 +40,8 @@ std::string display(const Column& column, const Cell& cell) {
 
 class Explainer {
  public:
+  using enum Explanation::Verdict;
+
   Explainer(const Config& config, std::string index, std::string id, const boost::json::value& status,
             std::stop_token stop)
       : config_{config}, index_{std::move(index)}, id_{std::move(id)}, status_{status}, stop_{std::move(stop)} {}
@@ -52,7 +55,11 @@ class Explainer {
       compare();
     }
     explain_dead_letter();
-    if (result_.differs) explain_delay();
+    if (has_other_rules_) {
+      explain_edit();
+    } else if (result_.verdict == differ) {
+      explain_delay();
+    }
     return std::move(result_);
   }
 
@@ -75,12 +82,27 @@ class Explainer {
                      guess.empty() ? "`tailrace status` lists the indices" : guess};
   }
 
+  // Whether the service runs, or last ran, with other rules for the table than the config has now.
+  bool was_edited(const TableName& table) {
+    const auto routes = layout_.routes_from(table, index_);
+    std::string print;
+    for (const Route& route : routes) print += fingerprint(*route.rule, layout_.timezone());
+    const auto& followed = checkpoint_.indices[index_].tables;
+    if (const auto known = followed.find(table); known != followed.end())
+      return !known->second.fingerprint.empty() && known->second.fingerprint != print;
+    // A running service takes up every table of its rules, except one that it skips.
+    return !is_stopped() && text_at(status_, "/phase") != "starting" && !routes.front().rule->skip_keyless;
+  }
+
+  bool is_stopped() const { return text_at(status_, "/phase") == "stopped"; }
+
   void read_source() {
     const auto tables = tables_of_index();
     findings_ =
         find_by_id(reader_, index_, tables, {id_}, TableReader::Detail::documents, Absence::proved,
                    [&](std::vector<Document>& page) { std::ranges::move(page, std::back_inserter(documents_)); });
     for (const TableName& table : tables) {
+      has_other_rules_ |= was_edited(table);
       try {
         for (const auto& plan : reader_.plans(index_, table)) read_row(plans_.emplace_back(plan));
       } catch (const Unreadable& why) {
@@ -90,6 +112,7 @@ class Explainer {
     }
     for (const Document& document : documents_) {
       if (document.fault.empty()) result_.expected.push_back({document.ref.routing, document.body});
+      result_.pipeline = document.plan->rule().pipeline;
     }
   }
 
@@ -135,6 +158,10 @@ class Explainer {
     if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
     ownership_.emplace(index, checkpoint_.indices[index_].writer);
     comparison_ = Comparison{index->mappings};
+    for (const char* setting : {"/index/default_pipeline", "/index/final_pipeline"}) {
+      const auto name = text_at(index->settings, setting);
+      if (result_.pipeline.empty() && name != "_none") result_.pipeline = name;
+    }
     // A search finds the id under every routing, whereas a plain read would look in only one shard.
     const auto refs =
         sink.list(index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}})->next(stop_);
@@ -172,7 +199,7 @@ class Explainer {
     }
     if (stored_.empty()) return;
     if (findings_.spared.contains(id_) && !lacks_a_plan_) return say("the document stays, by on_delete = \"ignore\"");
-    result_.differs = true;
+    result_.verdict = differ;
     say("the index holds a document that it should not");
   }
 
@@ -181,6 +208,7 @@ class Explainer {
     if (documents_.size() > 1)
       say("{} rows have this id and overwrite each other; give each rule its own id_prefix", documents_.size());
     const Document& document = documents_.front();
+    const bool is_comparable = result_.pipeline.empty() && comparison_.is_possible(*document.plan);
     if (!document.fault.empty()) {
       say("the row makes no document: {}", document.fault);
     } else if (stored_.empty()) {
@@ -190,13 +218,17 @@ class Explainer {
       if (stored.routing != document.ref.routing) {
         say("the index holds it under the routing {}, and the row gives {}", display(Cell::of(stored.routing)),
             display(Cell::of(document.ref.routing)));
-      } else if (document.fault.empty() && comparison_.is_possible(*document.plan)) {
+      } else if (document.fault.empty() && is_comparable) {
         compare_fields(document, stored);
       }
     }
-    result_.differs = result_.reasons.size() > said;
-    if (!comparison_.is_possible(*document.plan))
-      say("fields are not compared, as a pipeline or the mapping's _source changes what the index stores");
+    result_.verdict = result_.reasons.size() > said ? differ : is_comparable ? agree : uncompared;
+    if (result_.pipeline.empty()) {
+      if (!is_comparable) say("the mapping's _source changes what the index stores");
+    } else if (document.fault.empty()) {
+      say("the pipeline {0} may {1}; POST /_ingest/pipeline/{0}/_simulate shows what it makes of the document",
+          result_.pipeline, stored_.empty() ? "have dropped it, or changed its id or index" : "change any field");
+    }
   }
 
   void compare_fields(const Document& document, const StoredDocument& stored) {
@@ -214,11 +246,24 @@ class Explainer {
         letter->second.reason);
   }
 
+  // A repair would not help here, because a running service does it by the rules that it has.
+  void explain_edit() {
+    if (is_stopped()) {
+      return say(
+          "the rules of {} have changed since tailrace last ran, and this shows the new ones; `tailrace sync` applies "
+          "them",
+          index_);
+    }
+    say("the service runs with other rules for {} than the config has now, and this shows the config's; restart the "
+        "service to apply them",
+        index_);
+  }
+
   // Explains why the change has not reached the index, as far as the service knows.
   void explain_delay() {
     if (is_dead_letter_ || documents_.size() > 1) return;
     const size_t said = result_.reasons.size();
-    if (text_at(status_, "/phase") == "stopped") say("no service is running; `tailrace sync` sends what has changed");
+    if (is_stopped()) say("no service is running; `tailrace sync` sends what has changed");
     for (const auto& trouble : status_.at("troubles").as_array())
       say("the service is held up: {}: {}", text_at(trouble, "/subject"), text_at(trouble, "/message"));
     if (const auto& lag = status_.at("lag_seconds"); lag.is_number() && lag.to_number<double>() >= 1)
@@ -229,6 +274,8 @@ class Explainer {
     if (const std::string& drift = checkpoint_.indices[index_].drift; !drift.empty()) say("{}", drift);
     if (config_.source.mode == SourceConfig::Mode::poll)
       say("polling sees a change at its next poll, and a delete or an untracked change only at a reconcile");
+    const bool may_be_dropped = !result_.pipeline.empty() && !documents_.empty() && stored_.empty();
+    if (may_be_dropped) return say("if the pipeline keeps it, `tailrace verify --repair --index {}` writes it", index_);
     if (result_.reasons.size() == said)
       say("no change is on its way: another program may have written the index, or the row changed unlogged");
     say("if it stays so, `tailrace verify --repair --index {}` puts it right", index_);
@@ -246,6 +293,7 @@ class Explainer {
 
   TableReader::Plans plans_;
   bool lacks_a_plan_ = false;
+  bool has_other_rules_ = false;
   Findings findings_;
   std::vector<Document> documents_;
   std::optional<Ownership> ownership_;

@@ -19,10 +19,14 @@ struct Explanation {
     std::string body;  // JSON, or why it is not shown.
   };
 
+  // `uncompared` means that the document is in place, but the index does not store what it was sent.
+  enum class Verdict { agree, differ, uncompared };
+
   std::vector<Source> rows;
+  std::string pipeline;  // One that the expected document passes before it is stored.
   std::vector<Copy> expected;
   std::vector<Copy> stored;
-  bool differs = false;
+  Verdict verdict = Verdict::agree;
   std::vector<std::string> reasons;  // Sentences.
 };
 
