@@ -189,6 +189,7 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
     // The name is a digest of all that the columns and the key depend on, so only equivalent rules share it.
     const auto identity =
         fmt::format("{}\n{}\n{}", rule.query, rule.poll.tracking_column, fmt::join(section.texts("id"), "\n"));
+    if (section.has("database") && source.mode != SourceConfig::Mode::poll) rule.query_database = rule.database.text;
     rule.table.text = "query#" + sha256_hex(identity).substr(0, 8);
   } else if (rule.table.text.empty()) {
     section.fail("table", "is missing", "give table or table_pattern");

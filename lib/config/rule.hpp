@@ -124,8 +124,9 @@ struct Rule : Shape {
   NameMatcher database;  // Defaults to the source's database, and is empty if that has none either.
   NameMatcher table;
   std::vector<std::string> except_tables;
-  std::string query;  // In place of a table. `table` is then a name made up for its result.
-  std::string index;  // Empty if each table of a pattern has its own; see index_for.
+  std::string query;           // In place of a table. `table` is then a name made up for its result.
+  std::string query_database;  // Where the query finds tables that it names with none. Empty for the session's own.
+  std::string index;           // Empty if each table of a pattern has its own; see index_for.
   std::vector<std::string> id;
   std::string id_prefix;
   std::string routing;

@@ -47,6 +47,7 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
       commands_{{config.give_up_after, [this] { return is_open(); }, ports.sink, layout_, registry_, repairs_, jobs_,
                  dirty_, backlogs_, reindexer_, checkpointer_, ports.health}} {
   jobs_.work_only_on(options_.only_index);
+  if (!options_.is_read_only) timer_.emplace(layout_, registry_, jobs_);
   Sink::Hooks hooks{.may_send = [this] { return !options_.is_read_only && ports_.store.held(); },
                     .ceiling_needed = [this] { checkpointer_.hurry(); }};
   // Only the table reader can empty a backlog.
@@ -90,8 +91,14 @@ std::unique_ptr<ReaderLoop> Engine::open_reader(const std::stop_token& stop) {
 // Nothing is saved until the feed has named its tables, because the state may have been written under other rules.
 void Engine::maintain(const std::stop_token& stop) {
   if (!is_open_) return;
+  if (timer_) timer_->queue_those_due();
   reindexer_.fail_stuck();
   checkpointer_.save_if_due(stop);
+}
+
+void Engine::hurry() {
+  timer_.reset();
+  jobs_.hurry();
 }
 
 void Engine::save(const std::stop_token& stop) {

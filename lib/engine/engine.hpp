@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/engine/commands.hpp"
+#include "lib/engine/jobs/reconcile_timer.hpp"
 #include "lib/engine/reader_loop.hpp"
 #include "lib/source/feed.hpp"
 
@@ -62,8 +63,8 @@ class Engine {
   // Before change_layout(), destroy the receiver and the reader, and wait until no action is outstanding.
   bool wants_layout_change() const { return layout_.has_changes(); }
   void change_layout(const std::stop_token& stop);
-  // Call it once the feed has ended. Reconciles then run without pauses between them.
-  void hurry() { jobs_.hurry(); }
+  // Call it once the feed has ended. Reconciles then run without pauses between them, and no timer adds more.
+  void hurry();
 
   // Any thread may call the rest.
 
@@ -106,6 +107,7 @@ class Engine {
   Repairs repairs_;
   IndexManager indices_;
 
+  std::optional<ReconcileTimer> timer_;
   Reindexer reindexer_;
   Checkpointer checkpointer_;
   Commands commands_;

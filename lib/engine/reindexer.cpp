@@ -69,7 +69,7 @@ std::future<void> Reindexer::begin(const std::string& alias, Config config, bool
 // A mistake in the new rules or the mapping must show here, while the stream still runs with the old rules.
 void Reindexer::create_generation(const Layout& planned, const std::string& generation, const std::stop_token& stop) {
   const RuleNeeds needs{planned};
-  const auto database = parts_.connect(planned.rules(), stop);
+  const auto database = parts_.connect(stop);
   const Catalog tables = survey(needs, *database, false);
   require_named_tables(needs, tables, parts_.registry.tables(), *database);
   std::list<RoutePlan> plans;

@@ -17,6 +17,9 @@ namespace tailrace {
 // The definitions of some tables at one time.
 using Catalog = std::map<TableName, std::shared_ptr<const Table>>;
 
+// Compares the definitions, and not the pointers.
+bool is_same(const Catalog& one, const Catalog& other);
+
 // Returns null for a table that does not exist.
 using TableFinder = std::function<std::shared_ptr<const Table>(const TableName&)>;
 TableFinder finder_of(const Catalog& catalog);

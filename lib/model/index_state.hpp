@@ -12,8 +12,9 @@ namespace tailrace {
 
 // A table whose rows are in an index, or will be once a job is done.
 struct FollowedTable {
-  std::string fingerprint;  // Of its rules. Empty if several versions of the rules may have made its documents.
-  std::string problem;      // Why its documents are not kept up to date, for example that it was dropped.
+  std::string fingerprint;    // Of its rules. Empty if several versions of the rules may have made its documents.
+  std::string problem;        // Why its documents are not kept up to date, for example that it was dropped.
+  int64_t reconciled_at = 0;  // When `reconcile_every` last began a period, in seconds since 1970.
 
   bool operator==(const FollowedTable&) const = default;
 };

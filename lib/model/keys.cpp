@@ -1,6 +1,7 @@
 #include "lib/model/keys.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tailrace {
 namespace {
@@ -30,6 +31,12 @@ void erase_common(auto& from, const auto& others) {
 }
 
 }  // namespace
+
+Places first_places(size_t count) {
+  Places places(count);
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
 
 Places union_of(Places places, const Places& more) {
   places.insert(places.end(), more.begin(), more.end());

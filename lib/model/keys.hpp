@@ -14,6 +14,8 @@ namespace tailrace {
 
 // Columns of a table, as zero-based column numbers.
 using Places = std::vector<size_t>;
+// 0, 1, and so on.
+Places first_places(size_t count);
 Places union_of(Places places, const Places& more);
 std::vector<std::string> names_of(const Table& table, const Places& places);
 
@@ -25,12 +27,16 @@ std::optional<Tuple> tuple_of(Row row, const Places& places);
 // Selects the rows of `root` that join, through `hops`, to a row with given values in `columns`. For example, it
 // selects the products whose brand has the id 7. If `columns` is empty, the values are those of the last hop's join
 // columns, and the row that had them need not exist any more.
+//
+// A single hop with no join columns stands for the watches on that table. `columns` are then their parameters that are
+// not NULL.
 struct Lookup {
   std::string target;
   TableName root;
   std::vector<Hop> hops;
   std::vector<std::string> columns;
 
+  bool is_watch() const { return hops.size() == 1 && hops.front().on.empty(); }
   bool operator==(const Lookup&) const = default;
   auto operator<=>(const Lookup&) const = default;
 };

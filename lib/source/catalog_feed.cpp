@@ -5,7 +5,7 @@
 namespace tailrace {
 
 void CatalogFeed::run(Receiver& receiver, const std::stop_token& stop) {
-  const auto database = connect_(receiver.needs().rules(), stop);
+  const auto database = connect_(stop);
   const Catalog tables = survey(receiver.needs(), *database, false);
   require_named_tables(receiver.needs(), tables, receiver.followed(), *database);
   receiver.follow(tables, newcomers_, Binding::strict);

@@ -10,6 +10,7 @@
 
 #include "lib/base/errors.hpp"
 #include "lib/config/config.hpp"
+#include "protocol/query/tokens.hpp"
 #include "protocol/row.hpp"
 
 namespace tailrace {
@@ -26,6 +27,13 @@ struct SortKey {
 struct Equality {
   std::string operand;
   std::string constant;
+};
+
+// Of a view or a function.
+struct Definition {
+  TableName name;
+  std::string text;
+  std::string version;  // Changes with each redefinition, where the server keeps such a mark.
 };
 
 // One session with the source, and its dialect of SQL: all that the table reader needs. Only one thread at a time may
@@ -45,14 +53,27 @@ class Database {
   // the server's message if anything is wrong with the query, including a missing table or column.
   virtual std::vector<Column> describe_query(const std::string& sql) = 0;
   virtual uint64_t estimate_rows(const TableName& name) = 0;
-  // Whether the server keeps the keys of a described table unique. It does not for a view or a query.
+  // Whether the server keeps the keys of a described table unique.
   virtual bool enforces_keys(const TableName& /*name*/) const { return true; }
+
+  // The SELECT of a view, which is empty if the server does not show it. Returns nothing if there is no such view.
+  virtual std::optional<Definition> describe_view(const TableName& /*name*/) { return std::nullopt; }
+  // Returns nothing unless users have defined a function of this name. Its `text` may be empty.
+  virtual std::optional<Definition> describe_function(const TableName& /*name*/) { return std::nullopt; }
+
+  // Announces that the statements from now on hold a user's SQL, in which names with no database are in `scope`, or in
+  // the session's own if that is empty. Passing nothing announces that they hold none.
+  virtual void set_scope(const std::optional<std::string>& /*scope*/) {}
+  // The table or view that a name stands for in the present scope, spelled as the server lists it.
+  virtual TableName locate(const TableName& written) { return written; }
 
   // Waits until queries see every commit that a feed may have received so far.
   virtual void await_commits() = 0;
+  // Throws RowError for a user's SQL that fails on some rows.
   virtual void select(const std::string& sql, const std::function<void(Row)>& on_row) = 0;
   virtual void set_timeout(std::chrono::milliseconds longest_silence) = 0;
 
+  virtual query::Dialect dialect() const = 0;
   // Whether the server uses an index for (a, b) > (1, 2).
   virtual bool compares_rows() const { return false; }
   virtual std::string quote(std::string_view name) const = 0;
@@ -84,8 +105,13 @@ class Database {
 // Throws Outage unless the two identities are equal. Another server may lack changes that the feed has delivered.
 void require_same_server(std::string_view followed, std::string_view reached);
 
-// Opens a session that can also serve the queries of these rules, which must outlive it.
-using Connector = std::function<std::unique_ptr<Database>(std::vector<const Rule*> rules, const std::stop_token& stop)>;
+using Connector = std::function<std::unique_ptr<Database>(const std::stop_token& stop)>;
+
+// A user's SQL failed on the values that it met, as by a division by zero. The session can still be used.
+class RowError : public SetupError {
+ public:
+  using SetupError::SetupError;
+};
 
 // A table is gone, or no longer fits its rule.
 class Unreadable : public SetupError {

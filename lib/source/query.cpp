@@ -50,6 +50,17 @@ class Alternatives {
 
 }  // namespace
 
+Aliased Aliased::with_operands(const std::vector<std::pair<std::string, std::string>>& by_column) const {
+  Aliased result = *this;
+  for (const auto& [name, sql] : by_column) result.operands_[table_.find(name).value()] = sql;
+  return result;
+}
+
+std::string Aliased::column(size_t place) const {
+  const auto operand = operands_.find(place);
+  return operand != operands_.end() ? operand->second : alias_ + "." + database_.quote(table_.columns[place].name);
+}
+
 std::string Aliased::columns(const Places& places) const {
   return joined(places.size(), ", ", [&](size_t part) { return column(places[part]); });
 }
@@ -105,18 +116,20 @@ std::string Aliased::required(std::optional<std::string> sql, size_t place) cons
                                        table_.name.text(), table_.columns[place].name)};
 }
 
-std::string Aliased::after(const Places& key, const Tuple& last) const {
+// `relation` is ">" or "<=".
+std::string Aliased::compared(const Places& key, const Tuple& last, std::string_view relation) const {
   const auto literal = [&](size_t part) {
     return required(database_.literal(table_.columns[key[part]], last.at(part)), key[part]);
   };
-  if (database_.compares_rows()) return fmt::format("({}) > ({})", columns(key), joined(key.size(), ", ", literal));
-  const auto compare = [&](size_t part, char relation) {
-    if (const auto sorted = sort_key(key, part)) return required(sorted->compare(relation, last.at(part)), key[part]);
-    return fmt::format("{} {} {}", column(key[part]), relation, literal(part));
+  if (database_.compares_rows())
+    return fmt::format("({}) {} ({})", columns(key), relation, joined(key.size(), ", ", literal));
+  const auto compare = [&](size_t part, char sign) {
+    if (const auto sorted = sort_key(key, part)) return required(sorted->compare(sign, last.at(part)), key[part]);
+    return fmt::format("{} {} {}", column(key[part]), sign, literal(part));
   };
-  const auto alternatives = joined(key.size(), " OR ", [&](size_t decisive) {
-    return joined(decisive + 1, " AND ", [&](size_t part) {
-      return compare(part, part < decisive ? '=' : key_part(key, part).descending ? '<' : '>');
+  const auto alternatives = joined(key.size() + (relation.ends_with('=') ? 1 : 0), " OR ", [&](size_t decisive) {
+    return joined(std::min(decisive + 1, key.size()), " AND ", [&](size_t part) {
+      return compare(part, part < decisive ? '=' : key_part(key, part).descending == (relation == ">") ? '<' : '>');
     });
   });
   return "(" + alternatives + ")";

@@ -25,36 +25,38 @@ void warn_of_unnameable_tables(const TableNeeds& needs, const std::vector<TableN
 
 }  // namespace
 
-Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, const TableFinder& find,
-                      bool cascades) {
-  std::vector<TableName> open;
-  for (const TableName& name : names) {
-    for (const Rule* rule : needs.rules_for(name)) {
-      open.push_back(name);
-      std::ranges::copy(related_tables(*rule, name), std::back_inserter(open));
-    }
-  }
+Describer describer_for(const TableNeeds& needs, Database& database) {
+  return {database, [&needs](const TableName& name) { return needs.rules_for(name); }};
+}
+
+Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, Describer& describer, bool cascades,
+                      const TableFinder& stored) {
   Catalog tables;
-  while (!open.empty()) {
-    const TableName name = std::move(open.back());
-    open.pop_back();
-    if (tables.contains(name)) continue;
-    const auto table = find(name);
-    if (!table) continue;
+  const TableFinder add_stored = [&](const TableName& name) {
+    if (const auto known = tables.find(name); known != tables.end()) return known->second;
+    const auto table = stored && !is_made_up(name) ? stored(name) : describer.stored(name);
+    if (!table) return table;
     tables[name] = table;
     for (const ForeignKey& key : table->foreign_keys) {
-      if (cascades && key.passes_changes_on()) open.push_back(key.parent);
+      if (cascades && key.passes_changes_on()) add_stored(key.parent);
+    }
+    return table;
+  };
+  for (const TableName& root : names) {
+    for (const Rule* rule : needs.rules_for(root)) {
+      inputs_of(*rule, root, [&](const TableName& name) {
+        auto table = add_stored(name);
+        if (!table && (table = describer.derived(name, *rule, root))) tables[name] = table;
+        return table;
+      });
     }
   }
   return tables;
 }
 
 Catalog survey(const TableNeeds& needs, Database& database, bool cascades) {
-  const auto describe = [&](const TableName& name) {
-    auto table = database.describe(name);
-    return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
-  };
-  return select_tables(needs, database.list_tables(), describe, cascades);
+  Describer describer = describer_for(needs, database);
+  return select_tables(needs, describer.list(needs.rules()), describer, cascades);
 }
 
 SetupError nothing_matches(const Rule& rule) {

@@ -2,15 +2,18 @@
 #pragma once
 
 #include "lib/base/errors.hpp"
-#include "lib/source/database.hpp"
+#include "lib/source/describer.hpp"
 #include "lib/source/table_needs.hpp"
 
 namespace tailrace {
 
-// Returns the tables whose changes matter: those in `names` that have a rule, and the tables that they embed. With
-// `cascades`, it adds every table from which a foreign key can cascade to these.
-Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, const TableFinder& find,
-                      bool cascades);
+Describer describer_for(const TableNeeds& needs, Database& database);
+
+// Returns the tables whose changes matter: those in `names` that have a rule, and all that their rules read. With
+// `cascades`, it adds every table from which a foreign key can cascade to these. If `stored` is given, it takes the
+// describer's place for stored tables.
+Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& names, Describer& describer, bool cascades,
+                      const TableFinder& stored = {});
 
 // Calls select_tables() with the tables that the source has now.
 Catalog survey(const TableNeeds& needs, Database& database, bool cascades);

@@ -62,6 +62,7 @@ void each_member(Backlog& backlog, auto&& visit) {
 void each_member(FollowedTable& table, auto&& visit) {
   visit("fingerprint", table.fingerprint);
   visit("problem", table.problem);
+  visit("reconciled_at", table.reconciled_at);
 }
 
 void each_member(IndexState& index, auto&& visit) {
@@ -103,6 +104,7 @@ void migrate_from_format_1(boost::json::object& document) {
   for (auto& transaction : document.at("prepared").as_object()) migrate_jobs(transaction.value().at("jobs"));
   for (auto& index : document.at("indices").as_object()) {
     index.value().as_object().insert({{"unconfirmed", false}, {"undeleted", ""}});
+    for (auto& table : index.value().at("tables").as_array()) table.at(1).as_object()["reconciled_at"] = 0;
   }
   document["backlogs"].emplace_object();
 }

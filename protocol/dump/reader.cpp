@@ -134,6 +134,7 @@ class Reader {
 
   // Rows that were handed over cannot be taken back, so a later statement that may change them ends the import.
   void follow(sql::Effect effect) {
+    if (std::holds_alternative<sql::Redefined>(effect)) return;
     for (const TableName* name : sql::names_in(effect)) {
       const auto found = known_.find(*name);
       if (found == known_.end() || found->second.table == nullptr) continue;

@@ -74,6 +74,26 @@ Effects create_index(Lexer& in, Key::Kind kind, bool or_replace) {
   return altered(name, std::move(alteration));
 }
 
+// The rest of a CREATE, ALTER or DROP that is not of a table or an index.
+Effects view_or_function(Lexer& in) {
+  if (in.at("ALGORITHM|DEFINER|SQL|AGGREGATE")) {
+    while (!in.done() && !in.at("VIEW|FUNCTION|PROCEDURE|TRIGGER|EVENT|PACKAGE")) {
+      in.accept("=|@");  // What follows is a value, even if it is spelled like a keyword.
+      in.skip();
+    }
+  }
+  const bool is_function = in.at("FUNCTION");
+  Effects effects;
+  if (!in.accept("VIEW|FUNCTION")) return effects;
+  if (!in.accept("IF EXISTS")) in.accept("IF NOT EXISTS");
+  do {
+    TableName name = in.table_name();
+    if (is_function) name.table = lower_case(name.table);
+    effects.emplace_back(Redefined{std::move(name)});
+  } while (in.accept(","));
+  return effects;
+}
+
 Effects create(Lexer& in) {
   const bool or_replace = in.accept("OR REPLACE");
   if (in.accept("TABLE")) return create_table(in, or_replace);
@@ -81,14 +101,14 @@ Effects create(Lexer& in) {
   in.accept("ONLINE|OFFLINE");
   const Key::Kind kind = in.at("UNIQUE") ? Key::Kind::unique : Key::Kind::plain;
   in.accept("UNIQUE|FULLTEXT|SPATIAL|VECTOR");
-  return in.accept("INDEX") ? create_index(in, kind, or_replace) : Effects{};
+  return in.accept("INDEX") ? create_index(in, kind, or_replace) : view_or_function(in);
 }
 
 Effects alter_table(Lexer& in) {
   in.accept("ONLINE|OFFLINE");
   const bool ignore = in.accept("IGNORE");
   in.accept("ONLINE");
-  if (!in.accept("TABLE")) return {};
+  if (!in.accept("TABLE")) return view_or_function(in);
   in.accept("IF EXISTS");
   const TableName name = in.table_name();
   skip_lock_wait(in);
@@ -107,8 +127,8 @@ Effects drop(Lexer& in) {
     in.expect("ON");
     return altered(in.table_name(), std::move(alteration));
   }
+  if (!in.accept("TABLE|TABLES")) return view_or_function(in);
   Effects effects;
-  if (!in.accept("TABLE|TABLES")) return effects;
   in.accept("IF EXISTS");
   do {
     effects.emplace_back(Dropped{in.table_name()});

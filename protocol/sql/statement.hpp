@@ -40,6 +40,11 @@ struct RowsChanged {
   std::string reason;  // Such as "TRUNCATE" or "DROP PARTITION".
 };
 
+// A view or a stored function was created, changed or dropped. A function's name is in lower case.
+struct Redefined {
+  TableName name;
+};
+
 struct Alteration;
 
 // The definition changed: see apply(). An ALTER that also renames the table gives this and then a Renamed.
@@ -59,14 +64,15 @@ struct NotUnderstood {
   std::vector<TableName> mentioned;
 };
 
-using Effect = std::variant<Created, Dropped, DatabaseDropped, Renamed, RowsChanged, Altered, Dml, NotUnderstood>;
+using Effect =
+    std::variant<Created, Dropped, DatabaseDropped, Renamed, RowsChanged, Redefined, Altered, Dml, NotUnderstood>;
 // The names of the tables that the effect concerns, the old name first.
 std::vector<TableName*> names_in(Effect& effect);
 
 using Effects = std::vector<Effect>;
 
-// Returns the effects of a statement in UTF-8, in order. There are none if it touches no permanent table. It accepts
-// any text, and never throws DecodeError.
+// Returns the effects of a statement in UTF-8, in order. There are none if it touches no permanent table, view or
+// function. It accepts any text, and never throws DecodeError.
 Effects parse_statement(std::string_view sql, const Context& context);
 
 struct ColumnRename {

@@ -40,7 +40,8 @@ TEST_CASE_METHOD(Polled, "a long GROUP_CONCAT is whole and a truncated value is 
   CHECK(search.documents(index()).at(0).source["note"].text.size() == 1'200'000);
 
   poll_query("SELECT id, REPEAT(note, @@max_allowed_packet) note FROM t");
-  CHECK(catch_up().refused("truncated"));
+  CHECK(catch_up().exited(3));
+  CHECK(run({"dead-letters", "list"}).mentions("truncated"));
 }
 
 TEST_CASE_METHOD(Polled, "more than one row with an id is an error", "[mysql][mariadb][postgresql]") {

@@ -29,6 +29,7 @@ void check_files(const Inspection& inspection, mysql::Session& session, Report& 
                           log.executed() ? "with" : "without"));
   std::set<TableName> names;
   for (const auto& [name, table] : inspection.tables) names.insert(name);
+  std::erase_if(names, is_made_up);
   for (const SetupError& gap : log.filtered_databases(names)) report.problem(gap.cause(), gap.remedy());
   for (const SetupError& warning : log.warnings()) report.warning(warning.cause(), warning.remedy());
 } catch (const SetupError& refusal) {

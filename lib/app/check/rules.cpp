@@ -6,7 +6,8 @@
 #include "lib/app/wiring/standalone_rules.hpp"
 #include "lib/engine/reader/find_by_id.hpp"
 #include "lib/engine/reader/unique_keys.hpp"
-#include "lib/source/poll/queries.hpp"
+#include "lib/engine/routing/links.hpp"
+#include "lib/source/poll/last_value.hpp"
 #include "lib/source/poll/tracking.hpp"
 
 namespace tailrace::check {
@@ -19,7 +20,7 @@ constexpr size_t kMostNamedTables = 5;
 std::string name_some(const std::set<TableName>& tables) {
   std::vector<std::string> names;
   for (const TableName& table : tables) {
-    if (names.size() < kMostNamedTables) names.push_back(table.text());
+    if (names.size() < kMostNamedTables) names.push_back(is_made_up(table) ? "a query" : table.text());
   }
   if (tables.size() > names.size()) names.push_back(fmt::format("{} more", tables.size() - names.size()));
   return fmt::to_string(fmt::join(names, ", "));
@@ -32,18 +33,14 @@ std::string grant_select(const Inspection& inspection, const TableName& table) {
 // It takes the rules one by one, so that a mistake in one does not hide a mistake in the next.
 void find_tables(Inspection& inspection, Report& report) {
   Database& database = *inspection.database;
-  const auto names = database.list_tables();
-  const auto describe = [&](const TableName& name) -> std::shared_ptr<const Table> {
-    if (inspection.tables.contains(name)) return inspection.tables.at(name);
-    auto table = database.describe(name);
-    return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
-  };
+  Describer describer = describer_for(inspection.needs, database);
+  const auto names = describer.list(inspection.needs.rules());
   const bool cascades = inspection.config.source.mode == SourceConfig::Mode::binlog;
   for (const Rule& rule : inspection.config.rules) {
     report.attempt([&] {
       const Config alone{.source = inspection.config.source, .rules = {rule}};
       const StandaloneRules rules{alone};
-      const Catalog tables = select_tables(rules.needs, names, describe, cascades);
+      const Catalog tables = select_tables(rules.needs, names, describer, cascades);
       if (tables.empty() && rule.table.pattern) return report.warning(nothing_matches(rule));
       require_named_tables(rules.needs, tables, {}, database);
       inspection.tables.insert(tables.begin(), tables.end());
@@ -54,6 +51,8 @@ void find_tables(Inspection& inspection, Report& report) {
 
 // Any grant on a table shows its definition, so only a query tells whether it can be read.
 void check_readable(const Inspection& inspection, const TableName& table, Report& report) try {
+  const auto known = inspection.tables.find(table);
+  if (known == inspection.tables.end() || known->second->derivation) return;
   inspection.database->select(fmt::format("SELECT * FROM {} t LIMIT 0", inspection.database->relation(table)),
                               [](Row) {});
 } catch (const SetupError& refusal) {
@@ -81,8 +80,8 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
   }
   const std::string column = polling::Tracking{rule, table, inspection.layout.timezone()}.column().name;
   const auto leads = [&](const Key& key) { return key.parts.front().column == column; };
-  // A query or a view is read as a subquery, whose indexes are unknown.
-  if (inspection.database->relation(table.name).starts_with('(') || std::ranges::any_of(table.keys, leads)) return;
+  // The indexes behind a query or a view are not known.
+  if (table.derivation || std::ranges::any_of(table.keys, leads)) return;
   report.warning(fmt::format("{}: {} ({}) has no index, so each poll scans the table",
                              rule.poll.origin.at("tracking_column"), table.name.text(), column),
                  create_index(*inspection.database, table.name, {column}));
@@ -90,9 +89,9 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
 
 // It has a session of its own, because the query reads all rows and may time out.
 void check_unique_keys(const Inspection& inspection, const RoutePlan& plan, Report& report) try {
-  if (inspection.database->enforces_keys(plan.table().name)) return;
+  if (has_enforced_key(*inspection.database, plan.table())) return;
   const auto database = open_database(inspection.config, inspection.stop);
-  database->describe(plan.table().name);
+  if (!plan.table().derivation) database->describe(plan.table().name);
   require_unique_keys(*database, plan);
 } catch (const Outage& outage) {
   report.warning(fmt::format("the ids of {} were not tested for repeats: {}", plan.table().name.text(), outage.what()),
@@ -111,10 +110,12 @@ void bind_routes(Inspection& inspection, const Table& table, Report& report) {
       RoutePlan plan{route, finder_of(inspection.tables), inspection.layout.timezone(), Binding::strict};
       check_joins(*inspection.database, plan, report);
       for (const SetupError& doubt : plan.doubts()) report.warning(doubt);
-      for (const TableName& related : route.related()) check_readable(inspection, related, report);
+      for (const SetupError& doubt : doubts_about_sql(plan, inspection.config.source)) report.warning(doubt);
+      for (const TableName& input : inputs_of(*route.rule, table.name, finder_of(inspection.tables)))
+        check_readable(inspection, input, report);
       check_readable(inspection, table.name, report);
       report.attempt([&] { check_unique_keys(inspection, plan, report); });
-      if (const auto doubt = polling::doubt_about_query(*route.rule, inspection.config.source.vendor))
+      if (const auto doubt = polling::doubt_about_query(*route.rule, inspection.database->dialect()))
         report.warning(*doubt);
       inspection.plans[route.target->name].push_back(std::move(plan));
       if (!route.rule->poll.tracking_column.empty()) check_tracking(inspection, *route.rule, table, report);

@@ -72,7 +72,7 @@ class Explainer {
   std::vector<TableName> tables_of_index() {
     std::vector<TableName> tables;
     std::vector<std::string> others;
-    for (const TableName& table : reader_.database().list_tables()) {
+    for (const TableName& table : reader_.list_tables()) {
       if (!layout_.routes_from(table, index_).empty()) tables.push_back(table);
       for (const Route& route : layout_.routes_from(table)) others.push_back(route.target->name);
     }
@@ -120,11 +120,18 @@ class Explainer {
     const DocumentPlan& document = plan->document();
     const IdKey key = document.key_of(id_);
     if (key.kind == IdKey::Kind::foreign) return;
-    const Aliased root{reader_.database(), plan->table(), "t0"};
+
     const Places& places = document.needed_columns();
     // A digest cannot be turned back into a key, so all rows have to be read.
     const bool is_digest = key.kind == IdKey::Kind::opaque;
-    const auto condition = is_digest ? "1 = 1" : root.among(document.id_columns(), {&key.values, 1});
+    const Condition has_id = [&](const Aliased& rows) {
+      return is_digest ? "1 = 1" : rows.among(document.id_columns(), {&key.values, 1});
+    };
+    Database& database = reader_.database();
+    database.set_scope(plan->scope());
+    const Aliased root{database, plan->table(), "t0",
+                       relation_of(database, plan->table(), plan->is_keyed_by_id() ? has_id : nullptr)};
+    const auto condition = has_id(root);
     std::vector<Cell> row(plan->table().columns.size());
     Buffer scratch;
     reader_.database().select(fmt::format("SELECT {} FROM {} WHERE {}", root.selection(places), root.from(), condition),

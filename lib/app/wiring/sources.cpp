@@ -3,7 +3,7 @@
 #include "lib/source/mysql/binlog_feed.hpp"
 #include "lib/source/mysql/session.hpp"
 #include "lib/source/poll/poll_feed.hpp"
-#include "lib/source/poll/queries.hpp"
+
 #include "lib/source/postgres/notify_feed.hpp"
 #include "lib/source/postgres/session.hpp"
 
@@ -14,35 +14,22 @@ void require_source(const Config& config) {
   if (config.source.host.empty()) throw SetupError{"there is no source", "set url under [source], or give --source"};
 }
 
-std::unique_ptr<Database> connect(const Config& config, const std::stop_token& stop) {
+}  // namespace
+
+Connector connector_for(const Config& config) {
+  return [&config](const std::stop_token& stop) { return open_database(config, stop); };
+}
+
+std::unique_ptr<Database> open_database(const Config& config, const std::stop_token& stop) {
   require_source(config);
   if (config.source.vendor == SourceConfig::Vendor::postgresql)
     return std::make_unique<postgres::Session>(config.source, stop);
   return std::make_unique<mysql::Session>(config.source, stop);
 }
 
-bool polls(const Config& config) { return config.source.mode == SourceConfig::Mode::poll; }
-
-}  // namespace
-
-Connector connector_for(const Config& config) {
-  return [&config](std::vector<const Rule*> rules, const std::stop_token& stop) {
-    auto database = connect(config, stop);
-    if (!polls(config)) return database;
-    return polling::with_queries(std::move(database), config.source.vendor, std::move(rules));
-  };
-}
-
-std::unique_ptr<Database> open_database(const Config& config, const std::stop_token& stop) {
-  std::vector<const Rule*> rules;
-  rules.reserve(config.rules.size());
-  for (const Rule& rule : config.rules) rules.push_back(&rule);
-  return connector_for(config)(std::move(rules), stop);
-}
-
 std::unique_ptr<Feed> open_feed(const Config& config, const Feed::Span& span, Health& health) {
   require_source(config);
-  if (polls(config)) return polling::open_feed(config.source, span, health);
+  if (config.source.mode == SourceConfig::Mode::poll) return polling::open_feed(config.source, span, health);
   if (span.clean_run) throw SetupError{"--clean-run is only for polling", "leave it out, or run `tailrace backfill`"};
   if (config.source.mode == SourceConfig::Mode::notify) return postgres::open_notify_feed(config.source, span, health);
   return mysql::open_binlog_feed(config.source, span, health);

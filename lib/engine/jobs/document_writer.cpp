@@ -40,15 +40,63 @@ DocumentWriter::FreshRead::FreshRead(DocumentWriter& writer, const std::string& 
 TableReader::Page DocumentWriter::rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
                                           const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows) {
   sink_.wait_for_room(stop_);
-  const FreshRead read{*this, target};
+  std::optional<FreshRead> read{std::in_place, *this, target};
   const auto plans = reader_.plans(target, table);
-  const auto condition =
-      lookup != nullptr && !plans.empty() ? reader_.condition_of(*lookup, plans.front()->table(), values) : nullptr;
+  Condition condition;
+  if (lookup != nullptr && !plans.empty()) {
+    const LookupQuery query = reader_.prepare(plans, *lookup, values);
+    if (query.gives_keys()) {
+      read.reset();
+      return rewrite_keys(target, plans, query.keys(cursor, std::min(most_rows, kMostTuples)));
+    }
+    condition = query.condition();
+  }
   auto page = reader_.read(plans, condition, cursor, TableReader::Detail::documents, most_rows);
   Actions actions;
-  for (const Document& document : page.documents) document.put(actions);
-  if (!output_.submit(actions, read.window)) return {.next = cursor};
+  std::set<DocumentRef> left_out;
+  for (const Document& document : page.documents) {
+    document.put(actions);
+    if (condition && !document.wanted && !document.plan->rule().where_sql.empty()) left_out.insert(document.ref);
+  }
+  if (!output_.submit(actions, read->window)) return {.next = cursor};
+  read.reset();
+  // Another rule may want these ids.
+  if (!left_out.empty()) rewrite_or_delete(target, left_out, deletes_after_change(target));
   return page;
+}
+
+// After an edit of the rules, SQL may leave a row out by mistake and not because of the change. The sweep then decides.
+DocumentWriter::Deletes DocumentWriter::deletes_after_change(const std::string& target) const {
+  return registry_.is_unconfirmed(target) ? Deletes::none : Deletes::named;
+}
+
+TableReader::Page DocumentWriter::rewrite_keys(const std::string& target, const TableReader::Plans& plans,
+                                               const LookupQuery::Keys& keys) {
+  std::set<std::string> ids;
+  for (const auto& plan : plans) {
+    for (const Tuple& key : keys.keys) ids.insert(id_of_key(*plan, key));
+  }
+  if (!ids.empty()) rewrite_or_delete(target, copies_of(target, ids), deletes_after_change(target), ids);
+  return {.rows = keys.keys.size(), .next = keys.next, .is_last = keys.is_last};
+}
+
+// No change tells the routing that a derived row had before, so the index is asked.
+std::set<DocumentRef> DocumentWriter::copies_of(const std::string& target, const std::set<std::string>& ids) {
+  std::set<DocumentRef> copies;
+  if (!is_routed(target, {})) {
+    for (const std::string& id : ids) copies.insert({id});
+    return copies;
+  }
+  Drain drain;
+  poll_until([&] { return drain.done(sink_); }, stop_);
+  using boost::json::object;
+  const auto listing =
+      indices_.list(target, object{{"ids", object{{"values", boost::json::array(ids.begin(), ids.end())}}}});
+  for (std::vector<DocumentRef> page; listing && !(page = listing->next(stop_)).empty();) {
+    std::ranges::copy_if(page, std::inserter(copies, copies.end()),
+                         [&](const DocumentRef& ref) { return ids.contains(ref.id); });
+  }
+  return copies;
 }
 
 // Whether one id may have copies under several routings.
@@ -82,9 +130,9 @@ DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const st
   return rewrite_or_delete(target, readdress(target, refs), deletes);
 }
 
+// It also writes the documents with these `ids`, which the index may lack.
 DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs,
-                                                       Deletes deletes) {
-  std::set<std::string> ids;
+                                                       Deletes deletes, std::set<std::string> ids) {
   for (const DocumentRef& ref : refs) ids.insert(ref.id);
   FreshRead read{*this, target};
   read.window.narrow({ids.begin(), ids.end()});

@@ -47,7 +47,8 @@ class DocumentWriter {
 
   // Waits until queries see all that the stream has passed.
   void await_stream() { reader_.look_afresh(epoch_); }
-  // Writes the documents of the next page of rows. Throws Unreadable.
+  // Writes the documents of the next page of rows. With a lookup, it also deletes those that SQL no longer makes.
+  // Throws Unreadable.
   TableReader::Page rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
                             const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows = SIZE_MAX);
   // Writes each document again, or deletes it if no rule makes it.
@@ -58,7 +59,12 @@ class DocumentWriter {
  private:
   bool is_routed(const std::string& target, const std::set<DocumentRef>& refs) const;
   std::set<DocumentRef> readdress(const std::string& target, const std::set<DocumentRef>& refs);
-  Left rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
+  Deletes deletes_after_change(const std::string& target) const;
+  TableReader::Page rewrite_keys(const std::string& target, const TableReader::Plans& plans,
+                                 const LookupQuery::Keys& keys);
+  std::set<DocumentRef> copies_of(const std::string& target, const std::set<std::string>& ids);
+  Left rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes,
+                         std::set<std::string> ids = {});
   void erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies);
 
   TableReader& reader_;

@@ -58,16 +58,14 @@ void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
   if (unmatched.empty()) return;
   // Read _meta after the documents were listed, so that it names everyone who wrote them.
   ownership_ = ownership_of(context_, target_);
-  // An edit of a query can make rows vanish.
-  const bool has_query = std::ranges::any_of(context_.reader.layout().rules_of(target_),
-                                             [](const Rule* rule) { return !rule->query.empty(); });
   for (const DocumentRef& ref : unmatched) {
     const bool is_alien = findings.alien.contains(ref.id);
     const auto claim = ownership_.claim(ref.id);
     // In an index that tailrace did not create, an id that no rule can give belongs to another program.
     if (claim == Ownership::Claim::ours && (ownership_.is_made_by_tailrace() || !is_alien)) {
       page.strays.insert(ref);
-      if (!is_alien && !has_query && !findings.present.contains(ref.id)) page.rowless.insert(ref);
+      // An edit of a query can make rows vanish too.
+      if (!is_alien && !findings.has_derived_table && !findings.present.contains(ref.id)) page.rowless.insert(ref);
     }
     if (claim == Ownership::Claim::disputed && !is_alien) ++page.disputed;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/engine/reader/row_errors.hpp"
 #include "lib/engine/routing/route_plan.hpp"
 #include "lib/source/query.hpp"
 
@@ -15,7 +16,7 @@ struct Embedded {
 // Reads the embeds of the root rows with these keys. Each embed takes one query per 1,000 outer rows. The server does
 // the joins, so its own rules of equality apply. Returns nothing if there are several roots, and together they take
 // more than `budget_bytes`.
-std::optional<std::vector<Embedded>> read_embeds(Database& database, const RoutePlan& plan,
+std::optional<std::vector<Embedded>> read_embeds(Database& database, RowErrors& errors, const RoutePlan& plan,
                                                  const std::vector<Tuple>& keys, size_t budget_bytes);
 
 }  // namespace tailrace

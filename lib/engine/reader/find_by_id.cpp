@@ -5,7 +5,6 @@
 namespace tailrace {
 namespace {
 
-using Detail = TableReader::Detail;
 using Ids = std::set<std::string>;
 using PlanPointer = std::shared_ptr<const RoutePlan>;
 
@@ -36,7 +35,10 @@ class IdSearch {
         note_unreadable(target, table, fault);
       }
     }
-    for (const PlanPointer& plan : plans) search(plan);
+    for (const PlanPointer& plan : plans) {
+      findings_.has_derived_table |= plan->table().derivation != nullptr;
+      search(plan);
+    }
     for (const PlanPointer& plan : plans) {
       if (absence == Absence::proved && !scanned_.contains(plan.get())) prove_absence(plan);
     }
@@ -78,7 +80,10 @@ class IdSearch {
     });
     // A digest cannot be turned back into a key, so all rows have to be read.
     if (has_digest) {
-      read(plan, {}, nullptr);
+      for (TableReader::Page page; !page.is_last;) {
+        page = reader_.read({plan}, {}, page.next, detail_);
+        accept(page.documents, nullptr);
+      }
       scanned_.insert(plan.get());
       return;
     }
@@ -126,7 +131,7 @@ class IdSearch {
   // Adds the keys of the table's first rows, and returns their ids.
   Ids add_witnesses(const PlanPointer& plan, size_t count, std::vector<Tuple>& keys) {
     Ids witnesses;
-    for (Document& document : reader_.read({plan}, {}, {}, Detail::addresses, count).documents) {
+    for (Document& document : reader_.sample(plan, count)) {
       IdKey key = plan->document().key_of(document.ref.id);
       if (key.kind == IdKey::Kind::values) keys.push_back(std::move(key.values));
       if (key.kind != IdKey::Kind::opaque) witnesses.insert(std::move(document.ref.id));
@@ -135,23 +140,19 @@ class IdSearch {
   }
 
   void look_up(const PlanPointer& plan, std::span<const Tuple> keys, Ids* witnesses) {
-    read(
-        plan, [&](const Aliased& root) { return root.among(plan->document().id_columns(), keys); }, witnesses);
+    reader_.read_ids(plan, keys, detail_, [&](std::vector<Document>& documents) { accept(documents, witnesses); });
   }
 
-  // Removes each id that the read finds from `witnesses`.
-  void read(const PlanPointer& plan, const Condition& condition, Ids* witnesses) {
-    for (TableReader::Page page; !page.is_last;) {
-      page = reader_.read({plan}, condition, page.next, detail_);
-      std::erase_if(page.documents, [&](const Document& document) {
-        const std::string& id = document.ref.id;
-        if (witnesses != nullptr) witnesses->erase(id);
-        return !ids_.contains(id) || (witnesses != nullptr && findings_.present.contains(id));
-      });
-      for (const Document& document : page.documents) findings_.present.insert(document.ref.id);
-      std::erase_if(page.documents, [](const Document& document) { return !document.wanted; });
-      take_(page.documents);
-    }
+  // Removes the id of each document from `witnesses`.
+  void accept(std::vector<Document>& documents, Ids* witnesses) {
+    std::erase_if(documents, [&](const Document& document) {
+      const std::string& id = document.ref.id;
+      if (witnesses != nullptr) witnesses->erase(id);
+      return !ids_.contains(id) || (witnesses != nullptr && findings_.present.contains(id));
+    });
+    for (const Document& document : documents) findings_.present.insert(document.ref.id);
+    std::erase_if(documents, [](const Document& document) { return !document.wanted; });
+    take_(documents);
   }
 
   TableReader& reader_;

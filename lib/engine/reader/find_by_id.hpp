@@ -14,6 +14,7 @@ struct Findings {
   // cannot be read.
   std::set<std::string> spared;
   std::map<TableName, std::string> unreadable;  // The tables that may have some of the ids, with the error.
+  bool has_derived_table = false;
 };
 
 enum class Absence { believed, proved };

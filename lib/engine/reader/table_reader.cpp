@@ -4,42 +4,16 @@
 
 #include <algorithm>
 
-#include "lib/engine/reader/embeds.hpp"
+#include "lib/engine/reader/anchors.hpp"
+#include "lib/engine/reader/row_page.hpp"
 #include "lib/engine/reader/unique_keys.hpp"
 
 namespace tailrace {
 namespace {
 
-// Pages are sized to hold about this many bytes, and are cut off at four times as many.
-constexpr size_t kPageBytes = 2 << 20;
-constexpr size_t kLargestPageBytes = 4 * kPageBytes;
 constexpr size_t kFirstPageRows = 64;
 constexpr size_t kMostPageRows = 5000;
 constexpr auto kPatienceLasts = 1h;
-
-Places places_named(const Table& table, const std::vector<std::string>& names) {
-  Places places;
-  for (const std::string& name : names) {
-    const auto place = table.find(name);
-    if (!place)
-      throw Unreadable{fmt::format("{} has no column {} any more", table.name.text(), name), "it is reconciled"};
-    places.push_back(*place);
-  }
-  return places;
-}
-
-// The outer table of a link, with the collations under which the server joins its columns.
-Table as_joined(Database& database, Table outer, const Link& link) {
-  const Aliased left{database, outer, "t0"};
-  const Aliased right{database, *link.table, "t1"};
-  for (size_t part = 0; part < link.outer.size(); ++part) {
-    Column& column = outer.columns[link.outer[part]];
-    if (collation_of(column) == collation_of(link.table->columns[link.inner[part]])) continue;
-    column.collation = database.common_collation(left.from() + ", " + right.from(), left.column(link.outer[part]),
-                                                 right.column(link.inner[part]));
-  }
-  return outer;
-}
 
 Places columns_to_read(const TableReader::Plans& plans, TableReader::Detail detail) {
   Places places = plans.front()->key();
@@ -51,20 +25,38 @@ Places columns_to_read(const TableReader::Plans& plans, TableReader::Detail deta
   return union_of(places, {});
 }
 
-}  // namespace
-
-void Document::put(Actions& actions) const {
-  if (!wanted) return;
-  if (!fault.empty()) return actions.reject(address(), fault);
-  plan->put(address(), actions, [&](Buffer& out) { out.append(body); });
+std::optional<std::string> scope_among(const TableReader::Plans& plans) {
+  const auto with_sql = std::ranges::find_if(plans, [](const auto& plan) { return plan->scope().has_value(); });
+  return with_sql != plans.end() ? (*with_sql)->scope() : std::nullopt;
 }
+
+// Lowers `count` if the documents of that many rows are too large.
+std::vector<Document> documents_of(Database& database, RowErrors& errors, const TableReader::Plans& plans,
+                                   StoredRows& rows, size_t& count, Detail detail) {
+  std::vector<std::vector<Document>> by_plan;
+  while (by_plan.size() < plans.size()) {
+    if (auto made = make_documents(database, errors, plans[by_plan.size()], rows, count, detail)) {
+      by_plan.push_back(std::move(*made));
+    } else {
+      count = std::max<size_t>(count / 4, 1);
+    }
+  }
+  if (by_plan.size() == 1) return std::move(by_plan.front());
+  std::vector<Document> documents;
+  for (size_t at = 0; at < count; ++at) {
+    for (auto& made : by_plan) documents.push_back(std::move(made[at]));
+  }
+  return documents;
+}
+
+}  // namespace
 
 TableReader::TableReader(Connector connect, const Layout& layout, std::stop_token stop, BoundHandler on_bound)
     : connect_{std::move(connect)}, layout_{layout}, stop_{std::move(stop)}, on_bound_{std::move(on_bound)} {}
 
 Database& TableReader::database() {
   if (!database_) {
-    database_ = connect_(layout_.rules(), stop_);
+    database_ = connect_(stop_);
     database_->set_timeout(timeout_);
   }
   return *database_;
@@ -81,6 +73,7 @@ void TableReader::look_afresh(const SourceEpoch& epoch) {
 }
 
 bool TableReader::reset(Clock::duration waited) {
+  describer_.reset();
   database_.reset();
   tables_.clear();
   plans_.clear();
@@ -90,30 +83,28 @@ bool TableReader::reset(Clock::duration waited) {
   return true;
 }
 
-std::shared_ptr<const Table> TableReader::describe(const TableName& name) {
-  if (const auto found = tables_.find(name); found != tables_.end()) return found->second;
-  auto table = database().describe(name);
-  if (!table) return nullptr;
-  return tables_[name] = std::make_shared<const Table>(std::move(*table));
+Describer& TableReader::describer() {
+  if (describer_) return *describer_;
+  return describer_.emplace(database(), [this](const TableName& name) { return layout_.rules_for(name); });
 }
 
 TableReader::Plans TableReader::plans(const std::string& target, const TableName& table) {
   if (const auto found = plans_.find({target, table}); found != plans_.end()) return found->second;
   const auto routes = layout_.routes_from(table, target);
   if (routes.empty()) return {};
-  if (!describe(table)) {
+  // Describe the tables first, so that a refusal by the server is not mistaken for a fault of the rule.
+  for (const Route& route : routes) {
+    inputs_of(*route.rule, table,
+              [&](const TableName& name) { return tables_[name] = describer().describe(name, *route.rule, table); });
+  }
+  if (!tables_.at(table)) {
     throw Unreadable{fmt::format("the table {} is gone, and its documents are left as they are", table.text()),
                      "restore it, remove its rule, or reindex"};
   }
-  // Describe the tables first, so that a refusal by the server is not mistaken for a fault of the rule.
-  for (const Route& route : routes) {
-    for (const TableName& related : route.related()) describe(related);
-  }
-  const auto find = [&](const TableName& name) { return tables_.contains(name) ? tables_.at(name) : nullptr; };
   Plans plans;
   try {
     for (const Route& route : routes)
-      plans.push_back(std::make_shared<RoutePlan>(route, find, layout_.timezone(), Binding::lenient));
+      plans.push_back(std::make_shared<RoutePlan>(route, finder_of(tables_), layout_.timezone(), Binding::lenient));
   } catch (const SetupError& misfit) {
     throw Unreadable{fmt::format("the documents of {} are not kept up: {}", table.text(), misfit.cause()),
                      misfit.remedy()};
@@ -124,125 +115,126 @@ TableReader::Plans TableReader::plans(const std::string& target, const TableName
   return plans_[{target, table}] = plans;
 }
 
+LookupQuery TableReader::prepare(const Plans& plans, const Lookup& lookup, const std::vector<Tuple>& values) {
+  for (const Hop& hop : lookup.hops) {
+    if (!tables_.contains(hop.table)) tables_[hop.table] = describer().stored(hop.table);
+  }
+  database().set_scope(scope_among(plans));
+  return {database(), finder_of(tables_), plans, lookup, values};
+}
+
+size_t& TableReader::page_rows(const Table& table, Detail detail) {
+  return page_rows_.try_emplace({table.name, detail}, kFirstPageRows).first->second;
+}
+
 TableReader::Page TableReader::read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
                                     size_t most_rows, const Lead* lead) {
   if (plans.empty()) return {.is_last = true};
   const Table& table = plans.front()->table();
+  database().set_scope(scope_among(plans));
+  most_rows = std::min(most_rows, page_rows(table, detail));
+  if (!condition && lead == nullptr && pages_by_anchors(database(), table))
+    return read_range(plans, cursor, detail, most_rows);
+  return read_page(plans, {condition, !condition, lead}, cursor, detail, most_rows);
+}
+
+// With both ends of a range known, the server computes only that part of a derived table, under GROUP BY too.
+TableReader::Page TableReader::read_range(const Plans& plans, const Cursor& cursor, Detail detail, size_t most_rows) {
+  const Table& table = plans.front()->table();
+  const Places& key = plans.front()->key();
+  const std::string order = Aliased{database(), table, "t0"}.describe_order(key);
+  const Tuple start = cursor.order == order ? cursor.values : Tuple{};
+  for (;; most_rows /= 2) {
+    const auto end = end_of_range(database(), table, start, most_rows);
+    const auto in_range = [&](const Aliased& rows) {
+      return (start.empty() ? "1 = 1" : rows.after(key, start)) + (end ? " AND " + rows.up_to(key, *end) : "");
+    };
+    Page page{.is_last = true};
+    try {
+      page = read_page(plans, {in_range, true}, {}, detail, most_rows);
+      row_errors_.note_success(table.name);
+    } catch (const RowError& error) {
+      if (most_rows > 1) continue;
+      if (!end || !std::ranges::all_of(plans, &RoutePlan::is_keyed_by_id)) throw;
+      const std::string fault = row_errors_.blame(table.name, *end, error);
+      for (const auto& plan : plans)
+        page.documents.push_back({.plan = plan, .ref = {id_of_key(*plan, *end)}, .fault = fault});
+      page.rows = 1;
+    }
+    if (page.is_last && end) {
+      page.next = {order, *end};
+      page.is_last = false;
+    }
+    return page;
+  }
+}
+
+TableReader::Page TableReader::read_page(const Plans& plans, const Selection& selection, const Cursor& cursor,
+                                         Detail detail, size_t most_rows) {
+  const auto& [condition, is_on_key, lead] = selection;
+  const Table& table = plans.front()->table();
   Places key = plans.front()->key();
   if (lead != nullptr) key.insert(key.begin(), lead->column);
-  const Aliased root{database(), table, "t0", lead != nullptr ? lead->relation : ""};
-  const Places places = union_of(columns_to_read(plans, detail), key);
-  size_t& page_rows = page_rows_.try_emplace({table.name, detail}, kFirstPageRows).first->second;
-  const size_t limit = std::min(page_rows, most_rows);
+  const Aliased root{
+      database(), table, "t0",
+      lead != nullptr ? lead->relation : relation_of(database(), table, is_on_key ? condition : nullptr)};
+  RowPage rows{database(),
+               {table, root, union_of(columns_to_read(plans, detail), key), key, condition ? condition(root) : "1 = 1"},
+               cursor,
+               most_rows};
+  require_unique_keys(database(), *plans.front(), rows.rows(), is_on_key && lead == nullptr);
 
-  Page page{.next = {root.describe_order(key)}};
-  std::string where = condition ? condition(root) : "1 = 1";
-  if (cursor.order == page.next.order) where += " AND " + root.after(key, cursor.values);
-  StoredRows rows{table.columns.size(), places};
-  size_t selected = 0;
-  const std::string for_cursor = root.cursor_selection(key);
-  std::vector<Tuple> cursors;
-  database().select(fmt::format("SELECT {}{}{} FROM {} WHERE {} ORDER BY {} LIMIT {}", root.selection(places),
-                                for_cursor.empty() ? "" : ", ", for_cursor, root.from(), where, root.order(key), limit),
-                    [&](Row row) {
-                      ++selected;
-                      if (rows.size_bytes() >= kLargestPageBytes) return;
-                      rows.add(row.first(places.size()));
-                      if (for_cursor.empty()) return;
-                      cursors.emplace_back();
-                      for (const Cell& cell : row.last(key.size())) cursors.back().emplace_back(cell.text);
-                    });
-  require_unique_keys(database(), *plans.front(), rows);
+  Page page{.rows = rows.size()};
+  page.documents = documents_of(database(), row_errors_, plans, rows.rows(), page.rows, detail);
+  page.is_last = rows.is_last() && page.rows == rows.size();
+  page.next = rows.after(page.rows);
+  for (size_t at = 0; lead != nullptr && at < page.rows; ++at)
+    page.leads.emplace_back(rows.rows()[at][lead->column].text);
 
-  page.rows = make_documents(plans, rows, detail, page.documents);
-  page.is_last = page.rows == selected && selected < limit;
-  if (page.rows == 0) return {.next = cursor, .is_last = true};
-  page.next.values = cursors.empty() ? tuple_of(rows[page.rows - 1], key).value_or(Tuple{}) : cursors[page.rows - 1];
-  for (size_t at = 0; lead != nullptr && at < page.rows; ++at) page.leads.emplace_back(rows[at][lead->column].text);
   size_t bytes = 1;
   for (const Document& document : page.documents) bytes += sizeof document + document.body.size();
-  bytes = std::max(bytes, rows.size_bytes());
-  page_rows = std::clamp<size_t>(page.rows * kPageBytes / bytes, 1, std::min(page_rows * 8, kMostPageRows));
+  bytes = std::max(bytes, rows.rows().size_bytes());
+  size_t& next_rows = page_rows(table, detail);
+  const size_t largest = std::min(next_rows * 8, kMostPageRows);
+  next_rows = page.rows == 0 ? largest : std::clamp<size_t>(page.rows * kPageBytes / bytes, 1, largest);
   return page;
 }
 
-// Returns how many of the rows it used. It stops early if their documents are large.
-size_t TableReader::make_documents(const Plans& plans, StoredRows& rows, Detail detail,
-                                   std::vector<Document>& documents) {
-  size_t count = rows.size();
-  std::vector<std::vector<Embedded>> embedded(plans.size());
-  for (size_t number = 0; number < plans.size() && detail == Detail::documents; ++number) {
-    while (!plans[number]->embeds().empty() && embedded[number].size() < count) {
-      std::vector<Tuple> keys;
-      for (size_t at = 0; at < count; ++at) keys.push_back(tuple_of(rows[at], plans[number]->key()).value_or(Tuple{}));
-      if (auto results = read_embeds(database(), *plans[number], keys, kLargestPageBytes)) {
-        embedded[number] = std::move(*results);
-      } else {
-        count = std::max<size_t>(count / 4, 1);
-      }
+void TableReader::read_ids(const std::shared_ptr<const RoutePlan>& plan, std::span<const Tuple> ids, Detail detail,
+                           const std::function<void(std::vector<Document>&)>& take) {
+  const Places& id = plan->document().id_columns();
+  const auto read_some = [&](std::span<const Tuple> some) {
+    const Selection selection{[&](const Aliased& root) { return root.among(id, some); },
+                              std::ranges::is_permutation(id, plan->key())};
+    for (Page page; !page.is_last;) {
+      database().set_scope(plan->scope());
+      page = read_page({plan}, selection, page.next, detail, page_rows(plan->table(), detail));
+      take(page.documents);
     }
-  }
-
-  const Embedded nothing;
-  documents.reserve(count * plans.size());
-  for (size_t at = 0; at < count; ++at) {
-    const Row row = rows[at];
-    for (size_t number = 0; number < plans.size(); ++number) {
-      const RoutePlan& plan = *plans[number];
-      const Embedded& embeds = embedded[number].empty() ? nothing : embedded[number][at];
-      const Address address = plan.address_of(row, scratch_);
-      Document& document =
-          documents.emplace_back(Document{plans[number], {std::string{address.id}, std::string{address.routing}}});
-      try {
-        document.wanted = plan.document().matches(row);
-        document.fault = embeds.fault;
-        if (!document.wanted || !embeds.fault.empty() || detail == Detail::addresses) continue;
-        scratch_.clear();
-        plan.document().write_document(row, embeds.members, scratch_);
-        document.body = scratch_.view();
-      } catch (const BadValue& fault) {
-        document.fault = fault.what();
-      }
-    }
-  }
-  return count;
+  };
+  if (!plan->table().derivation || id != plan->key()) return read_some(ids);
+  row_errors_.isolate(plan->table().name, ids, read_some, [&](const Tuple& key, std::string why) {
+    std::vector<Document> failed{{.plan = plan, .ref = {id_of_key(*plan, key)}, .fault = std::move(why)}};
+    take(failed);
+  });
 }
 
-Condition TableReader::condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values) {
-  std::vector<Link> links;
-  const Table* outer = &root;
-  for (const Hop& hop : lookup.hops) {
-    Link& link = links.emplace_back(Link{describe(hop.table)});
-    if (!link.table) throw Unreadable{fmt::format("the table {} is gone", hop.table.text()), "restore it"};
-    for (const auto& [outer_name, inner_name] : hop.on) {
-      link.outer.push_back(places_named(*outer, {outer_name}).front());
-      link.inner.push_back(places_named(*link.table, {inner_name}).front());
+std::vector<Document> TableReader::sample(const std::shared_ptr<const RoutePlan>& plan, size_t most_rows) {
+  const auto began = Clock::now();
+  SampleHint& hint = sample_hints_[plan->table().name];
+  if (began < hint.empty_until) return {};
+  bool is_from_start = hint.start == Cursor{};
+  for (size_t pages = 0;; ++pages) {
+    Page page = read({plan}, {}, hint.start, Detail::addresses, pages == 0 ? most_rows : SIZE_MAX);
+    if (!page.documents.empty()) {
+      page.documents.resize(std::min(page.documents.size(), most_rows));
+      return std::move(page.documents);
     }
-    outer = link.table.get();
+    hint.start = page.is_last ? Cursor{} : page.next;
+    if (!page.is_last || !std::exchange(is_from_start, true)) continue;
+    if (pages > 2) hint.empty_until = Clock::now() + 10 * (Clock::now() - began);
+    return {};
   }
-  Places places = places_named(*outer, lookup.columns);
-  // The rows with these values may be gone, so the values are compared with the other side of their join.
-  auto last = std::make_shared<Table>(*outer);
-  if (!links.empty() && places.empty()) {
-    const Link link = std::move(links.back());
-    links.pop_back();
-    *last = as_joined(database(), links.empty() ? root : *links.back().table, link);
-    places = link.outer;
-  }
-  if (!links.empty()) links.back().table = last;
-
-  return [this, links, last, places, values = std::move(values)](const Aliased& table) {
-    if (links.empty()) return table.redefined(*last).among(places, values);
-    std::vector<Aliased> tables;
-    std::string from;
-    for (const Link& link : links) {
-      tables.emplace_back(database(), *link.table, fmt::format("t{}", tables.size() + 1));
-      from += tables.size() == 1 ? tables.back().from()
-                                 : " " + tables.back().joined_to(tables.end()[-2], link.outer, link.inner);
-    }
-    return fmt::format("({}) IN (SELECT {} FROM {} WHERE {})", table.columns(links.front().outer),
-                       tables.front().columns(links.front().inner), from, tables.back().among(places, values));
-  };
 }
 
 }  // namespace tailrace

@@ -2,25 +2,13 @@
 
 #include "lib/base/errors.hpp"
 #include "lib/base/wait.hpp"
+#include "lib/engine/reader/document.hpp"
+#include "lib/engine/reader/lookup_query.hpp"
 #include "lib/engine/reader/source_epoch.hpp"
-#include "lib/engine/reader/stored_rows.hpp"
-#include "lib/engine/routing/route_plan.hpp"
+#include "lib/source/describer.hpp"
 #include "lib/source/query.hpp"
 
 namespace tailrace {
-
-// What one rule makes of one row.
-struct Document {
-  std::shared_ptr<const RoutePlan> plan;
-  DocumentRef ref;
-  bool wanted = true;  // False if `where` leaves the row out.
-  std::string body;
-  std::string fault;  // Why the row makes no body.
-
-  Address address() const { return {plan->route().target, ref.id, ref.routing}; }
-  // Adds the action that stores or rejects it, if it is wanted.
-  void put(Actions& actions) const;
-};
 
 // Reads rows as documents in short queries, with the tables' current definitions. Only one thread may use it.
 //
@@ -29,7 +17,7 @@ class TableReader {
  public:
   using Plans = std::vector<std::shared_ptr<const RoutePlan>>;
   using BoundHandler = std::function<void(const std::vector<const RoutePlan*>&)>;
-  enum class Detail { addresses, documents };
+  using Detail = tailrace::Detail;
 
   struct Page {
     std::vector<Document> documents;
@@ -54,17 +42,39 @@ class TableReader {
 
   // Returns a plan for each rule that sends the table to the target. Throws Unreadable.
   Plans plans(const std::string& target, const TableName& table);
-  // Reads a page of the rows after the cursor, in key order. It has at most `most_rows` rows.
+  // All stored tables, and the rules' queries and views.
+  std::vector<TableName> list_tables() { return describer().list(layout_.rules()); }
+
+  // Reads a page of the rows after the cursor, in key order. It has at most `most_rows` rows. A page of a derived table
+  // may be empty even if it is not the last.
   Page read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
             size_t most_rows = SIZE_MAX, const Lead* lead = nullptr);
-  // Throws Unreadable if the lookup names a table or a column that no longer exists.
-  Condition condition_of(const Lookup& lookup, const Table& root, std::vector<Tuple> values);
+  // Reads the rows that have these values in the id's columns. It may give a row to `take` twice.
+  void read_ids(const std::shared_ptr<const RoutePlan>& plan, std::span<const Tuple> ids, Detail detail,
+                const std::function<void(std::vector<Document>&)>& take);
+  // Reads the addresses of a few rows. It gives none if the table is empty, or was when it was scanned a moment ago.
+  std::vector<Document> sample(const std::shared_ptr<const RoutePlan>& plan, size_t most_rows);
+  // The result is valid until the next reset(), and keeps references to the arguments.
+  LookupQuery prepare(const Plans& plans, const Lookup& lookup, const std::vector<Tuple>& values);
 
  private:
   static constexpr auto kUsualTimeout = 25s;
 
-  std::shared_ptr<const Table> describe(const TableName& name);
-  size_t make_documents(const Plans& plans, StoredRows& rows, Detail detail, std::vector<Document>& documents);
+  struct Selection {
+    Condition condition;
+    bool is_on_key = false;  // The condition mentions only the key.
+    const Lead* lead = nullptr;
+  };
+  // A derived table may have long ranges with no row, which sample() should not scan again and again.
+  struct SampleHint {
+    Cursor start;
+    Clock::time_point empty_until;
+  };
+
+  Describer& describer();
+  size_t& page_rows(const Table& table, Detail detail);
+  Page read_range(const Plans& plans, const Cursor& cursor, Detail detail, size_t most_rows);
+  Page read_page(const Plans& plans, const Selection& selection, const Cursor& cursor, Detail detail, size_t most_rows);
 
   const Connector connect_;
   const Layout& layout_;
@@ -74,10 +84,12 @@ class TableReader {
   std::chrono::milliseconds timeout_ = kUsualTimeout;
   Clock::time_point timed_out_at_;
   uint64_t schema_epoch_ = 0;
-  std::map<TableName, std::shared_ptr<const Table>> tables_;
+  std::optional<Describer> describer_;
+  Catalog tables_;
   std::map<std::pair<std::string, TableName>, Plans> plans_;
   std::map<std::pair<TableName, Detail>, size_t> page_rows_;
-  Buffer scratch_;
+  std::map<TableName, SampleHint> sample_hints_;
+  RowErrors row_errors_;
 };
 
 }  // namespace tailrace

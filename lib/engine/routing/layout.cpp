@@ -7,7 +7,7 @@
 #include "lib/base/digest.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/document/fingerprint.hpp"
-#include "lib/model/keys.hpp"
+#include "lib/model/inputs.hpp"
 
 namespace tailrace {
 namespace {
@@ -20,7 +20,7 @@ Places places_under(const std::map<std::string, Places>& places, const std::stri
 
 // A pattern skips a table whose name is not a valid index name, such as the _t_gho of an online schema change.
 std::optional<std::string> index_if_any(const Rule& rule, const TableName& table) {
-  if (!rule.matches(table)) return std::nullopt;
+  if (!rule.matches(table) || (rule.table.pattern && is_made_up(table))) return std::nullopt;
   try {
     return index_for(rule, table);
   } catch (const SetupError&) {
@@ -87,6 +87,12 @@ std::vector<Route> Layout::routes_from(const TableName& table, const std::string
   auto routes = routes_from(table);
   std::erase_if(routes, [&](const Route& route) { return route.target->name != target; });
   return routes;
+}
+
+std::vector<const Rule*> Layout::rules_for(const TableName& table) const {
+  std::vector<const Rule*> rules;
+  for (const Route& route : routes_from(table)) rules.push_back(route.rule);
+  return rules;
 }
 
 std::vector<const Rule*> Layout::rules_of(const std::string& target) const {

@@ -32,9 +32,6 @@ struct Route {
   Target* target;
   TableName table;
   Exclusions* exclusions = nullptr;
-
-  // The tables that the rule embeds or links through.
-  std::set<TableName> related() const { return related_tables(*rule, table); }
 };
 
 // Tells which rules send which tables to which targets. A reindex makes a changed copy.
@@ -54,9 +51,11 @@ class Layout {
 
   std::vector<Route> routes_from(const TableName& table) const;
   std::vector<Route> routes_from(const TableName& table, const std::string& target) const;
+  std::vector<const Rule*> rules_for(const TableName& table) const;
   // The rules that can send rows to a target.
   std::vector<const Rule*> rules_of(const std::string& target) const;
   std::vector<const Rule*> rules() const;
+  const SourceConfig& source() const { return config_->source; }
   const std::string& timezone() const { return config_->source.timezone; }
   // Changes if any rule changes.
   std::string fingerprint() const;

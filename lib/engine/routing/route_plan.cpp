@@ -9,20 +9,46 @@
 #include "lib/base/digest.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/engine/routing/exclusions.hpp"
+#include "lib/model/inputs.hpp"
 
 namespace tailrace {
-namespace {
 
-struct Binder {
+struct RoutePlan::Binder {
   const Route& route;
   const TableFinder& find;
   const std::string& timezone;
   Binding binding;
 
   std::shared_ptr<const Table> table(const TableName& name, const Origin& origin, std::string_view key) const {
-    if (auto found = find(name)) return found;
-    throw SetupError{fmt::format("{}: there is no table {}", origin.at(key), name.text()),
-                     "correct the name, or grant SELECT on it"};
+    auto found = find(name);
+    if (!found) {
+      throw SetupError{fmt::format("{}: there is no table {}", origin.at(key), name.text()),
+                       "correct the name, or grant SELECT on it"};
+    }
+    if (found->derivation && found->derivation->refusal)
+      throw SetupError{found->derivation->refusal->cause, found->derivation->refusal->remedy};
+    return found;
+  }
+
+  const std::string& scope() const { return scope_of(*route.rule, route.table); }
+
+  std::shared_ptr<const Table> expressions(const Shape& shape, const Table& of) const {
+    return shape.has_sql() ? table(name_of_expressions(shape, of.name, scope()), shape.origin, {}) : nullptr;
+  }
+
+  WatchPlan watch(const WatchedTable& watch, size_t id_columns) const {
+    const auto watched = table(resolve(watch.table, route.table), watch.origin, "table");
+    if (watched->derivation) {
+      throw SetupError{fmt::format("{}: {} is a view", watch.origin.at("table"), watched->name.text()),
+                       "watch the tables that it reads"};
+    }
+    const auto ids = table(name_of_ids(watch, watched->name, scope()), watch.origin, "ids");
+    if (ids->columns.size() != id_columns) {
+      throw SetupError{fmt::format("{}: the query gives {} columns, and the rule's id has {}", watch.origin.at("ids"),
+                                   ids->columns.size(), id_columns),
+                       "select the id's columns, in their order"};
+    }
+    return {&watch, watched, ids};
   }
 
   template <typename RuleOrEmbed>
@@ -52,7 +78,10 @@ struct Binder {
 
   EmbedPlan embed(const Table& outer, const Embed& embed) const {
     std::vector<Link> links;
-    if (embed.through) links.push_back(link(outer, embed.through->table, embed.through->on, embed.origin, "through"));
+    if (const auto& through = embed.through) {
+      Link& first = links.emplace_back(link(outer, through->table, through->on, embed.origin, "through"));
+      if (!through->where.empty()) first.filter.emplace(through->where, *first.table, through->origin);
+    }
     links.push_back(link(links.empty() ? outer : *links.back().table, embed.table, embed.on, embed.origin, "on"));
     const Table& inner = *links.back().table;
     if (inner.row_key() == nullptr) {
@@ -60,8 +89,12 @@ struct Binder {
           fmt::format("{}: {} has no key to tell its rows apart", embed.origin.at("table"), inner.name.text()),
           "give it a primary key, or a unique one on NOT NULL columns"};
     }
-    EmbedPlan plan{
-        &embed, std::move(links), {guarded(embed, inner), inner, timezone, binding}, inner.places(*inner.row_key())};
+    const auto computed = expressions(embed, inner);
+    EmbedPlan plan{&embed,
+                   std::move(links),
+                   computed,
+                   {guarded(embed, inner), inner, timezone, binding, computed.get()},
+                   inner.places(*inner.row_key())};
     for (const Ordering& ordering : embed.order_by) {
       plan.order.emplace_back(find_column(inner, ordering.column, embed.origin, "order_by"), ordering.descending);
     }
@@ -78,6 +111,8 @@ struct Binder {
   }
 };
 
+namespace {
+
 Places with_outer_columns(Places places, const std::vector<EmbedPlan>& embeds) {
   for (const EmbedPlan& embed : embeds) places = union_of(std::move(places), embed.links.front().outer);
   return places;
@@ -87,6 +122,11 @@ boost::json::object properties_with(const ObjectPlan& object, const std::vector<
                                     Sizing sizing) {
   auto all = properties(object, flavour, sizing);
   for (const EmbedPlan& plan : embeds) {
+    if (!plan.embed->pluck.empty()) {
+      if (auto mapping = plucked_mapping(plan.object, flavour, sizing); !mapping.empty())
+        all[plan.embed->field] = std::move(mapping);
+      continue;
+    }
     auto& field = all[plan.embed->field].emplace_object();
     if (plan.embed->many) field["type"] = "nested";
     field["properties"] = properties_with(plan.object, plan.embeds, flavour, sizing);
@@ -94,11 +134,13 @@ boost::json::object properties_with(const ObjectPlan& object, const std::vector<
   return all;
 }
 
-void note_if_unindexed(const Table& table, const Places& places, const Embed& embed,
+void note_if_unindexed(const Table& table, const Places& places, const std::string& origin,
                        std::vector<UnindexedJoin>& notes) {
+  // The indexes behind a query or a view are not known.
+  if (table.derivation) return;
   const auto names = names_of(table, places);
   const auto serves = [&](const Key& key) { return std::ranges::count(names, key.parts.front().column) > 0; };
-  if (std::ranges::none_of(table.keys, serves)) notes.push_back({embed.origin.at("on"), table.name, names});
+  if (std::ranges::none_of(table.keys, serves)) notes.push_back({origin, table.name, names});
 }
 
 // Calls `visit(outer table, embed)` for the embeds at every depth.
@@ -129,23 +171,47 @@ std::string UnindexedJoin::text() const {
 Places EmbedPlan::relevant() const {
   Places places = union_of(union_of(object.mapped(), object.filter_columns()), links.back().inner);
   for (const auto& [place, descending] : order) places.push_back(place);
-  return with_outer_columns(union_of(std::move(places), {}), embeds);
+  return with_outer_columns(union_of(std::move(places), own_columns_in(expressions.get(), table())), embeds);
 }
 
-RoutePlan::RoutePlan(Route route, const TableFinder& find, const std::string& timezone, Binding binding, Embeds embeds)
-    : route_{std::move(route)},
-      table_{Binder{route_, find, timezone, binding}.table(route_.table, rule().origin, "table")},
-      document_{Binder{route_, find, timezone, binding}.guarded(rule(), *table_), *table_, timezone, binding},
-      embeds_{embeds == Embeds::bound ? Binder{route_, find, timezone, binding}.embeds(*table_, rule())
-                                      : std::vector<EmbedPlan>{}},
+RoutePlan::RoutePlan(const Route& route, const TableFinder& find, const std::string& timezone, Binding binding,
+                     Related related)
+    : RoutePlan{Binder{route, find, timezone, binding}, related} {}
+
+RoutePlan::RoutePlan(const Binder& binder, Related related)
+    : route_{binder.route},
+      table_{binder.table(route_.table, rule().origin, "table")},
+      expressions_{related == Related::bound ? binder.expressions(rule(), *table_) : nullptr},
+      document_{binder.guarded(rule(), *table_), *table_, binder.timezone, binder.binding, expressions_.get()},
+      embeds_{related == Related::bound ? binder.embeds(*table_, rule()) : std::vector<EmbedPlan>{}},
       key_{table_->row_key() != nullptr ? table_->places(*table_->row_key()) : document_.id_columns()},
       address_columns_{union_of(document_.id_columns(), document_.routing_columns())},
-      relevant_{with_outer_columns(union_of(document_.needed_columns(), key_), embeds_)} {
+      relevant_{with_outer_columns(
+          union_of(union_of(document_.needed_columns(), key_), own_columns_in(expressions(), *table_)), embeds_)} {
+  const auto note_derivation = [&](const Table* table) {
+    if (table != nullptr && table->derivation) derivations_.push_back(table->derivation.get());
+  };
+  note_derivation(table_.get());
+  note_derivation(expressions());
+  each_embed(*table_, embeds_, [&](const Table&, const EmbedPlan& plan) {
+    for (const Link& link : plan.links) note_derivation(link.table.get());
+    note_derivation(plan.expressions.get());
+  });
+  if (related == Related::bound) {
+    for (const WatchedTable& watch : rule().watches)
+      watches_.push_back(binder.watch(watch, document_.id_columns().size()));
+    dependencies_ = dependencies_of(*this, binder.find);
+  }
   // A plain partial update would merge objects, and so keep the keys and fields that the row no longer has.
   update_opening_ =
       fmt::format(R"({{"scripted_upsert":true,"upsert":{{}},"script":{{"source":"{}","params":{{"own":{},"doc":)",
                   "for (f in params.own) { ctx._source.remove(f) } ctx._source.putAll(params.doc)",
                   boost::json::serialize(boost::json::value_from(document_.field_names())));
+}
+
+std::optional<std::string> RoutePlan::scope() const {
+  if (derivations_.empty() && watches_.empty()) return std::nullopt;
+  return scope_of(rule(), route_.table);
 }
 
 boost::json::object RoutePlan::properties(SinkFlavour flavour, Sizing sizing) const {
@@ -154,11 +220,19 @@ boost::json::object RoutePlan::properties(SinkFlavour flavour, Sizing sizing) co
 
 std::vector<UnindexedJoin> RoutePlan::unindexed_joins() const {
   std::vector<UnindexedJoin> notes;
-  each_embed(*table_, embeds_, [&](const Table& outer, const EmbedPlan& plan) {
-    each_join_side(outer, plan, [&](const Table& table, const Places& places) {
-      note_if_unindexed(table, places, *plan.embed, notes);
-    });
-  });
+  for (const Dependency& dependency : dependencies_) {
+    if (dependency.kind != Dependency::Kind::linked) continue;
+    note_if_unindexed(*dependency.table, dependency.inner, dependency.origin, notes);
+    const Table* outer = dependency.hops.size() == 1 ? table_.get() : nullptr;
+    for (const Dependency& other : dependencies_) {
+      if (outer == nullptr && other.table->name == dependency.hops.end()[-2].table) outer = other.table.get();
+    }
+    Places places;
+    for (const auto& [name, inner] : dependency.hops.back().on) {
+      if (const auto place = outer != nullptr ? outer->find(name) : std::nullopt) places.push_back(*place);
+    }
+    if (!places.empty()) note_if_unindexed(*outer, places, dependency.origin, notes);
+  }
   return notes;
 }
 
@@ -178,6 +252,7 @@ std::vector<SetupError> RoutePlan::doubts() const {
   std::vector<SetupError> all = document_.object().doubts();
   each_embed(*table_, embeds_, [&](const Table&, const EmbedPlan& plan) {
     std::ranges::copy(plan.object.doubts(), std::back_inserter(all));
+    if (const auto& filter = plan.links.front().filter) std::ranges::copy(filter->doubts(), std::back_inserter(all));
   });
   return all;
 }

@@ -5,22 +5,10 @@
 #include <algorithm>
 
 #include "lib/base/errors.hpp"
+#include "lib/model/inputs.hpp"
 
 namespace tailrace {
 namespace {
-
-// Calls `visit(link, hops, relevant)` for each table beneath a root.
-void each_link(const std::vector<EmbedPlan>& embeds, const std::vector<Hop>& hops_above, auto&& visit) {
-  for (const EmbedPlan& embed : embeds) {
-    auto hops = hops_above;
-    for (const Link& link : embed.links) {
-      hops.push_back(link.hop);
-      const bool is_last = &link == &embed.links.back();
-      visit(link, hops, is_last ? embed.relevant() : union_of(link.inner, embed.links.back().outer));
-    }
-    each_link(embed.embeds, hops, visit);
-  }
-}
 
 std::optional<Places> places_of(const Table& table, const std::vector<std::string>& names) {
   Places places;
@@ -34,28 +22,32 @@ std::optional<Places> places_of(const Table& table, const std::vector<std::strin
 
 }  // namespace
 
+bool may_lose_documents(const Route& route, const Table& root) {
+  return root.derivation || !route.rule->where_sql.empty();
+}
+
 std::shared_ptr<const RoutePlan> Router::plan_of(const Route& route) {
   const auto [entry, is_new] = plans_.try_emplace({route.rule, route.target, route.table});
   if (!is_new) return entry->second;
   try {
-    const auto find = [&](const TableName& name) { return tables_.contains(name) ? tables_.at(name) : nullptr; };
-    entry->second = std::make_shared<RoutePlan>(route, find, layout_.timezone(), Binding::lenient);
+    entry->second = std::make_shared<RoutePlan>(route, finder_of(tables_), layout_.timezone(), Binding::lenient);
   } catch (const SetupError&) {
     // The rule may still fit the tables' newest definitions. If it does not, the reader reports that.
   }
   return entry->second;
 }
 
-const std::vector<Route>& Router::routes_embedding(const TableName& name) {
-  if (!embedding_) {
-    embedding_.emplace();
+const std::vector<Route>& Router::routes_reading(const TableName& name) {
+  if (!by_input_) {
+    by_input_.emplace();
     for (const auto& [root, table] : tables_) {
       for (const Route& route : layout_.routes_from(root)) {
-        for (const TableName& related : route.related()) (*embedding_)[related].push_back(route);
+        for (const TableName& input : inputs_of(*route.rule, root, finder_of(tables_)))
+          (*by_input_)[input].push_back(route);
       }
     }
   }
-  return (*embedding_)[name];
+  return (*by_input_)[name];
 }
 
 std::vector<TableRouter::Dependant> Router::dependants_of(const Table& table) const {
@@ -95,17 +87,17 @@ std::unique_ptr<TableRouter> Router::build(const std::shared_ptr<const Table>& t
       router->unbound_.push_back(route);
     }
   }
-  for (const Route& route : routes_embedding(table->name)) {
+  for (const Route& route : routes_reading(table->name)) {
     const auto plan = plan_of(route);
     if (!plan) {
       router->unbound_.push_back(route);
       continue;
     }
-    each_link(plan->embeds(), {}, [&](const Link& link, const std::vector<Hop>& hops, const Places& relevant) {
-      if (link.table->name != table->name) return;
-      router->watches_.push_back({route, hops, link.inner, relevant, link.mixes_collations});
-      wanted = union_of(wanted, relevant);
-    });
+    for (const Dependency& dependency : plan->dependencies()) {
+      if (dependency.table->name != table->name) continue;
+      router->edges_.push_back({plan.get(), &dependency});
+      wanted = union_of(wanted, dependency.relevant);
+    }
   }
   router->dependants_ = dependants_of(*table);
   for (const auto& dependant : router->dependants_) wanted = union_of(wanted, dependant.ours);
@@ -115,7 +107,7 @@ std::unique_ptr<TableRouter> Router::build(const std::shared_ptr<const Table>& t
   }
   router->wanted_ = union_of(wanted, router->cascading_);
   const bool matters =
-      !router->roots_.empty() || !router->watches_.empty() || !router->dependants_.empty() || !router->unbound_.empty();
+      !router->roots_.empty() || !router->edges_.empty() || !router->dependants_.empty() || !router->unbound_.empty();
   return matters ? std::move(router) : nullptr;
 }
 
@@ -179,15 +171,16 @@ std::vector<Router::Use> Router::uses_of(const TableName& name) {
     add_columns(plan->table(), plan->relevant());
     uses.back().id = names_of(plan->table(), plan->document().id_columns());
   }
-  for (const Route& route : routes_embedding(name)) {
+  for (const Route& route : routes_reading(name)) {
     const auto plan = plan_of(route);
     uses.push_back({route, false, plan.get()});
     if (!plan) continue;
-    each_link(plan->embeds(), {}, [&](const Link& link, const std::vector<Hop>&, const Places& relevant) {
-      if (link.table->name != name) return;
-      add_columns(*link.table, relevant);
-      if (const Key* key = link.table->row_key()) uses.back().id = names_of(*link.table, link.table->places(*key));
-    });
+    for (const Dependency& dependency : plan->dependencies()) {
+      const Table& table = *dependency.table;
+      if (table.name != name) continue;
+      add_columns(table, dependency.relevant);
+      if (const Key* key = table.row_key()) uses.back().id = names_of(table, table.places(*key));
+    }
   }
   for (Use& use : uses) {
     if (use.plan != nullptr) use.collations = use.plan->collations();
@@ -198,8 +191,9 @@ std::vector<Router::Use> Router::uses_of(const TableName& name) {
 void Router::suspect(const TableName& name, const std::string& reason, Followups& followups) {
   for (const Route& route : layout_.routes_from(name))
     followups.add(reconcile_job(route.target->name, name, true, reason));
-  for (const Route& route : routes_embedding(name)) {
-    followups.add(reconcile_job(route.target->name, route.table, false, reason));
+  for (const Route& route : routes_reading(name)) {
+    const bool sweep = may_lose_documents(route, *tables_.at(route.table));
+    followups.add(reconcile_job(route.target->name, route.table, sweep, reason));
   }
 }
 

@@ -12,6 +12,9 @@ struct Batch {
   bool undecided = false;  // The changes may still be rolled back, so all work is left to the reader.
 };
 
+// Whether a change to another table than the root can take a document away.
+bool may_lose_documents(const Route& route, const Table& root);
+
 // Routes the changes of one table.
 class TableRouter {
  public:
@@ -30,13 +33,10 @@ class TableRouter {
     bool shares_ids = false;  // A row of another table may have the same id.
     bool affected = false;    // By the change that is being routed.
   };
-  // A route that embeds this table, or links through it.
-  struct Watch {
-    Route route;
-    std::vector<Hop> hops;  // From the root to this table.
-    Places inner;
-    Places relevant;
-    bool mixes_collations = false;  // In the last hop.
+  // A route whose documents depend on this table in another way. Its plan owns the dependency.
+  struct Edge {
+    const RoutePlan* plan;
+    const Dependency* dependency;
   };
   // A foreign key of another table that cascades from this one.
   struct Dependant {
@@ -49,12 +49,14 @@ class TableRouter {
   void delete_old(const Root& root, const RowChange& change, Batch& batch);
   void write(const Root& root, const RowChange& change, Batch& batch);
   void recheck(const RoutePlan& plan, Row row, Batch& batch);
-  void mark(const Watch& watch, const RowChange& change, const Places& other_key, Batch& batch) const;
+  void mark(const Edge& edge, const RowChange& change, const Places& other_key, Batch& batch) const;
+  bool mark_linked(const Edge& edge, const RowChange& change, const Places& other_key, Batch& batch) const;
+  bool mark_watched(const Edge& edge, Row row, Batch& batch) const;
   void take_cascade(const RowChange& change, const Dependant& by, const std::string& reason, Batch& batch) const;
 
   std::shared_ptr<const Table> table_;
   std::vector<Root> roots_;
-  std::vector<Watch> watches_;
+  std::vector<Edge> edges_;
   std::vector<Dependant> dependants_;
   std::vector<Route> unbound_;  // Routes that need this table, but do not fit the current definitions.
   Places wanted_;
@@ -94,8 +96,8 @@ class Router {
   using Visited = std::set<std::tuple<const ForeignKey*, bool, std::optional<Tuple>>>;
 
   std::shared_ptr<const RoutePlan> plan_of(const Route& route);
-  // The routes that embed the table or link through it.
-  const std::vector<Route>& routes_embedding(const TableName& name);
+  // The routes that have this table, view or function among their inputs.
+  const std::vector<Route>& routes_reading(const TableName& name);
   std::vector<TableRouter::Dependant> dependants_of(const Table& table) const;
   bool shares_ids(const Route& route);
   std::unique_ptr<TableRouter> build(const std::shared_ptr<const Table>& table);
@@ -104,7 +106,7 @@ class Router {
   const Layout& layout_;
   const Catalog tables_;
   std::map<std::tuple<const Rule*, const Target*, TableName>, std::shared_ptr<const RoutePlan>> plans_;
-  std::optional<std::map<TableName, std::vector<Route>>> embedding_;
+  std::optional<std::map<TableName, std::vector<Route>>> by_input_;
   std::map<std::pair<const Target*, std::string>, std::set<TableName>> by_id_prefix_;
   std::map<TableName, std::unique_ptr<TableRouter>> routers_;
 };

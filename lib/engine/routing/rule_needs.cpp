@@ -5,15 +5,6 @@
 namespace tailrace {
 namespace {
 
-void add_join_columns(const std::vector<EmbedPlan>& embeds, const Table& table, Places& places) {
-  for (const EmbedPlan& embed : embeds) {
-    for (const Link& link : embed.links) {
-      if (link.table->name == table.name) places = union_of(places, link.inner);
-    }
-    add_join_columns(embed.embeds, table, places);
-  }
-}
-
 TableUse use_of(std::shared_ptr<const Table> used, const std::vector<Router::Use>& uses) {
   TableUse result{std::move(used)};
   const Table& table = *result.table;
@@ -23,19 +14,15 @@ TableUse use_of(std::shared_ptr<const Table> used, const std::vector<Router::Use
     if (use.plan == nullptr) continue;
     result.columns.insert(use.columns.begin(), use.columns.end());
     if (use.is_root) keys = union_of(union_of(keys, use.plan->key()), use.plan->address_columns());
-    add_join_columns(use.plan->embeds(), table, keys);
+    for (const Dependency& dependency : use.plan->dependencies()) {
+      if (dependency.table->name == table.name) keys = union_of(keys, dependency.inner);
+    }
   }
   for (std::string& name : names_of(table, keys)) result.key_columns.insert(std::move(name));
   return result;
 }
 
 }  // namespace
-
-std::vector<const Rule*> RuleNeeds::rules_for(const TableName& table) const {
-  std::vector<const Rule*> rules;
-  for (const Route& route : layout_.routes_from(table)) rules.push_back(route.rule);
-  return rules;
-}
 
 std::map<TableName, TableUse> RuleNeeds::uses(const Catalog& tables, Binding binding) const {
   Router router{layout_, tables};
@@ -45,7 +32,7 @@ std::map<TableName, TableUse> RuleNeeds::uses(const Catalog& tables, Binding bin
       if (binding == Binding::strict && !route.rule->skips(*table))
         std::ignore = RoutePlan{route, finder_of(tables), layout_.timezone(), binding};
     }
-    if (router.find(name) != nullptr) uses[name] = use_of(table, router.uses_of(name));
+    if (!table->derivation && router.find(name) != nullptr) uses[name] = use_of(table, router.uses_of(name));
   }
   return uses;
 }

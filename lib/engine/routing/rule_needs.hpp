@@ -11,7 +11,7 @@ class RuleNeeds final : public TableNeeds {
   explicit RuleNeeds(const Layout& layout) : layout_{layout} {}
 
   std::vector<const Rule*> rules() const override { return layout_.rules(); }
-  std::vector<const Rule*> rules_for(const TableName& table) const override;
+  std::vector<const Rule*> rules_for(const TableName& table) const override { return layout_.rules_for(table); }
   std::map<TableName, TableUse> uses(const Catalog& tables, Binding binding) const override;
 
  private:

@@ -38,6 +38,19 @@ bool look_up(const Route& route, const std::vector<Hop>& hops, const Table& tabl
   return true;
 }
 
+// Whether the dependency's last hop is this foreign key, from the parent to the child.
+bool joins_by(const Dependency& dependency, const TableName& root, const ForeignKey& key) {
+  const auto& hops = dependency.hops;
+  if (dependency.kind != Dependency::Kind::linked || (hops.size() > 1 ? hops.end()[-2].table : root) != key.parent)
+    return false;
+  JoinColumns pairs;
+  for (size_t part = 0; part < key.columns.size(); ++part)
+    pairs.emplace_back(key.parent_columns.at(part), key.columns[part]);
+  return std::ranges::is_permutation(pairs, hops.back().on, [](const auto& a, const auto& b) {
+    return equal_ignoring_case(a.first, b.first) && equal_ignoring_case(a.second, b.second);
+  });
+}
+
 }  // namespace
 
 void TableRouter::route(const RowChange& change, Batch& batch) {
@@ -51,7 +64,7 @@ void TableRouter::route(const RowChange& change, Batch& batch) {
       write(root, change, batch);
     }
   }
-  for (const Watch& watch : watches_) mark(watch, change, {}, batch);
+  for (const Edge& edge : edges_) mark(edge, change, {}, batch);
   for (const Route& route : unbound_) {
     reconcile(route, true, true,
               fmt::format("rows of {} were logged in a form that the rule does not fit", table_->name.text()), batch);
@@ -92,7 +105,7 @@ void TableRouter::write(const Root& root, const RowChange& change, Batch& batch)
   const RoutePlan& plan = *root.plan;
   const auto passes = passes_filter(plan, change.after);
   if (passes == false) return;
-  if (passes && !batch.undecided && plan.embeds().empty() && known(change.after, plan.document().needed_columns())) {
+  if (passes && !batch.undecided && plan.is_self_contained() && known(change.after, plan.document().needed_columns())) {
     if (root.affected) plan.put_row(change.after, new_address_, batch.actions);
     return;
   }
@@ -111,16 +124,32 @@ void TableRouter::recheck(const RoutePlan& plan, Row row, Batch& batch) {
   batch.followups.dirty.rechecks[address.target->name].insert({std::string{address.id}, std::string{address.routing}});
 }
 
-// Marks as dirty the documents that embedded the old row, and those that embed the new one.
-void TableRouter::mark(const Watch& watch, const RowChange& change, const Places& other_key, Batch& batch) const {
-  if (!change.touches(watch.relevant)) return;
+// Marks as dirty the documents that the old row reached, and those that the new one reaches.
+void TableRouter::mark(const Edge& edge, const RowChange& change, const Places& other_key, Batch& batch) const {
+  if (!change.touches(edge.dependency->relevant)) return;
+  const auto kind = edge.dependency->kind;
+  if (kind == Dependency::Kind::linked && mark_linked(edge, change, other_key, batch)) return;
+  if (kind == Dependency::Kind::watched && mark_watched(edge, change.before, batch) &&
+      mark_watched(edge, change.after, batch))
+    return;
+  const Route& route = edge.plan->route();
+  reconcile(route, true, may_lose_documents(route, edge.plan->table()),
+            fmt::format("rows of {} changed, and {} does not tell which documents held them", table_->name.text(),
+                        kind == Dependency::Kind::unlinked ? "the SQL" : "the log"),
+            batch);
+}
+
+// This and the next function return false if a row lacks the values that they need.
+bool TableRouter::mark_linked(const Edge& edge, const RowChange& change, const Places& other_key, Batch& batch) const {
+  const Route& route = edge.plan->route();
+  const Dependency& dependency = *edge.dependency;
   const auto by_outer_columns = [&](Row row) {
-    if (!known(row, watch.inner)) return false;
-    if (auto values = tuple_of(row, watch.inner)) {
-      Lookup lookup{watch.route.target->name, watch.route.table, watch.hops};
+    if (!known(row, dependency.inner)) return false;
+    if (auto values = tuple_of(row, dependency.inner)) {
+      Lookup lookup{route.target->name, route.table, dependency.hops};
       // If both sides have the same collation, the last hop can be dropped, which lets more changes share a query.
-      if (!watch.mixes_collations) {
-        for (const auto& [outer, inner] : watch.hops.back().on) lookup.columns.push_back(outer);
+      if (!dependency.mixes_collations) {
+        for (const auto& [outer, inner] : dependency.hops.back().on) lookup.columns.push_back(outer);
         lookup.hops.pop_back();
       }
       batch.followups.dirty.lookups[lookup].insert(std::move(*values));
@@ -128,18 +157,23 @@ void TableRouter::mark(const Watch& watch, const RowChange& change, const Places
     return true;
   };
   const auto by_own_columns = [&](const Places& places) {
-    return look_up(watch.route, watch.hops, *table_, places, change.after, batch);
+    return look_up(route, dependency.hops, *table_, places, change.after, batch);
   };
   const Key* key = table_->row_key();
-  const bool left = !change.before.empty() && change.touches(watch.inner);
-  if ((left && !by_outer_columns(change.before)) ||
-      (!change.after.empty() && !by_outer_columns(change.after) &&
-       !(key != nullptr && by_own_columns(table_->places(*key))) && !by_own_columns(other_key))) {
-    reconcile(
-        watch.route, true, false,
-        fmt::format("rows of {} changed, and the log does not tell which documents held them", table_->name.text()),
-        batch);
-  }
+  if (!change.before.empty() && change.touches(dependency.inner) && !by_outer_columns(change.before)) return false;
+  return change.after.empty() || by_outer_columns(change.after) ||
+         (key != nullptr && by_own_columns(table_->places(*key))) || by_own_columns(other_key);
+}
+
+bool TableRouter::mark_watched(const Edge& edge, Row row, Batch& batch) const {
+  if (row.empty()) return true;
+  Places places = edge.dependency->inner;
+  if (!known(row, places)) return false;
+  std::erase_if(places, [&](size_t place) { return !row[place].has_value(); });
+  const Route& route = edge.plan->route();
+  batch.followups.dirty.lookups[{route.target->name, route.table, edge.dependency->hops, names_of(*table_, places)}]
+      .insert(tuple_of(row, places).value_or(Tuple{}));
+  return true;
 }
 
 // `change` stands for all rows that the foreign key reached, and knows only that key's columns, if any.
@@ -161,17 +195,15 @@ void TableRouter::take_cascade(const RowChange& change, const Dependant& by, con
                          .values = {std::move(*old_values)}});
     // The job finds only existing documents. Rows that gain a document or a new id are looked up by their new values.
     const bool may_appear = change.is_update() && (change.touches(plan.address_columns()) ||
-                                                   change.touches(plan.document().object().filter_columns()));
+                                                   change.touches(plan.document().object().filter_columns()) ||
+                                                   !plan.rule().where_sql.empty());
     if (may_appear && !look_up(plan.route(), {}, *table_, by.theirs, change.after, batch)) {
       reconcile(plan.route(), true, false, reason, batch);
     }
   }
-  for (const Watch& watch : watches_) {
-    const TableName& outer = watch.hops.size() > 1 ? watch.hops.end()[-2].table : watch.route.table;
-    // If the foreign key is the embed's own join, the change of the outer row has already marked the same documents.
-    if (outer != by.key->parent || union_of(watch.inner, {}) != union_of(by.theirs, {})) {
-      mark(watch, change, by.theirs, batch);
-    }
+  for (const Edge& edge : edges_) {
+    // The change of the parent has already marked the same documents.
+    if (!joins_by(*edge.dependency, edge.plan->table().name, *by.key)) mark(edge, change, by.theirs, batch);
   }
   for (const Route& route : unbound_) reconcile(route, true, true, reason, batch);
 }

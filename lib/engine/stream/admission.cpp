@@ -4,6 +4,7 @@
 
 #include "lib/base/log.hpp"
 #include "lib/document/fingerprint.hpp"
+#include "lib/engine/routing/links.hpp"
 
 namespace tailrace {
 
@@ -68,6 +69,7 @@ void Admission::follow(const Catalog& tables, Newcomers newcomers, Binding bindi
       plans.push_back(&plan);
       for (const UnindexedJoin& join : plan.unindexed_joins()) warnings.insert(join.text() + "; add one");
       for (const SetupError& doubt : plan.doubts()) warnings.insert(doubt.what());
+      for (const SetupError& doubt : doubts_about_sql(plan, layout_.source())) warnings.insert(doubt.what());
     }
     if (!plans.empty()) prepare(plans, binding);
     admit(target, its_tables, newcomers);

@@ -7,14 +7,15 @@ namespace tailrace {
 Loader::Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, Followups& later)
     : buffer_{buffer}, later_{later} {
   const Catalog alone{{table.name, std::make_shared<const Table>(table)}};
-  for (Route& route : layout.routes_from(table.name)) {
+  for (const Route& route : layout.routes_from(table.name)) {
     if (route.rule->skips(table)) {
       log::warning("{} is left out, as it has no key", table.name.text());
       continue;
     }
     const RoutePlan& plan =
-        plans_.emplace_back(route, finder_of(alone), layout.timezone(), Binding::strict, RoutePlan::Embeds::left_out);
+        plans_.emplace_back(route, finder_of(alone), layout.timezone(), Binding::strict, RoutePlan::Related::left_out);
     if (!route.rule->embeds.empty()) doubt(plan, "a dump gives rows without what they embed");
+    if (route.rule->has_sql()) doubt(plan, "only the server can evaluate the rule's SQL");
     wanted_ = union_of(wanted_, plan.document().needed_columns());
   }
 }
@@ -30,6 +31,7 @@ void Loader::add(Row row) {
 }
 
 void Loader::write(const RoutePlan& plan, Row row) {
+  if (!plan.rule().where_sql.empty()) return;
   const DocumentPlan& document = plan.document();
   const auto is_unknown = [&](size_t place) { return !row[place].known(); };
   if (std::ranges::any_of(document.needed_columns(), is_unknown)) {

@@ -50,7 +50,9 @@ std::vector<RowScanner::Subscription> Scanner::subscribe(const Catalog& tables) 
 }
 
 std::shared_ptr<const RoutePlan> Scanner::plan_of(const Subscription& subscription) {
-  return reader_.plans(subscription.index, subscription.table).at(subscription.number);
+  auto plan = reader_.plans(subscription.index, subscription.table).at(subscription.number);
+  reader_.database().set_scope(plan->scope());
+  return plan;
 }
 
 RowScanner::Page Scanner::scan(const Subscription& subscription, const Condition& condition, const Lead* lead,

@@ -85,7 +85,8 @@ bool StreamReceiver::alter(const sql::AlterResult& result) {
     if (use.plan != nullptr) admission_.prepare({use.plan}, Binding::lenient);
     fit_changed |= (before[at].plan == nullptr) != (use.plan == nullptr);
     if (!alters_documents(before[at], use, result)) continue;
-    buffer_.batch().followups.add(reconcile_job(use.route.target->name, use.route.table, use.is_root,
+    const bool sweep = use.is_root || may_lose_documents(use.route, *router_->tables().at(use.route.table));
+    buffer_.batch().followups.add(reconcile_job(use.route.target->name, use.route.table, sweep,
                                                 name.text() + " was altered in a way that changes its documents"));
   }
   return fit_changed;

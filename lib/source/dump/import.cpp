@@ -59,7 +59,8 @@ class Importer final : public Handler {
     for (const Rule* rule : receiver_.needs().rules()) {
       const auto matches = [&](const auto& entry) { return rule->matches(entry.first); };
       if (rule->table.pattern || std::ranges::any_of(tables_, matches)) continue;
-      log::warning("{} has no table {}; `tailrace sync` will backfill it", path, rule->table.text);
+      log::warning("{} has no {}; `tailrace sync` will backfill it", path,
+                   rule->query.empty() ? "table " + rule->table.text : "rows of the query for " + rule->index);
     }
 
     mysql::StreamPosition state;

@@ -29,6 +29,7 @@ std::set<TableName> tables_to_log(Receiver& receiver, const Catalog& today) {
   for (const TableName& name : receiver.followed()) {
     if (!receiver.needs().rules_for(name).empty()) names.insert(name);
   }
+  std::erase_if(names, is_made_up);
   return names;
 }
 

@@ -21,6 +21,7 @@ inline constexpr uint16_t kNoVariable = 1193;
 inline constexpr uint16_t kNeedsPrivilege = 1227;
 inline constexpr uint16_t kCannotReadLog = 1236;
 inline constexpr uint16_t kDefinitionChanged = 1412;
+
 inline constexpr uint16_t kSameServerId = 4052;
 }  // namespace error_number
 
@@ -34,6 +35,9 @@ class ServerError : public std::runtime_error {
 
 // Whether a server error is temporary, for example because the server is busy or shutting down.
 bool is_transient(uint16_t error_code);
+
+// Whether a server error comes from the values that an expression met, so that other rows may well succeed.
+bool is_caused_by_values(uint16_t error_code);
 
 // The server was silent for longer than the connection allows.
 class Timeout : public Outage {

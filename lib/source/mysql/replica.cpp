@@ -108,6 +108,7 @@ void Replica::begin(const binlog::Group& group) {
   skipping_ = finished_ || (group.start.file == start_.file && group.start.offset < start_.offset) ||
               (gtids_ && group.gtid && gtids_->holds(*group.gtid));
   receiver_.begin(group.xid.empty() ? Receiver::Transaction::ordinary : Receiver::Transaction::two_phase);
+  if (!skipping_) schemas_.begin_transaction();
 }
 
 void* Replica::table_map(const binlog::TableMap& map) {

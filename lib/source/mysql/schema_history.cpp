@@ -6,6 +6,7 @@
 
 #include "lib/source/survey.hpp"
 #include "protocol/charset.hpp"
+#include "protocol/query/derivation.hpp"
 #include "protocol/sql/alteration.hpp"
 #include "protocol/sql/lexer.hpp"
 
@@ -25,6 +26,27 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 bool changes_definition(const sql::Effect& effect) {
   if (const auto* altered = std::get_if<sql::Altered>(&effect)) return !altered->alteration->only_adds_plain_indexes();
   return !std::holds_alternative<sql::Dml>(effect) && !std::holds_alternative<sql::RowsChanged>(effect);
+}
+
+bool is_derived(const Table& table) { return table.derivation != nullptr; }
+
+bool reads(const Table& table, const TableName& name) {
+  return is_derived(table) && table.derivation->relations.contains(name);
+}
+
+// Whether an ALTER can change the result of SQL that reads the table. The SQL's structure is that of today, and so does
+// not tell whether a column that is now gone was used.
+bool disturbs(const sql::AlterResult& result, const Table& before, const query::Structure& structure) {
+  if (!result.dropped.empty() || !result.renamed.empty()) return true;
+  const auto differs = [&](const std::string& column) {
+    const auto then = before.find(column);
+    const auto now = result.table.find(column);
+    return !then || !now || before.columns[*then] != result.table.columns[*now] ||
+           std::ranges::count(result.changed, column) > 0;
+  };
+  return std::ranges::any_of(structure.reads, [&](const query::Read& read) {
+    return read.table == before.name && std::ranges::any_of(read.columns, differs);
+  });
 }
 
 std::vector<TableName> names_of(const Catalog& tables, auto&& chosen) {
@@ -57,13 +79,21 @@ SchemaHistory::SchemaHistory(Session& session, Receiver& receiver, const Catalog
 
   Log log{session};
   const Position reflected = log.end();
-  today_ = survey(receiver.needs(), session, true);
+  Describer describer = describer_for(receiver.needs(), session);
+  today_ = select_tables(receiver.needs(), describer.list(receiver.needs().rules()), describer, true);
   const Position end = log.end();
   Catalog known = stored;
-  known.insert(today_.begin(), today_.end());
-  tables_ = select_tables(receiver.needs(), names_of(known, [](const Table&) { return true; }), finder_of(known), true);
+  for (const auto& [name, table] : today_) {
+    // A dump has a table in place of each view.
+    if (is_derived(*table)) known.erase(name);
+    if (!is_derived(*table)) known.emplace(name, table);
+  }
+  auto names = names_of(known, [](const Table&) { return true; });
+  std::ranges::copy(names_of(today_, is_derived), std::back_inserter(names));
+  tables_ = select_tables(receiver.needs(), names, describer, true, finder_of(known));
 
-  const auto unknown = names_of(tables_, [&](const Table& table) { return !stored.contains(table.name); });
+  const auto unknown =
+      names_of(tables_, [&](const Table& table) { return !is_derived(table) && !stored.contains(table.name); });
   if (!unknown.empty() && start.position != end) {
     const auto changed = look_ahead(start, end);
     for (const TableName& name : unknown) {
@@ -97,6 +127,10 @@ std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Posi
 
 void SchemaHistory::rebuild() {
   auto trusted = tables_;
+  std::erase_if(trusted, [](const auto& entry) { return is_derived(*entry.second); });
+  opaque_ = names_of(tables_, [](const Table& table) {
+    return is_derived(table) && !table.derivation->refusal && !table.derivation->structure.hidden.empty();
+  });
   named_.clear();
   next_resolved_.reset();
   for (const auto& [name, unresolved] : unresolved_) {
@@ -104,7 +138,7 @@ void SchemaHistory::rebuild() {
     next_resolved_ = std::min(next_resolved_.value_or(unresolved.until), unresolved.until);
   }
   for (const auto& [name, table] : tables_) {
-    for (const Rule* rule : receiver_.needs().rules_for(name)) named_.merge(related_tables(*rule, name));
+    for (const Rule* rule : receiver_.needs().rules_for(name)) named_.merge(inputs_of(*rule, name, finder_of(tables_)));
     for (const ForeignKey& key : table->foreign_keys) {
       if (key.passes_changes_on()) named_.insert(key.parent);
     }
@@ -121,6 +155,11 @@ void SchemaHistory::redefine() {
 void SchemaHistory::resolve(const Position& position) {
   std::erase_if(unresolved_, [&](const auto& entry) { return entry.second.until <= position; });
   redefine();
+}
+
+void SchemaHistory::begin_transaction() {
+  for (const TableName& name : opaque_)
+    receiver_.suspect(name, Suspicion::rows, "any transaction may change a view whose definition is hidden");
 }
 
 bool SchemaHistory::matters(const TableName& name) const {
@@ -182,6 +221,7 @@ void SchemaHistory::follow(const sql::Effect& effect, const Position& position) 
       [&](const sql::Renamed& it) {
         replaced({it.from, it.to}, fmt::format("{} was renamed to {}", it.from.text(), it.to.text()));
       },
+      [&](const sql::Redefined& it) { replaced({it.name}, it.name.text() + " was redefined"); },
       [&](const sql::NotUnderstood& it) { replaced(it.mentioned, "a DDL statement was not understood"); },
       [&](const sql::DatabaseDropped& it) {
         replaced(names_of(tables_, [&](const Table& table) { return table.name.database == it.database; }),
@@ -214,6 +254,7 @@ void SchemaHistory::alter(const sql::Altered& altered, const Position& position)
   if (!result) return replace({name}, reason, position);
   for (ForeignKey& key : result->table.foreign_keys) key.parent = as_stored(key.parent);
 
+  const Catalog before = tables_;
   const bool gains_parent = result->table.foreign_keys != tables_.at(name)->foreign_keys;
   tables_[name] = std::make_shared<const Table>(result->table);
   undecodable_.erase(name);
@@ -226,8 +267,18 @@ void SchemaHistory::alter(const sql::Altered& altered, const Position& position)
       return std::ranges::any_of(key.parent_columns, is_renamed);
     });
   });
-  if (binding_changed || gains_parent || !children.empty()) describe_again(children);
+  const bool is_read_by_sql = !names_of(tables_, [&](const Table& table) { return reads(table, name); }).empty();
+  if (binding_changed || gains_parent || !children.empty() || is_read_by_sql) describe_again(children);
   suspect_children(children, reason);
+  if (is_read_by_sql) suspect_derived(before, name, *result);
+}
+
+void SchemaHistory::suspect_derived(const Catalog& before, const TableName& altered, const sql::AlterResult& result) {
+  const auto is_disturbed = [&](const Table& table) {
+    return reads(table, altered) && disturbs(result, *before.at(altered), table.derivation->structure);
+  };
+  for (const TableName& name : names_of(tables_, is_disturbed))
+    receiver_.suspect(name, Suspicion::rows, altered.text() + " was altered in a way that SQL can see");
 }
 
 // Their foreign keys are now those of today, so a cascade under a name that the parent had in between would be missed.
@@ -264,15 +315,17 @@ void SchemaHistory::describe_again(std::set<TableName> names) {
   Session session{server_, stop_};
   Log log{session};
   const Position reflected = log.end();
-  const auto find = [&](const TableName& name) -> std::shared_ptr<const Table> {
-    if (tables_.contains(name) && !names.contains(name)) return tables_.at(name);
-    names.insert(name);
-    auto table = session.describe(name);
-    return table ? std::make_shared<const Table>(std::move(*table)) : nullptr;
+  Describer describer = describer_for(receiver_.needs(), session);
+  const auto find = [&](const TableName& name) {
+    const auto known = finder_of(tables_)(name);
+    if (known && !names.contains(name)) return is_derived(*known) ? nullptr : known;
+    auto table = describer.stored(name);
+    if (table || known) names.insert(name);
+    return table;
   };
-  auto candidates = session.list_tables();
+  auto candidates = describer.list(receiver_.needs().rules());
   for (const auto& [name, table] : tables_) candidates.push_back(name);
-  tables_ = select_tables(receiver_.needs(), candidates, find, true);
+  const Catalog before = std::exchange(tables_, select_tables(receiver_.needs(), candidates, describer, true, find));
   const Position end = log.end();
   for (const TableName& name : names) unresolved_[name] = {reflected, end};
   redefine();
@@ -283,6 +336,11 @@ void SchemaHistory::describe_again(std::set<TableName> names) {
       unresolved_[name] = {reflected, end, true, true};
   }
   receiver_.follow(tables_, Receiver::Newcomers::fill, Binding::lenient);
+  // Changes from now on are routed by the new links, even those that were logged before the DDL that made them.
+  for (const TableName& name : names_of(tables_, is_derived)) {
+    if (before.contains(name) && *before.at(name) != *tables_.at(name))
+      receiver_.suspect(name, Suspicion::rows, "the tables or views that its SQL reads have changed");
+  }
 }
 
 void SchemaHistory::skip_rows(const TableName& name, const std::string& misfit, const binlog::Group& group) {

@@ -11,6 +11,8 @@ namespace tailrace::mysql {
 // It applies the DDL that it understands. After any other DDL it takes today's definition of the table, which is known
 // to be right only from the present end of the log. Until the stream gets there, the table is *unresolved*: its rows
 // are skipped, and a reconcile makes up for them. So a gap in the DDL parser costs time, but never gives a wrong value.
+//
+// A derived table has no rows to decode, so it always has today's definition, and DDL on what it reads reconciles it.
 class SchemaHistory {
  public:
   // Reads today's definitions. For a table that `stored` lacks, it trusts today's definition only if the log has no DDL
@@ -33,6 +35,8 @@ class SchemaHistory {
   void pass(const Position& position) {
     if (next_resolved_ && position >= *next_resolved_) resolve(position);
   }
+  // Call it for each transaction. Any of them may change a view whose definition is hidden.
+  void begin_transaction();
   // The effects of a statement on tables that matter.
   sql::Effects effects_of(const binlog::Statement& statement) const;
   void follow(const sql::Effect& effect, const Position& position);
@@ -54,6 +58,7 @@ class SchemaHistory {
   void alter(const sql::Altered& altered, const Position& position);
   void replace(const std::vector<TableName>& names, const std::string& reason, const Position& position);
   void suspect_children(const std::set<TableName>& children, const std::string& reason);
+  void suspect_derived(const Catalog& before, const TableName& altered, const sql::AlterResult& result);
   void describe_again(std::set<TableName> names);
   void resolve(const Position& position);
   void rebuild();
@@ -68,8 +73,9 @@ class SchemaHistory {
   Catalog tables_;
   std::map<TableName, Unresolved> unresolved_;
   std::optional<Position> next_resolved_;
-  std::set<TableName> named_;        // Tables that embeds and foreign keys name, whether they exist or not.
+  std::set<TableName> named_;        // All that rules and foreign keys name, whether it exists or not.
   std::set<TableName> undecodable_;  // Tables whose rows do not fit even today's definition.
+  std::vector<TableName> opaque_;    // Derived tables that may read any table.
   std::shared_ptr<const Catalog> trusted_;
 
   uint64_t version_ = 0;

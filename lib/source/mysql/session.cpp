@@ -22,8 +22,8 @@ void refuse_truncated_result(Connection& connection) {
   constexpr std::string_view kLargerThanPacket = "1301";
   for (const auto& warning : connection.query("SHOW WARNINGS")) {
     if (warning.at(1) != kCutByGroupConcat && warning.at(1) != kLargerThanPacket) continue;
-    throw SetupError{"the server truncated a value of a query or a view: " + warning.at(2).value_or(""),
-                     "make the value shorter, or raise max_allowed_packet on the server"};
+    throw RowError{"the server truncated a value: " + warning.at(2).value_or(""),
+                   "make the value shorter, or raise max_allowed_packet on the server"};
   }
 }
 
@@ -38,16 +38,32 @@ Session::Session(const SourceConfig& source, const std::stop_token& stop)
   // MariaDB would turn a long IN list into a table, whose column types differ from those of the compared columns.
   if (mariadb() && version() >= 100318) query("SET in_predicate_conversion_threshold = 0");
   query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-  if (source.mode != SourceConfig::Mode::poll) return;
-  // A rule's query or a view may use GROUP_CONCAT. At 1 GiB, the length of its result overflows in MySQL 5.7.
-  query("SET group_concat_max_len = 268435456");
-  // Only a rule's query names tables without their database. If USE fails, that query reports the error.
-  if (source.database.empty()) return;
-  try {
-    connection_.query("USE " + sql::quote_name(source.database));
-  } catch (const ServerError& refusal) {
-    log::debug("there is no default database: {}", refusal.what());
+}
+
+void Session::set_scope(const std::optional<std::string>& scope) {
+  runs_user_sql_ = scope.has_value();
+  if (!scope) return;
+  if (!default_database_) {
+    query("SET SESSION TRANSACTION READ ONLY");
+    // At 1 GiB, the length of a GROUP_CONCAT overflows in MySQL 5.7.
+    query("SET group_concat_max_len = 268435456");
   }
+  const std::string& database = scope->empty() ? source_.database : *scope;
+  if (default_database_ == database) return;
+  default_database_ = database;
+  try {
+    if (!database.empty()) connection_.query("USE " + sql::quote_name(database));
+  } catch (const ServerError& refusal) {
+    // The user's SQL may do without a default database, and reports the error if it does not.
+    log::debug("there is no default database: {}", refusal.what());
+    query("USE information_schema");
+  }
+}
+
+TableName Session::locate(const TableName& written) {
+  if (!folds_names_) folds_names_ = variable("lower_case_table_names") != "0";
+  const TableName name{written.database.empty() ? default_database_.value_or("") : written.database, written.table};
+  return *folds_names_ ? in_lower_case(name) : name;
 }
 
 Session::Session(const Server& server, const std::stop_token& stop) : Session{server.source, stop} {
@@ -87,16 +103,32 @@ Rows Session::query(std::string_view sql) try { return connection_.query(sql); }
 }
 
 void Session::select(const std::string& sql, const std::function<void(Row)>& on_row) {
-  const bool locks = barrier_ && barrier_->needs_locking_reads();
+  if (!barrier_ || !barrier_->needs_locking_reads()) return run_select(sql, on_row);
+  if (!runs_user_sql_) return run_select(sql + " LOCK IN SHARE MODE", on_row);
+  // That clause does not reach into subqueries and views, but this isolation level does.
+  query("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+  query("START TRANSACTION");
+  try {
+    run_select(sql, on_row);
+  } catch (const RowError&) {
+    query("ROLLBACK");
+    throw;
+  }
+  query("COMMIT");
+}
+
+void Session::run_select(const std::string& sql, const std::function<void(Row)>& on_row) {
   for (bool has_rows = false;;) {
     try {
-      connection_.query(locks ? sql + " LOCK IN SHARE MODE" : sql, [&](Row row) {
+      connection_.query(sql, [&](Row row) {
         has_rows = true;
         on_row(row);
       });
-      if (source_.mode == SourceConfig::Mode::poll) refuse_truncated_result(connection_);
+      if (runs_user_sql_) refuse_truncated_result(connection_);
       return;
     } catch (const ServerError& refusal) {
+      if (runs_user_sql_ && is_caused_by_values(refusal.code))
+        throw RowError{refusal.what(), "correct the SQL or the row"};
       if (refusal.code != error_number::kOutOfSortMemory || has_rows || !grow_sort_buffer()) explain(refusal);
     }
   }
@@ -178,6 +210,28 @@ std::vector<Column> Session::describe_query(const std::string& sql) try {
   return columns;
 } catch (const ServerError& refusal) {
   throw SetupError{refusal.what(), "correct the query"};
+}
+
+// Without SHOW VIEW, the definition is empty.
+std::optional<Definition> Session::describe_view(const TableName& name) {
+  for (auto& row : query(fmt::format("SELECT table_schema, table_name, view_definition FROM information_schema.views "
+                                     "WHERE table_schema = {} AND table_name = {}",
+                                     sql::text_literal(name.database), sql::text_literal(name.table)))) {
+    if (row.at(0) == name.database && row.at(1) == name.table) return Definition{name, row.at(2).value_or("")};
+  }
+  return std::nullopt;
+}
+
+// Only a stored function can be called with a database. The catalog lists only those that this user may call, and a
+// view may call others.
+std::optional<Definition> Session::describe_function(const TableName& name) {
+  const TableName located = locate(name);
+  const Rows rows =
+      query(fmt::format("SELECT last_altered FROM information_schema.routines WHERE routine_type = "
+                        "'FUNCTION' AND routine_schema = {} AND LOWER(routine_name) = {}",
+                        sql::text_literal(located.database), sql::text_literal(lower_case(name.table))));
+  if (rows.empty() && name.database.empty()) return std::nullopt;
+  return Definition{.name = located, .version = rows.empty() ? "" : rows[0].at(0).value_or("")};
 }
 
 std::optional<std::string> Session::catalog_entry(const TableName& name, std::string_view column) {

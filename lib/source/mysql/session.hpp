@@ -19,10 +19,17 @@ class Session final : public Database {
   std::vector<Column> describe_query(const std::string& sql) override;
   uint64_t estimate_rows(const TableName& name) override;
 
+  std::optional<Definition> describe_view(const TableName& name) override;
+  std::optional<Definition> describe_function(const TableName& name) override;
+
+  void set_scope(const std::optional<std::string>& scope) override;
+  TableName locate(const TableName& written) override;
+
   void await_commits() override;
   void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
   void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
 
+  query::Dialect dialect() const override { return query::Dialect::mysql; }
   std::string quote(std::string_view name) const override;
   std::string relation(const TableName& name) const override;
   std::string selection(const Column& column, const std::string& reference) const override;
@@ -46,6 +53,7 @@ class Session final : public Database {
 
  private:
   std::optional<std::string> catalog_entry(const TableName& name, std::string_view column);
+  void run_select(const std::string& sql, const std::function<void(Row)>& on_row);
   // Returns false if the buffer cannot grow, or is already as large as any row can need.
   bool grow_sort_buffer();
   [[noreturn]] void explain(const ServerError& refusal) const;
@@ -55,6 +63,9 @@ class Session final : public Database {
   Connection connection_;
   std::string identity_;
   std::optional<Barrier> barrier_;
+  bool runs_user_sql_ = false;
+  std::optional<std::string> default_database_;  // Set once the session is prepared for a user's SQL.
+  std::optional<bool> folds_names_;
 };
 
 }  // namespace tailrace::mysql

@@ -2,7 +2,6 @@
 
 #include "lib/base/log.hpp"
 #include "lib/source/poll/poll_schedule.hpp"
-#include "lib/source/poll/queries.hpp"
 
 namespace tailrace::polling {
 namespace {
@@ -24,9 +23,6 @@ class PollFeed final : public Feed {
     PollSchedule schedule{source_, receiver, health_, span_};
     health_.persist(kSourceSubject, stop, [&] { schedule.open(opened_ ? Binding::lenient : Binding::strict); });
     if (!std::exchange(opened_, true)) {
-      for (const Rule* rule : receiver.needs().rules()) {
-        if (const auto doubt = doubt_about_query(*rule, source_.vendor)) log::warning("{}", doubt->what());
-      }
       log::info("polling {}", source_.address());
     }
     span_.clean_run = false;

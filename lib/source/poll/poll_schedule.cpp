@@ -5,7 +5,9 @@
 #include "lib/base/digest.hpp"
 #include "lib/base/log.hpp"
 #include "lib/config/schedule.hpp"
+#include "lib/source/poll/last_value.hpp"
 #include "lib/source/survey.hpp"
+#include "protocol/query/derivation.hpp"
 
 namespace tailrace::polling {
 namespace {
@@ -45,10 +47,16 @@ std::string digest_of_columns(const Subscription& subscription, const Catalog& t
       collations += column.collation + "\n";
     }
   }
-  return sha256_hex(text).substr(0, 16) + sha256_hex(collations).substr(0, 16);
+  std::string versions;
+  inputs_of(*subscription.rule, subscription.table, [&](const TableName& name) {
+    const auto table = finder_of(tables)(name);
+    if (table && table->derivation) versions += table->derivation->version;
+    return table;
+  });
+  return sha256_hex(text).substr(0, 16) + sha256_hex(collations).substr(0, 16) + versions;
 }
 
-// A checkpoint from before collations were recorded has only the first half of the digest.
+// A checkpoint of format 1 has only the first part of the digest.
 bool has_same_columns(const std::string& stored, const std::string& digest) {
   return !stored.empty() && digest.starts_with(stored);
 }
@@ -82,6 +90,10 @@ void PollSchedule::open(Binding binding) {
     if (binding == Binding::lenient) return;
     require_named_tables(needs, tables, receiver_.followed(), scanner_->database());
     require_tracking_columns(needs, tables, source_.timezone);
+    for (const Rule* rule : needs.rules()) {
+      if (const auto doubt = doubt_about_query(*rule, scanner_->database().dialect()))
+        log::warning("{}", doubt->what());
+    }
   });
   surveyed_at_ = Clock::now();
   if (const SourcePosition stored = receiver_.position(); stored.is_of_another_kind_than<PollPosition>()) {
@@ -106,7 +118,7 @@ void PollSchedule::follow(Catalog tables, Binding binding) {
       const auto columns = digest_of_columns(subscription, tables);
       if (!has_same_columns(std::exchange(cursor->second.columns, columns), columns))
         scanner_->suspect(subscription, true,
-                          subscription.table.text() + ", or a table that it embeds, has other columns");
+                          subscription.table.text() + ", or a table or view that it reads, has changed");
     }
     const Poll& poll = subscription.rule->poll;
     if (auto known = turns_.extract(key)) {
@@ -124,8 +136,7 @@ void PollSchedule::follow(Catalog tables, Binding binding) {
 
 void PollSchedule::look_at_tables() {
   Catalog tables = survey(receiver_.needs(), scanner_->database(), false);
-  const auto is_same = [](const auto& one, const auto& other) { return *one.second == *other.second; };
-  if (!std::ranges::equal(tables, tables_, is_same)) follow(std::move(tables), Binding::lenient);
+  if (!is_same(tables, tables_)) follow(std::move(tables), Binding::lenient);
   surveyed_at_ = Clock::now();
 }
 

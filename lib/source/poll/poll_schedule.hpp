@@ -16,6 +16,7 @@ class PollSchedule {
   // some poll has to be tried again.
   bool do_round(bool polls_all);
   Clock::time_point next_round() const;
+
   void disconnect() { scanner_->disconnect({}); }
 
  private:

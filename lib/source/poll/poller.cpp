@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/source/poll/queries.hpp"
+#include "lib/source/poll/last_value.hpp"
 
 namespace tailrace::polling {
 namespace {
@@ -99,7 +99,7 @@ void Poller::read_all(Pass& pass, PollCursor& cursor, const std::function<void()
     const std::string after = tracking.literal(database, cursor.after);
     test = "> " + after;
     if (!subscription_.rule->query.empty())
-      lead.relation = query_relation(database, source_.vendor, *subscription_.rule, pass.table, after);
+      lead.relation = rows_after(database, *subscription_.rule, pass.table, after);
   }
   read_pages(pass, tested(test), &lead, [&] {
     tracking.advance(cursor, pass.result);

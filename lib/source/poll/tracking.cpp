@@ -8,6 +8,7 @@
 #include "lib/base/errors.hpp"
 #include "lib/document/calendar.hpp"
 #include "lib/document/object_plan.hpp"
+#include "protocol/query/derivation.hpp"
 
 namespace tailrace::polling {
 namespace {
@@ -71,8 +72,6 @@ std::string Tracking::spell(cctz::civil_second time) const {
   return std::string{text.view()};
 }
 
-std::string Tracking::first_value() const { return is_time() ? spell(cctz::civil_second{1970}) : "0"; }
-
 std::string Tracking::value_at(int64_t time) const { return spell(civil_at(time, zone_)); }
 
 std::string Tracking::literal(const Database& database, const std::string& value) const {
@@ -126,6 +125,7 @@ void Tracking::advance_number(PollCursor& cursor, const PollResult& result) cons
 
 void require_tracking_columns(const TableNeeds& needs, const Catalog& tables, const std::string& timezone) {
   for (const auto& [name, table] : tables) {
+    if (table->derivation && table->derivation->refusal) continue;
     for (const Rule* rule : needs.rules_for(name)) {
       if (!rule->poll.tracking_column.empty()) std::ignore = Tracking{*rule, *table, timezone};
     }

@@ -34,7 +34,7 @@ class Tracking {
   // True for a number with a lookback. Its value does not show whether a row may still commit late, so the cursor waits
   // for one lookback after it has seen a higher value.
   bool waits() const { return !is_time() && lookback_ > 0; }
-  std::string first_value() const;
+
   // What a time column would hold at that time.
   std::string value_at(int64_t time) const;
   std::string literal(const Database& database, const std::string& value) const;

@@ -4,6 +4,7 @@
 
 #include "lib/source/postgres/triggers.hpp"
 #include "lib/source/survey.hpp"
+#include "protocol/query/derivation.hpp"
 
 namespace tailrace::postgres {
 namespace {
@@ -20,6 +21,7 @@ constexpr std::string_view kSignatures = R"(
   WITH RECURSIVE named AS (
     SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
     JOIN (VALUES {}) wanted (nspname, relname) ON n.nspname = wanted.nspname::name AND c.relname = wanted.relname::name
+    WHERE c.relkind IN ('r', 'p')
   ), family (root, member) AS (
     SELECT oid, oid FROM named UNION SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = member
   )
@@ -53,6 +55,11 @@ bool differs_in_use(const Signature& then, const Signature& now, const TableUse&
          (use.fits ? std::ranges::any_of(use.columns, differs) : std::ranges::any_of(now, is_altered));
 }
 
+Catalog derived_among(Catalog tables) {
+  std::erase_if(tables, [](const auto& entry) { return !entry.second->derivation; });
+  return tables;
+}
+
 }  // namespace
 
 Definitions::Definitions(Session& session, Receiver& receiver, Health& health, std::string reader_epoch, bool was_open)
@@ -61,31 +68,65 @@ Definitions::Definitions(Session& session, Receiver& receiver, Health& health, s
       health_{health},
       reader_epoch_{std::move(reader_epoch)},
       state_{receiver.position().as<QueuePosition>()} {
-  adopt(read_signatures(), was_open ? Binding::lenient : Binding::strict);
+  adopt(was_open ? Binding::lenient : Binding::strict);
 }
 
 void Definitions::refresh() {
-  if (auto signatures = read_signatures(); signatures != *state_.signatures)
-    adopt(std::move(signatures), Binding::lenient);
+  if (is_stale()) adopt(Binding::lenient);
   unrecorded_.empty() ? health_.clear("triggers") : health_.fail("triggers", unrecorded_);
 }
 
+bool Definitions::is_stale() {
+  if (read_catalog_version() != catalog_version_ || read_signatures() != *state_.signatures) return true;
+  // No signature shows what would mend a refusal, such as a grant.
+  const auto is_refused = [](const auto& entry) { return entry.second->derivation->refusal.has_value(); };
+  return std::ranges::any_of(derived_, is_refused) &&
+         !is_same(derived_, derived_among(survey(receiver_.needs(), session_, false)));
+}
+
+// Objects that came with the server have oids below 16384.
+std::string Definitions::read_catalog_version() {
+  const Rows rows = session_.connection().query(
+      "SELECT concat_ws(' ', count(*), sum(xmin::text::int8)) FROM (SELECT xmin FROM pg_rewrite WHERE oid >= 16384 "
+      "UNION ALL SELECT xmin FROM pg_proc WHERE oid >= 16384) definitions");
+  return rows.at(0).at(0);
+}
+
 Signatures Definitions::read_signatures() {
-  const auto any_table = [](const TableName&) { return std::make_shared<const Table>(); };
-  std::vector<std::string> names;
-  for (const auto& [name, table] : select_tables(receiver_.needs(), session_.list_tables(), any_table, false))
-    names.push_back(fmt::format("({}, {})", quote_text(name.database), quote_text(name.table)));
+  auto roots = session_.list_tables();
   Signatures signatures;
+  for (const auto& [name, table] : derived_) {
+    roots.push_back(name);
+    signatures[name][kWholeTable] = table->derivation->version;
+  }
+  std::set<std::string> names;
+  for (const TableName& root : roots) {
+    for (const Rule* rule : receiver_.needs().rules_for(root)) {
+      inputs_of(*rule, root, [&](const TableName& name) {
+        names.insert(fmt::format("({}, {})", quote_text(name.database), quote_text(name.table)));
+        return finder_of(derived_)(name);
+      });
+    }
+  }
   if (names.empty()) return signatures;
   for (const auto& row : session_.connection().query(fmt::format(kSignatures, fmt::join(names, ", ")), {reader_epoch_}))
     signatures[{row.at(0), row.at(1)}][row.at(2)] = row.at(3);
   return signatures;
 }
 
-// The signatures were read before the definitions are, so DDL in between is noticed next time.
-void Definitions::adopt(Signatures signatures, Binding binding) {
+// The signatures are read before the definitions, so that DDL in between is noticed next time. But only the definitions
+// of derived tables tell which signatures to read, so both are read until those stay the same.
+void Definitions::adopt(Binding binding) {
   using enum Watched::State;
-  const Catalog tables = survey(receiver_.needs(), session_, false);
+  catalog_version_ = read_catalog_version();
+  Signatures signatures;
+  Catalog tables;
+  for (bool is_settled = false; !is_settled;) {
+    signatures = read_signatures();
+    tables = survey(receiver_.needs(), session_, false);
+    const Catalog before = std::exchange(derived_, derived_among(tables));
+    is_settled = is_same(before, derived_);
+  }
   std::erase_if(signatures, [&](const auto& entry) { return !tables.contains(entry.first); });
   const auto uses = receiver_.needs().uses(tables, Binding::lenient);
   const auto watched = inspect_triggers(session_.connection(), uses);
@@ -107,8 +148,10 @@ void Definitions::adopt(Signatures signatures, Binding binding) {
 // Tables that are new to an index are left to their backfill, and dropped tables are left to Receiver::follow.
 void Definitions::suspect_changed(const Signatures& signatures, const std::map<TableName, TableUse>& uses) {
   for (const auto& [name, now] : signatures) {
-    if (!uses.contains(name)) continue;
     const auto then = state_.signatures->find(name);
+    if (derived_.contains(name) && then != state_.signatures->end() && then->second != now)
+      receiver_.suspect(name, Receiver::Suspicion::rows, "a view or a function that its SQL uses has changed");
+    if (!uses.contains(name)) continue;
     const bool is_same_table = then != state_.signatures->end() && then->second.contains(kWholeTable) &&
                                is_same_whole(then->second.at(kWholeTable), now.at(kWholeTable));
     if (is_same_table && !differs_in_use(then->second, now, uses.at(name))) continue;

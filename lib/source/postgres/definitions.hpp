@@ -21,7 +21,9 @@ class Definitions {
 
  private:
   Signatures read_signatures();
-  void adopt(Signatures signatures, Binding binding);
+  std::string read_catalog_version();
+  bool is_stale();
+  void adopt(Binding binding);
   void suspect_changed(const Signatures& signatures, const std::map<TableName, TableUse>& uses);
 
   Session& session_;
@@ -29,7 +31,9 @@ class Definitions {
   Health& health_;
   const std::string reader_epoch_;
   QueuePosition state_;
-  std::string unrecorded_;  // Why some changes are not recorded.
+  Catalog derived_;
+  std::string catalog_version_;  // Changes with any view or function.
+  std::string unrecorded_;       // Why some changes are not recorded.
 };
 
 }  // namespace tailrace::postgres

@@ -47,7 +47,6 @@ std::string Session::identity() {
 }
 
 // A partition is left out, because its rows are those of its parent.
-// A partition is left out, because its rows are those of its parent.
 std::vector<TableName> Session::list_tables() {
   std::vector<TableName> names;
   for (auto& row : connection_.query(
@@ -111,6 +110,49 @@ std::vector<Column> Session::describe_query(const std::string& sql) {
   return columns;
 }
 
+// A materialized view or a foreign table changes with no write that a trigger sees, so it counts as a hidden view.
+std::optional<Definition> Session::describe_view(const TableName& name) {
+  const Rows rows = connection_.query(
+      "SELECT CASE WHEN relkind = 'v' THEN pg_get_viewdef(c.oid) END, r.xmin FROM pg_class c "
+      "JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_rewrite r ON ev_class = c.oid AND rulename = '_RETURN' "
+      "WHERE nspname = $1 AND relname = $2 AND relkind IN ('v', 'm', 'f')",
+      {name.database, name.table});
+  if (rows.empty()) return std::nullopt;
+  return Definition{name, rows[0].at(0), rows[0].at(1)};
+}
+
+// Functions in C, as extensions have them, are taken to be like the built-in ones.
+std::optional<Definition> Session::describe_function(const TableName& name) {
+  const Rows rows = connection_.query(
+      "SELECT nspname, string_agg(p.xmin::text, ' ' ORDER BY p.oid) FROM pg_proc p "
+      "JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang "
+      "WHERE lower(proname) = $2 AND nspname <> 'pg_catalog' AND lanname NOT IN ('c', 'internal') "
+      "AND (nspname = $1 OR $1 = '' AND pg_function_is_visible(p.oid)) GROUP BY 1 ORDER BY 1",
+      {name.database, lower_case(name.table)});
+  if (rows.empty()) return std::nullopt;
+  return Definition{.name = {rows[0].at(0), name.table}, .version = rows[0].at(1)};
+}
+
+void Session::set_scope(const std::optional<std::string>& scope) {
+  const std::string schema = scope.value_or("");
+  if (std::exchange(scope_, scope).value_or("") == schema) return;
+  connection_.execute("RESET search_path");
+  if (schema.empty()) return;
+  connection_.query(
+      "SELECT set_config('search_path', concat_ws(', ', quote_ident($1), "
+      "nullif(nullif(current_setting('search_path'), ''), '\"\"')), false)",
+      {schema});
+}
+
+TableName Session::locate(const TableName& written) {
+  if (!written.database.empty()) return written;
+  const Rows rows = connection_.query(
+      "SELECT coalesce((SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+      "WHERE c.oid = to_regclass(quote_ident($1))), current_schema())",
+      {written.table});
+  return {rows.at(0).at(0), written.table};
+}
+
 uint64_t Session::estimate_rows(const TableName& name) {
   const Rows rows = connection_.query(
       fmt::format("SELECT coalesce(sum(greatest(reltuples, 0)), 0)::int8 FROM pg_class WHERE relkind = 'r' AND "
@@ -140,6 +182,9 @@ void Session::select(const std::string& sql, const std::function<void(Row)>& on_
   // so it is retried after its table is described again.
   if (refusal.is("42P01") || refusal.is("42703") || refusal.is("42704") || refusal.is("42883"))
     throw Outage{refusal.cause()};
+  // These are a subquery with several rows, a bad value, and a function that raised an error or returned nothing.
+  if (scope_ && (refusal.is("21") || refusal.is("22") || refusal.is("P0") || refusal.is("2F005")))
+    throw RowError{refusal.cause(), "correct the SQL or the row"};
   throw;
 }
 

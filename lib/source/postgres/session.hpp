@@ -22,11 +22,18 @@ class Session final : public Database {
   uint64_t estimate_rows(const TableName& name) override;
   bool enforces_keys(const TableName& name) const override { return !inherited_.contains(name); }
 
+  std::optional<Definition> describe_view(const TableName& name) override;
+  std::optional<Definition> describe_function(const TableName& name) override;
+
+  void set_scope(const std::optional<std::string>& scope) override;
+  TableName locate(const TableName& written) override;
+
   // A feed learns of a commit through a query, so every later query sees it too. Only the connection needs a test.
   void await_commits() override { connection_.test_if_idle(); }
   void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
   void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }
 
+  query::Dialect dialect() const override { return query::Dialect::postgresql; }
   bool compares_rows() const override { return true; }
   std::string quote(std::string_view name) const override { return quote_name(name); }
   std::string relation(const TableName& name) const override { return quote_name(name); }
@@ -40,6 +47,7 @@ class Session final : public Database {
 
   mutable Connection connection_;
   std::string identity_;
+  std::optional<std::string> scope_;
   std::set<TableName> inherited_;  // Tables that others inherit from. Their keys do not cover the others' rows.
 };
 

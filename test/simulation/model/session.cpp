@@ -94,6 +94,7 @@ class ModelSession final : public Database {
   }
   void set_timeout(std::chrono::milliseconds) override {}
 
+  query::Dialect dialect() const override { return query::Dialect::mysql; }
   std::string quote(std::string_view name) const override { return std::string{name}; }
   std::string relation(const TableName& name) const override { return name.table; }
   std::string selection(const Column&, const std::string& reference) const override { return reference; }
@@ -111,7 +112,7 @@ class ModelSession final : public Database {
 }  // namespace
 
 Connector connector_to(Source& source, Network& network) {
-  return [&source, &network](const std::vector<const Rule*>&, const std::stop_token& stop) {
+  return [&source, &network](const std::stop_token& stop) {
     network.cross(Network::Server::source, stop);
     return std::make_unique<ModelSession>(source, network, stop);
   };

@@ -1,5 +1,4 @@
 #include "lib/source/poll/digests.hpp"
-#include "lib/source/poll/query_text.hpp"
 #include "lib/source/poll/tracking.hpp"
 #include "test/catch.hpp"
 
@@ -7,7 +6,6 @@ namespace tailrace::polling {
 namespace {
 
 using namespace std::chrono_literals;
-using enum SourceConfig::Vendor;
 
 constexpr int64_t kNoon = 1'704'110'400;  // 2024-01-01 12:00:00 UTC
 
@@ -30,38 +28,6 @@ PollCursor after_poll(const Tracking& tracking, PollCursor cursor, int64_t time,
 }
 
 }  // namespace
-
-TEST_CASE("the parameter is replaced only where it is one") {
-  const auto [vendor, untouched] = GENERATE(table<SourceConfig::Vendor, std::string>({
-      {mysql, R"(':sql_last_value' 'it''s :sql_last_value' 'it\'s :sql_last_value' ":sql_last_value")"},
-      {mysql, "`:sql_last_value\\` /* :sql_last_value */ # :sql_last_value\n -- :sql_last_value\n"},
-      {mysql, ":sql_last_values 1--"},
-      {postgresql, R"('\' E'\' :sql_last_value' ":sql_last_value" x::sql_last_value)"},
-      {postgresql, "$$:sql_last_value$$ $a$ $$ :sql_last_value $a$ /* /* */ :sql_last_value */ --:sql_last_value\n #"},
-  }));
-  CHECK(QueryText{untouched + ":sql_last_value::int", vendor}.with("-1") == untouched + "(-1)::int");
-  CHECK_FALSE(QueryText{untouched + " ':sql_last_value", vendor}.has_parameter());
-}
-
-TEST_CASE("a read of all rows drops the lower bounds, and nothing else") {
-  const auto vendor = GENERATE(mysql, postgresql);
-  const QueryText bounds{"(a>:sql_last_value) OR b >= /* > */ :sql_last_value -- c\nORDER BY a", vendor};
-  CHECK(bounds.without_lower_bounds("0") == "(a IS NOT NULL) OR b  IS /* > */  NOT NULL -- c\nORDER BY a");
-  CHECK(bounds.has_only_lower_bounds());
-
-  const std::string other = GENERATE("a > :sql_last_value - 5", "a <> :sql_last_value", "a -> :sql_last_value",
-                                     "a >> :sql_last_value", "a <=> :sql_last_value", "a > f(:sql_last_value)",
-                                     "a > :sql_last_value::int", "a = -- >\n:sql_last_value", ":sql_last_value < a");
-  const QueryText text{other, vendor};
-  CHECK(text.without_lower_bounds("0") == text.with("0"));
-  CHECK_FALSE(text.has_only_lower_bounds());
-}
-
-TEST_CASE("only a limit on the whole result counts") {
-  CHECK(QueryText{"SELECT a FROM t Limit 5", mysql}.is_limited());
-  CHECK(QueryText{"SELECT a FROM t FETCH FIRST ROW ONLY", postgresql}.is_limited());
-  CHECK_FALSE(QueryText{"SELECT t.limit, `limit`, (SELECT 1 LIMIT 1) FROM t", mysql}.is_limited());
-}
 
 TEST_CASE("a time cursor trails the rows and the clock") {
   const auto tracking = tracking_of(Type::datetime, 10s);

@@ -55,6 +55,7 @@ struct Describe {
   std::string operator()(const DatabaseDropped& e) const { return "dropped all of " + e.database; }
   std::string operator()(const Renamed& e) const { return e.from.text() + " > " + e.to.text(); }
   std::string operator()(const RowsChanged& e) const { return "rows " + e.name.text(); }
+  std::string operator()(const Redefined& e) const { return "redefined " + e.name.text(); }
   std::string operator()(const Altered& e) const { return "altered " + e.name.text(); }
   std::string operator()(const Dml& e) const { return "dml" + names(e.mentioned); }
   std::string operator()(const NotUnderstood& e) const { return "unclear" + names(e.mentioned); }
@@ -217,14 +218,21 @@ TEST_CASE("each vendor runs its own versioned comments") {
   CHECK(effects_of(statement, {.mariadb = true}) == "dropped a; dropped b");
 }
 
+TEST_CASE("views and functions are named when they are redefined") {
+  CHECK(effects_of("CREATE OR REPLACE ALGORITHM=MERGE DEFINER=view@`%` SQL SECURITY DEFINER VIEW v AS TABLE a") ==
+        "redefined shop.v");
+  CHECK(effects_of("ALTER VIEW other.v AS TABLE a") == "redefined other.v");
+  CHECK(effects_of("DROP VIEW IF EXISTS a, b") == "redefined shop.a; redefined shop.b");
+  CHECK(effects_of("CREATE DEFINER=`r`@`%` FUNCTION Price() RETURNS INT RETURN 1") == "redefined shop.price");
+}
+
 TEST_CASE("statements that touch no lasting table have no effect, whatever they hold") {
   for (const char* statement :
        {"", "BEGIN", "SAVEPOINT `a`", "XA COMMIT X'61',X'',1", "FLUSH TABLES", "ANALYZE TABLE a", "OPTIMIZE TABLE a",
         "CREATE DEFINER=`r`@`%` PROCEDURE p() BEGIN TRUNCATE a; DROP TABLE a; END",
-        "CREATE OR REPLACE VIEW v AS TABLE a", "CREATE TRIGGER g AFTER INSERT ON a FOR EACH ROW DELETE FROM b",
-        "ALTER EVENT e DO TRUNCATE a", "DROP VIEW a", "GRANT INSERT, ALTER ON a TO u", "RENAME USER a TO b",
-        "ALTER USER u IDENTIFIED BY '\\'", "CREATE DATABASE d", "CREATE TEMPORARY TABLE a (x INT)",
-        "DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `a`", "DROP TABLESPACE a"}) {
+        "CREATE TRIGGER g AFTER INSERT ON a FOR EACH ROW DELETE FROM b", "ALTER EVENT e DO TRUNCATE a",
+        "GRANT INSERT, ALTER ON a TO u", "RENAME USER a TO b", "ALTER USER u IDENTIFIED BY '\\'", "CREATE DATABASE d",
+        "CREATE TEMPORARY TABLE a (x INT)", "DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `a`", "DROP TABLESPACE a"}) {
     CAPTURE(statement);
     CHECK(effects_of(statement).empty());
   }
