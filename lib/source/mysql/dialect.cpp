@@ -62,11 +62,14 @@ std::optional<std::string> float_number(std::string_view text) {
 
 std::optional<std::string> text_constant(const Column& column, std::string_view text) {
   if (!json::is_utf8(text)) return std::nullopt;
-  const std::string charset = stored_charset(column);
-  if (charset == "utf8mb4") return sql::text_literal(text) + collate_clause(column);
+  if (column.collation.empty() && stored_charset(column) == "utf8mb4") return sql::text_literal(text);
+  // Across an OR, MariaDB takes two literals for one if they are equal under their own collation, whatever COLLATE or
+  // CONVERT is around them. So the literal is one of bytes.
+  std::string constant = fmt::format("CONVERT({} USING utf8mb4)", sql::bytes_literal(text));
   // An implicit conversion would be an error for text that the character set cannot hold.
-  return fmt::format("CONVERT({} USING {}){}", sql::text_literal(text), sql::quote_name(charset),
-                     collate_clause(column));
+  if (const std::string charset = stored_charset(column); charset != "utf8mb4")
+    constant = fmt::format("CONVERT({} USING {})", constant, sql::quote_name(charset));
+  return constant + collate_clause(column);
 }
 
 // ENUM and SET sort by their numbers. Only the server can tell a value's number, as the catalog may garble labels.
