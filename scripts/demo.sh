@@ -23,7 +23,8 @@ clean_up() { scripts/servers.sh down demo-tailrace demo-mysql demo-search; }
 search() {
   curl -fs --noproxy '*' -X POST "$search_url/products/_refresh" >/dev/null &&
     curl -fs --noproxy '*' "$search_url/products/_search?q=name:kettle&sort=id" |
-    jq -r '.hits.hits[]._source | [.name, .price, .brand.name, ([.tags[]?.name] | join(", "))] | @tsv'
+    jq -r '.hits.hits[]._source |
+      [.name, .price, (if .rating then "\(.rating) stars" else "unrated" end), .brand.name, (.tags // [] | join(", "))] | @tsv'
 }
 
 # padded WIDTH TEXT: counts characters, where printf counts bytes.
@@ -34,7 +35,7 @@ padded() {
 
 # show_when PATTERN: prints the search results, as soon as they match.
 show_when() {
-  local deadline=$((SECONDS + 60)) results name price brand tags
+  local deadline=$((SECONDS + 60)) results name price rating brand tags
   # shellcheck disable=SC2053 # The argument is a pattern.
   until results=$(search) && [[ $results == $1 ]]; do
     if ((SECONDS > deadline)); then
@@ -44,8 +45,8 @@ show_when() {
     sleep 0.1
   done
   printf '  search for "kettle":\n'
-  while IFS=$'\t' read -r name price brand tags; do
-    printf '    %s %7s  %s %s\n' "$(padded 18 "$name")" "$price" "$(padded 20 "$brand")" "$tags"
+  while IFS=$'\t' read -r name price rating brand tags; do
+    printf '    %s %7s  %9s  %s %s\n' "$(padded 18 "$name")" "$price" "$rating" "$(padded 20 "$brand")" "$tags"
   done <<<"$results"
 }
 
@@ -81,9 +82,10 @@ say "tailrace sync"
 setsid build/tailrace sync -c "$config" </dev/null >"$work/log" 2>&1 &
 echo $! >"$work/pid"
 disown
-show_when '*Millbrook*Kawa*outdoors*'
+show_when '*stars*Millbrook*stars*Kawa*stars*outdoors*'
 
 change "UPDATE product SET price = 59 WHERE name = 'Copper kettle'" '*59*'
+change "INSERT INTO review (product_id, stars) VALUES (1, 5)" '*4.5 stars*'
 change "INSERT INTO product_tag VALUES (1, 5)" '*sale*'
 change "UPDATE brand SET name = 'Kawa Ironworks' WHERE id = 2" '*Ironworks*'
 change "INSERT INTO product (brand_id, name, price, cost) VALUES (1, 'Glass kettle', 35, 12)" '*Glass*'

@@ -1,4 +1,4 @@
--- A small shop: products, each with a brand and any number of tags.
+-- A small shop: products, each with a brand and any number of tags and reviews.
 CREATE DATABASE shop CHARACTER SET utf8mb4;
 USE shop;
 
@@ -32,6 +32,13 @@ CREATE TABLE product_tag (
   FOREIGN KEY (tag_id) REFERENCES tag (id) ON DELETE CASCADE
 );
 
+CREATE TABLE review (
+  id INT AUTO_INCREMENT PRIMARY KEY,
+  product_id INT NOT NULL,
+  stars TINYINT NOT NULL,
+  FOREIGN KEY (product_id) REFERENCES product (id) ON DELETE CASCADE
+);
+
 INSERT INTO brand VALUES (1, 'Millbrook', 'GB'), (2, 'Kawa', 'JP'), (3, 'Sørli', 'NO');
 
 INSERT INTO product (id, brand_id, name, price, cost) VALUES
@@ -48,6 +55,8 @@ INSERT INTO tag VALUES (1, 'tea'), (2, 'coffee'), (3, 'outdoors'), (4, 'handmade
 
 INSERT INTO product_tag VALUES
   (1, 1), (1, 4), (2, 1), (3, 3), (4, 1), (4, 4), (5, 2), (6, 2), (6, 3), (7, 3), (8, 1), (8, 4);
+
+INSERT INTO review (product_id, stars) VALUES (1, 4), (2, 5), (2, 3), (3, 3), (4, 5);
 
 -- All that tailrace needs.
 CREATE USER tailrace IDENTIFIED BY 'demo';
