@@ -121,9 +121,8 @@ Contender Trial::replay() const {
           [this, twin] { box.search.remove(twin); }};
 }
 
-void Trial::check_dry_run(const Arguments& arguments, int changes) const {
+void Trial::check_dry_run(const Arguments& arguments, int changes, const Documents& want) const {
   require(box.start(arguments + Arguments{"--dry-run"}, {.output = box.folder / "bulk"}).wait(1h).ok());
-  const auto want = sample();
   std::set<std::string> ids;
   for (const auto& document : want) ids.insert(document.id);
   int printed = 0;

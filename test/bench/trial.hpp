@@ -49,12 +49,16 @@ class Trial {
   Contender replay() const;
 
   // These throw unless the count is right and a sample of the documents equals the oracle's.
-  void check_dry_run(const Arguments& arguments, int changes) const;
+  void check_dry_run(const Arguments& arguments, int changes) const { check_dry_run(arguments, changes, sample()); }
+  void check_dry_run(const Arguments& arguments, int changes, const Documents& want) const;
   void check_index(const Documents& sample) const;
   Documents sample() const { return box.expected("t", "id % 499 = 1"); }
 
   // Runs both in turn for some rounds, and prints the best time of each. A goal of zero is none.
   void compare(const std::string& work, int rows, const Contender& ours, const Contender& reference, double goal = 0);
+
+  // Of the runs of tailrace since the last comparison began.
+  int64_t peak_kib() const { return peak_kib_; }
 
   Sandbox box;
 

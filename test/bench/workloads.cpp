@@ -86,6 +86,53 @@ void into_index(Trial& trial) {
       embed(trial.sample(), without(trial.box.expected("phrase"), {"long_one"}), {"customer", "customer_id", "n"}));
 }
 
+// Each order has a customer and three items. A customer has ten orders at any scale.
+void grouped_query(Trial& trial) {
+  constexpr std::string_view kTotals =
+      "SELECT o.id, o.state, o.subject, o.remarks, c.name AS customer, SUM(i.price * i.quantity) AS total, "
+      "COUNT(i.id) AS items FROM t o JOIN customer c ON c.id = o.customer_id LEFT JOIN item i ON i.order_id = o.id "
+      "GROUP BY o.id";
+  const auto& box = trial.box;
+  const int rows = trial.scaled(200'000);
+  create_orders(box);
+  box.sql(insert_orders(rows));
+  box.sql(fmt::format(R"(
+      UPDATE t SET customer_id = 1 + id % {0}; ALTER TABLE t ADD KEY (customer_id);
+      CREATE TABLE customer (id INT PRIMARY KEY, name VARCHAR(40));
+      INSERT INTO customer SELECT id, LEFT(subject, 40) FROM t WHERE id <= {0};
+      CREATE TABLE item (id BIGINT PRIMARY KEY, order_id BIGINT, price DECIMAL(8,2), quantity INT, KEY (order_id));
+      INSERT INTO item SELECT 3 * id + n, id, amount / n, n FROM t JOIN phrase ON n <= 3;
+      ANALYZE TABLE t, customer, item)",
+                      rows / 10));
+  // The oracle reads tables, so the server stores a sample of the query's rows in one.
+  const auto sample = [&] {
+    box.sql(fmt::format("DROP TABLE IF EXISTS sample; CREATE TABLE sample (PRIMARY KEY (id)) {}",
+                        replace_all(kTotals, "GROUP BY", "WHERE o.id % 499 = 1 GROUP BY")));
+    return box.expected("sample");
+  };
+  box.configure({.rules = fmt::format("[[rule]]\nindex = '{}'\nid = 'id'\nquery = '{}'", box.index(), kTotals)});
+  require(box.catch_up().ok());
+  trial.check_dry_run({"backfill"}, rows, sample());
+  trial.compare("Backfill of a grouped query", rows, trial.tailrace_afresh({"backfill"}), trial.replay(), 0.8);
+  trial.check_index(sample());
+
+  const auto catch_up = trial.tailrace({"sync", "--until", "end"});
+  catch_up.work();
+  const auto count_reads = [&](const std::string& what, const std::string& change, int documents) {
+    box.sql(change);
+    const int64_t before = box.rows_read();
+    catch_up.work();
+    const int64_t read = box.rows_read() - before;
+    // A document is made of five rows.
+    print_line("One change to " + what, fmt::format("{} rows read", read),
+               fmt::format("the rows in its documents: {}", 5 * documents),
+               fmt::format("{:.2f}x", static_cast<double>(read) / (5 * documents)), "", trial.peak_kib());
+  };
+  count_reads("an item", "UPDATE item SET quantity = 9 WHERE id = 4", 1);
+  count_reads("a customer", "UPDATE customer SET name = 'renamed' WHERE id = 2", 10);
+  trial.check_index(sample());
+}
+
 void hot_rows(Trial& trial) {
   constexpr int kHotRows = 10'000;
   const int changes = std::max(kHotRows, trial.scaled(300'000));
@@ -251,6 +298,7 @@ void idle(Trial& trial) {
 std::span<const Workload> workloads() {
   static constexpr auto kAll = std::to_array<Workload>({{"decode", decode},
                                                         {"index", into_index},
+                                                        {"query", grouped_query},
                                                         {"hot", hot_rows},
                                                         {"latency", latency},
                                                         {"busy", change_during_backfill},
