@@ -24,7 +24,9 @@ std::string toml_on(const Join& join) {
 std::string toml_selection(const Selection& selection, const std::string& header) {
   auto text = toml_text("table", selection.join.table) + toml_list("columns", selection.columns) +
               toml_list("exclude", selection.exclude) + toml_text("where", selection.where) +
-              toml_text("order_by", selection.order_by);
+              toml_text("order_by", selection.order_by) + toml_text("query", selection.query) +
+              toml_text("where_sql", selection.where_sql);
+  for (const auto& [field, sql] : selection.computed) text += toml_text("computed." + field, sql);
   for (const auto& embed : selection.embeds) {
     text +=
         fmt::format("[[{}.embed]]\nfield = '{}'\nmany = {}\n{}\n", header, embed.name, embed.many, toml_on(embed.join));

@@ -48,6 +48,13 @@ struct Dialect {
   Names reconciles;
   // Steps that fill the indices for the first time.
   Names beginnings;
+
+  // For the SQL in rules. The digest is a number that tells any two values of a column apart.
+  std::string digest;
+  Names set_operators;
+  bool has_ctes_and_windows = true;
+  bool has_lateral = true;
+  bool has_full_joins = false;
 };
 
 Dialect mysql_dialect(const std::string& kind);

@@ -47,12 +47,17 @@ Script generate(const std::string& kind, uint64_t seed) {
 
   Schema schema(dialect, random);
   for (auto left = random.between(2, 4); left > 0; --left) text += schema.add_table();
-  text += random_rules(schema, random, kRules);
+  Fragments fragments(dialect, schema, random);
+  text += random_rules(schema, random, kRules, has_sql(seed) ? &fragments : nullptr);
 
   Statements statements(dialect, schema, random);
+  bool may_be_large = true;
   for (auto& table : schema.tables()) {
     for (auto left = random.between(5, 10); left > 0; --left) text += statements.insert(table);
-    if (random.percent(12)) text += statements.insert_many(table);
+    if (!random.percent(12) || !may_be_large) continue;
+    text += statements.insert_many(table);
+    // A join of several large tables would take too long.
+    may_be_large = !has_sql(seed);
   }
   text += random.pick(dialect.beginnings) + '\n';
   for (auto rounds = random.between(3, 6); rounds > 0; --rounds) {

@@ -20,6 +20,7 @@ constexpr auto kUsage = R"(Usage: ./dev hunt [SECONDS] [OPTION...]
   --server KIND      hunt on this server; may be repeated (default: mysql-8.4, mariadb and postgresql)
   --seed N           the first seed (default: a random one)
   --cases N          run this many seeds on each server, however long they take
+  --sql              run only the seeds whose rules have SQL
   --shrink SECONDS   the most time for shrinking each failure (default 300)
   --no-shrink        keep each failure as it was generated
   --replay FILE      run this scenario, and shrink it only if --shrink is given
@@ -34,6 +35,7 @@ struct Options {
   std::optional<uint64_t> cases;
   std::optional<std::chrono::seconds> shrink_time;
   fs::path replay;
+  bool only_sql = false;
   bool prints = false;
   fs::path out = "build/findings";
 };
@@ -48,6 +50,8 @@ Options parse_options(const Arguments& words) {
       options.seed = std::stoull(words.at(++at));
     } else if (word == "--cases") {
       options.cases = std::stoull(words.at(++at));
+    } else if (word == "--sql") {
+      options.only_sql = true;
     } else if (word == "--shrink") {
       options.shrink_time = std::chrono::seconds(std::stoi(words.at(++at)));
     } else if (word == "--no-shrink") {
@@ -84,8 +88,9 @@ bool hunt_on(const std::string& kind, const Options& options) {
   uint64_t cases = 0;
   size_t documents = 0;
   bool is_clean = true;
-  for (; options.cases ? cases < *options.cases : Clock::now() < deadline; ++cases) {
-    const auto seed = options.seed + cases;
+  for (auto seed = options.seed; options.cases ? cases < *options.cases : Clock::now() < deadline; ++seed) {
+    if (options.only_sql && !has_sql(seed)) continue;
+    ++cases;
     const auto script = generate(kind, seed);
     const auto result = runner.run(Scenario(script));
     ++counts[result.name()];

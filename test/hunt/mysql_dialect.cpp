@@ -139,7 +139,12 @@ Dialect mysql_dialect(const std::string& kind) {
                             ("CREATE TABLE spare LIKE {table};\nALTER TABLE spare REMOVE PARTITIONING;\n"
                              "ALTER TABLE {table} EXCHANGE PARTITION p0 WITH TABLE spare;\nDROP TABLE spare;")},
       .reconciles = {"-- @repair", "-- @skip"},
-      .beginnings = {"-- @sync", "-- @start", "-- @sync", "-- @start", "-- @dump"}};
+      .beginnings = {"-- @sync", "-- @start", "-- @sync", "-- @start", "-- @dump"},
+      .digest = "CRC32({})",
+      .set_operators = {"UNION ALL", "UNION"},
+      .has_ctes_and_windows = kind != "mysql-5.7",
+      .has_lateral = kind != "mysql-5.7" && kind != "mariadb"};
+  if (kind != "mysql-5.7") dialect.set_operators.emplace_back("EXCEPT");
   for (const auto& types : {mysql_numbers(), mysql_times(), mysql_texts(kind), mysql_labels(), mysql_others(kind)})
     dialect.types.insert(dialect.types.end(), types.begin(), types.end());
 

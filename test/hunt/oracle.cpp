@@ -13,8 +13,16 @@ std::string applied(const std::string& expression, const std::string& column) {
 }
 
 std::string filtered(const Selection& selection) {
-  if (selection.where.empty()) return selection.join.table;
-  return fmt::format("(SELECT * FROM {} WHERE {})", selection.join.table, selection.server_where);
+  const auto rows = selection.query.empty() ? selection.join.table : fmt::format("({}) q", selection.query);
+  std::string fields;
+  for (const auto& [field, sql] : selection.computed) fields += fmt::format(", {} AS {}", sql, field);
+  Names conditions{"TRUE"};
+  for (const auto& condition : {selection.server_where, selection.where_sql}) {
+    if (!condition.empty()) conditions.push_back(condition);
+  }
+  if (selection.query.empty() && fields.empty() && conditions.size() == 1) return rows;
+  return fmt::format("(SELECT {}.*{} FROM {} WHERE ({}))", selection.query.empty() ? rows : "q", fields, rows,
+                     fmt::join(conditions, ") AND ("));
 }
 
 std::string join_clause(const Join& join, const std::string& rows, const std::string& outer, const std::string& alias) {
@@ -25,6 +33,7 @@ std::string join_clause(const Join& join, const std::string& rows, const std::st
 }
 
 bool keeps(const Selection& selection, const std::string& column) {
+  if (std::ranges::any_of(selection.computed, [&](const auto& field) { return field.first == column; })) return true;
   return selection.columns.empty() ? std::ranges::count(selection.exclude, column) == 0
                                    : std::ranges::count(selection.columns, column) > 0;
 }
@@ -49,14 +58,29 @@ const Oracle::Columns& Oracle::columns(const std::string& table) {
   return known;
 }
 
-const ColumnReading& Oracle::column(const std::string& table, const std::string& name) {
-  const auto& all = columns(table);
+// The types of a query's columns are those of a view that lasts for a moment. MySQL does not log it.
+const Oracle::Columns& Oracle::columns(const Selection& selection) {
+  if (selection.query.empty() && selection.computed.empty()) return columns(selection.join.table);
+  auto& known = columns_[filtered(selection)];
+  if (!known.empty()) return known;
+  const std::string unlogged = box_.source->scheme() == "mysql" ? "SET sql_log_bin = 0;" : "";
+  box_.sql(fmt::format("{}CREATE VIEW described AS SELECT * FROM {} r", unlogged, filtered(selection)));
+  known = box_.source->columns(box_.database, "described");
+  box_.sql(unlogged + "DROP VIEW described");
+  return known;
+}
+
+const ColumnReading& Oracle::column(const Selection& selection, const std::string& name) {
+  const auto& all = columns(selection);
   const auto found = std::ranges::find(all, name, &ColumnReading::name);
-  if (found == all.end()) throw std::runtime_error(fmt::format("the oracle finds no column {}.{}", table, name));
+  if (found == all.end())
+    throw std::runtime_error(fmt::format("the oracle finds no column {}.{}", selection.name, name));
   return *found;
 }
 
-Names Oracle::key(const std::string& table) {
+Names Oracle::key(const Selection& selection) {
+  if (!selection.id.empty()) return selection.id;
+  const auto& table = selection.join.table;
   auto by_place = columns(table);
   std::ranges::sort(by_place, {}, &ColumnReading::key_place);
   Names names;
@@ -67,32 +91,34 @@ Names Oracle::key(const std::string& table) {
   return names;
 }
 
-std::string Oracle::key_cell(const std::string& table, const std::string& alias) {
+std::string Oracle::key_cell(const Selection& selection, const std::string& alias) {
   Names parts;
-  for (const auto& name : key(table))
-    parts.push_back(applied(column(table, name).value, fmt::format("{}.{}", alias, name)));
+  for (const auto& name : key(selection))
+    parts.push_back(applied(column(selection, name).value, fmt::format("{}.{}", alias, name)));
   return fmt::format("CONCAT_WS(':', {})", fmt::join(parts, ", "));
 }
 
 Table Oracle::ask(const std::string& query) const {
-  const auto* in_utc = box_.source->scheme() == "mysql" ? "SET time_zone = '+00:00';" : "SET TimeZone = 'UTC';";
-  return box_.sql(in_utc + query);
+  // A query that has lost a part of its GROUP BY in shrinking has no one result, and must fail.
+  const auto* settings = box_.source->scheme() == "mysql" ? "SET time_zone = '+00:00', sql_mode = 'ONLY_FULL_GROUP_BY';"
+                                                          : "SET TimeZone = 'UTC';";
+  return box_.sql(settings + query);
 }
 
 Oracle::RowsByKey Oracle::rows(const Selection& selection) {
-  const auto& table = selection.join.table;
-  const auto id = selection.id.empty() ? key(table) : selection.id;
-  Names cells{key_cell(table, "r")};
-  for (const auto& field : columns(table)) cells.push_back(applied(field.value, field.name));
-  for (const auto& part : id) cells.push_back(applied(column(table, part).id, part));
-  if (!selection.routing.empty()) cells.push_back(applied(column(table, selection.routing).id, selection.routing));
+  const auto id = key(selection);
+  Names cells{key_cell(selection, "r")};
+  for (const auto& field : columns(selection)) cells.push_back(applied(field.value, field.name));
+  for (const auto& part : id) cells.push_back(applied(column(selection, part).id, part));
+  if (!selection.routing.empty()) cells.push_back(applied(column(selection, selection.routing).id, selection.routing));
 
   RowsByKey found;
   for (const auto& row : ask(fmt::format("SELECT {} FROM {} r", fmt::join(cells, ", "), filtered(selection)))) {
     auto cell = row.begin();
+    if (found.contains(*cell)) throw std::runtime_error("two rows of " + selection.name + " have one id");
     auto& document = found[*cell++];
     document.source = {Json::Kind::object};
-    for (const auto& field : columns(table)) {
+    for (const auto& field : columns(selection)) {
       if (*cell != "NULL" && keeps(selection, field.name)) document.source.set(field.name, field.convert(unhex(*cell)));
       ++cell;
     }
@@ -101,18 +127,18 @@ Oracle::RowsByKey Oracle::rows(const Selection& selection) {
     document.id = spell_id(selection.id_prefix, parts);
     if (cell != row.end() && *cell != "NULL") document.routing = unhex(*cell);
   }
-  for (const auto& embed : selection.embeds) add_embed(found, table, embed);
+  for (const auto& embed : selection.embeds) add_embed(found, selection, embed);
   return found;
 }
 
-void Oracle::add_embed(RowsByKey& outer, const std::string& table, const Selection& embed) {
+void Oracle::add_embed(RowsByKey& outer, const Selection& selection, const Selection& embed) {
   const bool is_linked = !embed.through.table.empty();
   auto joins = is_linked ? join_clause(embed.through, embed.through.table, "o", "l") : "";
   joins += join_clause(embed.join, filtered(embed), is_linked ? "l" : "o", "i");
-  auto order = key(embed.join.table);
+  auto order = key(embed);
   if (!embed.order_by.empty()) order.insert(order.begin(), embed.order_by);
-  const auto query = fmt::format("SELECT {}, {} FROM {} o{} ORDER BY i.{}", key_cell(table, "o"),
-                                 key_cell(embed.join.table, "i"), table, joins, fmt::join(order, ", i."));
+  const auto query = fmt::format("SELECT {}, {} FROM {} o{} ORDER BY i.{}", key_cell(selection, "o"),
+                                 key_cell(embed, "i"), selection.join.table, joins, fmt::join(order, ", i."));
 
   const auto inner = rows(embed);
   std::map<std::string, std::vector<Json>> related;

@@ -23,16 +23,17 @@ class Oracle {
   using RowsByKey = std::map<std::string, Document>;
 
   const Columns& columns(const std::string& table);
-  const ColumnReading& column(const std::string& table, const std::string& name);
-  Names key(const std::string& table);
-  std::string key_cell(const std::string& table, const std::string& alias);
+  const Columns& columns(const Selection& selection);
+  const ColumnReading& column(const Selection& selection, const std::string& name);
+  Names key(const Selection& selection);
+  std::string key_cell(const Selection& selection, const std::string& alias);
   Table ask(const std::string& query) const;
 
   RowsByKey rows(const Selection& selection);
-  void add_embed(RowsByKey& outer, const std::string& table, const Selection& embed);
+  void add_embed(RowsByKey& outer, const Selection& selection, const Selection& embed);
 
   const Sandbox& box_;
-  std::map<std::string, Columns> columns_;
+  std::map<std::string, Columns> columns_;  // By table, or by query.
 };
 
 }  // namespace tailrace::test::hunt

@@ -87,7 +87,10 @@ Dialect postgres_dialect() {
       .partition_changes = {"TRUNCATE {table}_p0;", "ALTER TABLE {table} DETACH PARTITION {table}_p0;",
                             "DROP TABLE {table}_p1;", "DELETE FROM {table}_p1;"},
       .reconciles = {"-- @repair"},
-      .beginnings = {"-- @sync", "-- @start"}};
+      .beginnings = {"-- @sync", "-- @start"},
+      .digest = R"sql(hashtext({}::text COLLATE "C")::bigint)sql",
+      .set_operators = {"UNION ALL", "UNION", "EXCEPT"},
+      .has_full_joins = true};
 }
 
 }  // namespace tailrace::test::hunt

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "test/hunt/queries.hpp"
+
 namespace tailrace::test::hunt {
 namespace {
 
@@ -19,9 +21,14 @@ std::string pairs(const Names& outer, const Names& inner) {
 
 class RuleWriter {
  public:
-  RuleWriter(Schema& schema, Random& random) : schema_(schema), random_(random) {}
+  RuleWriter(Schema& schema, Random& random, Fragments* fragments)
+      : schema_(schema), random_(random), fragments_(fragments) {}
 
   void add_rule(const std::string& name, TableModel& table) {
+    if (fragments_ != nullptr && can_be_id(table, table.key) && random_.percent(70)) {
+      text_ += random_query_rule(name, table, *fragments_, random_);
+      return;
+    }
     line("rule", name, table.name);
     if (random_.percent(table.unique.empty() ? 15 : 60)) {
       table.key_is_needed = true;
@@ -55,7 +62,19 @@ class RuleWriter {
       const auto where = condition(table);
       line("where", path, where.rule == where.server ? where.rule : where.rule + " -- " + where.server);
     }
+    if (fragments_ != nullptr) add_expressions(path, table);
     for (; random_.percent(embed_chance); embed_chance /= 2) add_embed(path, table, embed_chance / 3);
+  }
+
+  void add_expressions(const std::string& path, TableModel& table) {
+    for (size_t chance = 80; random_.percent(chance); chance /= 3) {
+      fragments_->begin(2, false, false);
+      const auto field = fragments_->new_name('k');
+      line("computed", path, field + ' ' + fragments_->value(table, table.name));
+    }
+    if (random_.percent(60)) return;
+    fragments_->begin(2, false, false);
+    line("where_sql", path, fragments_->condition(table, table.name));
   }
 
   void add_embed(const std::string& path, TableModel& outer, size_t embed_chance) {
@@ -117,18 +136,19 @@ class RuleWriter {
 
   Schema& schema_;
   Random& random_;
+  Fragments* fragments_;
   std::string text_;
   int embeds_made_ = 0;
 };
 
 }  // namespace
 
-std::string random_rules(Schema& schema, Random& random, size_t count) {
-  RuleWriter writer(schema, random);
+std::string random_rules(Schema& schema, Random& random, size_t count, Fragments* fragments) {
+  RuleWriter writer(schema, random, fragments);
   auto& tables = schema.tables();
   const auto first = random.below(tables.size());
   for (size_t i = 0; i < count; ++i) writer.add_rule(fmt::format("r{}", i + 1), tables[(first + i) % tables.size()]);
-  return writer.text();
+  return (fragments != nullptr ? fragments->views() : "") + writer.text();
 }
 
 }  // namespace tailrace::test::hunt

@@ -30,6 +30,7 @@ class ScenarioRun {
 
   Result run() {
     configure(box_, scenario_.rules);
+    if (!is_postgres()) box_.sql(fmt::format("GRANT SHOW VIEW ON {0}.* TO {0}", box_.database));
     Result result;
     for (const auto& step : scenario_.steps) {
       try {

@@ -43,6 +43,13 @@ void set_part(Selection& selection, const std::string& part, std::string text) {
   } else if (part == "where") {
     selection.where = take(text, " -- ");
     selection.server_where = text.empty() ? selection.where : text;
+  } else if (part == "query") {
+    selection.query += text + '\n';
+  } else if (part == "computed") {
+    const auto field = take(text);
+    selection.computed.emplace_back(field, text);
+  } else if (part == "where_sql") {
+    selection.where_sql = text;
   } else if (part == "order_by") {
     selection.order_by = text;
   } else if (part == "columns") {

@@ -35,10 +35,13 @@ struct Selection {
   Names columns;
   Names exclude;
   std::string where;
-  std::string server_where;  // The same condition, in the server's SQL.
+  std::string server_where;                                   // The same condition, in the server's SQL.
+  std::vector<std::pair<std::string, std::string>> computed;  // Each field, and its SQL.
+  std::string where_sql;
   std::vector<Selection> embeds;
 
   // These are only for a rule.
+  std::string query;  // In place of a table.
   Names id;
   std::string id_prefix;
   std::string routing;

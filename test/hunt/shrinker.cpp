@@ -102,7 +102,7 @@ class Shrinker {
     keep_failing_rule();
     for (Script before; before != best_.script;) {
       before = best_.script;
-      for (const char initial : {'r', 'e', 't'}) drop_names(initial);
+      for (const char initial : {'r', 'e', 't', 'k', 'a', 'v', 'q'}) drop_names(initial);
       drop_entries();
       drop_names('c');
     }

@@ -15,6 +15,7 @@ Outcome hunt(const Arguments& arguments) {
 
 TEST_CASE("random cases leave the index equal to the tables", "[mysql][mariadb][postgresql][slow]") {
   CHECK(hunt({"--seed", "1", "--cases", "4", "--no-shrink"}).ok());
+  CHECK(hunt({"--sql", "--seed", "1", "--cases", "2", "--no-shrink"}).ok());
 }
 
 void replay_finding() {
