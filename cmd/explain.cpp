@@ -42,6 +42,8 @@ const char* sentence_for(Explanation::Verdict verdict) {
 Exit explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {
   const auto explanation = explain_document(config, arguments.index, arguments.id, control::status(config, stop), stop);
   print_rows(explanation.rows);
+  if (!explanation.links.empty()) fmt::print("Links\n");
+  for (const std::string& link : explanation.links) print_indented(link);
   print_copies(explanation.pipeline.empty()
                    ? "Document that it should give"
                    : "Document that it should give to the pipeline " + printable(explanation.pipeline),

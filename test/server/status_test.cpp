@@ -163,6 +163,23 @@ TEST_CASE("explain says why a document differs, and shows no excluded column", "
   CHECK(box.run({"explain", box.index() + "x", "1"}).refused("did you mean"));
 }
 
+TEST_CASE("explain shows the links of a rule's SQL", "[mysql-8.4]") {
+  const Sandbox box;
+  box.begin(
+      "CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE part (id INT PRIMARY KEY, owner INT, KEY (owner));"
+      "INSERT INTO t VALUES (1), (2); INSERT INTO part VALUES (1, 1)",
+      {.rules = box.rule("t", "where_sql = 'EXISTS (SELECT 1 FROM part WHERE part.owner = t.id)'") +
+                "[[rule]]\nid = 'id'\nquery = 'SELECT id, (SELECT COUNT(*) FROM part) AS n FROM t'\nindex = '" +
+                box.index("q") + "'"});
+  const auto filtered = box.run({"explain", box.index(), "2"});
+  CHECK(filtered.mentions("left out by where_sql"));
+  CHECK(filtered.mentions("part is linked by part.owner = t.id"));
+  const auto queried = box.run({"explain", box.index("q"), "2"});
+  CHECK(queried.mentions("Row of the query"));
+  CHECK(queried.mentions("part queues a reconcile"));
+  CHECK(queried.mentions("They agree"));
+}
+
 TEST_CASE("explain knows of a pipeline, and of rules that the service has not read", "[mysql-8.4]") {
   const Sandbox box;
   const std::string pipeline = "/_ingest/pipeline/" + box.database;

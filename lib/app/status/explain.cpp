@@ -11,6 +11,7 @@
 #include "lib/document/fingerprint.hpp"
 #include "lib/engine/reader/difference.hpp"
 #include "lib/engine/reader/find_by_id.hpp"
+#include "lib/engine/routing/links.hpp"
 #include "lib/sink/elastic/indices.hpp"
 #include "lib/sink/ownership.hpp"
 #include "protocol/json/write.hpp"
@@ -36,6 +37,10 @@ std::string display(const Cell& cell) {
 std::string display(const Column& column, const Cell& cell) {
   constexpr std::array kNumbers{Type::integer, Type::decimal, Type::float32, Type::float64, Type::year};
   return cell.has_value() && std::ranges::count(kNumbers, column.type) > 0 ? std::string{cell.text} : display(cell);
+}
+
+std::string source_of(const RoutePlan& plan) {
+  return plan.rule().query.empty() ? plan.table().name.text() : "the query";
 }
 
 class Explainer {
@@ -108,8 +113,13 @@ class Explainer {
       } catch (const Unreadable& why) {
         lacks_a_plan_ = true;
         say("{}", why.what());
+      } catch (const RowError&) {
+        // The row's document has the same error as its fault.
       }
     }
+    // The tables of a pattern have like links, so one stands for all.
+    if (!plans_.empty())
+      result_.links = describe_links(documents_.empty() ? *plans_.front() : *documents_.front().plan);
     for (const Document& document : documents_) {
       if (document.fault.empty()) result_.expected.push_back({document.ref.routing, document.body});
       result_.pipeline = document.plan->rule().pipeline;
@@ -134,27 +144,30 @@ class Explainer {
     const auto condition = has_id(root);
     std::vector<Cell> row(plan->table().columns.size());
     Buffer scratch;
-    reader_.database().select(fmt::format("SELECT {} FROM {} WHERE {}", root.selection(places), root.from(), condition),
-                              [&](Row selected) {
-                                for (size_t at = 0; at < places.size(); ++at) row[places[at]] = selected[at];
-                                if (const auto id = plan->address_of(row, scratch).id; id == id_) {
-                                  take_row(*plan, row);
-                                } else if (!is_digest) {
-                                  say("ids are compared as bytes, and {} has a row with the id {}",
-                                      plan->table().name.text(), display(Cell::of(id)));
-                                }
-                              });
+    reader_.database().select(
+        fmt::format("SELECT {} FROM {} WHERE {}", root.selection(places), root.from(), condition), [&](Row selected) {
+          for (size_t at = 0; at < places.size(); ++at) row[places[at]] = selected[at];
+          if (const auto id = plan->address_of(row, scratch).id; id == id_) {
+            take_row(*plan, row);
+          } else if (!is_digest) {
+            say("ids are compared as bytes, and {} has a row with the id {}", source_of(*plan), display(Cell::of(id)));
+          }
+        });
   }
 
   void take_row(const RoutePlan& plan, Row row) {
     const Rule& rule = plan.rule();
-    Explanation::Source source{plan.table().name.text(), rule.origin.line > 0 ? rule.origin.at() : ""};
+    Explanation::Source source{source_of(plan), rule.origin.line > 0 ? rule.origin.at() : ""};
     for (const size_t place : plan.document().object().mapped()) {
       const Column& column = plan.table().columns[place];
       source.values.emplace_back(column.name, display(column, row[place]));
     }
-    if (std::ranges::none_of(documents_, [&](const Document& document) { return document.plan.get() == &plan; }))
-      say("the row is left out by where = {} ({})", display(Cell::of(rule.where)), rule.origin.at("where"));
+    if (std::ranges::none_of(documents_, [&](const Document& document) { return document.plan.get() == &plan; })) {
+      const bool by_sql = !rule.where_sql.empty() && plan.document().matches(row);
+      const char* key = by_sql ? "where_sql" : "where";
+      say("the row is left out by {} = {} ({})", key, display(Cell::of(by_sql ? rule.where_sql : rule.where)),
+          rule.origin.at(key));
+    }
     result_.rows.push_back(std::move(source));
   }
 

@@ -23,7 +23,8 @@ struct Explanation {
   enum class Verdict { agree, differ, uncompared };
 
   std::vector<Source> rows;
-  std::string pipeline;  // One that the expected document passes before it is stored.
+  std::vector<std::string> links;  // How changes to other tables reach the document.
+  std::string pipeline;            // One that the expected document passes before it is stored.
   std::vector<Copy> expected;
   std::vector<Copy> stored;
   Verdict verdict = Verdict::agree;
