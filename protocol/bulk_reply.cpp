@@ -44,7 +44,13 @@ std::string describe(Element error) {
 bool is_the_documents_fault(int64_t status, Element error, std::string_view reason) {
   const auto type = text_of(error["type"]);
   if (type == "fail_processor_exception") return true;
+  // The model behind a semantic_text field has refused the text. Older releases report that with status 500.
+  if (type == "inference_exception") return status == 400 || status == 413;
+  if (type == "exception" && reason.starts_with("exception: Exception when running inference"))
+    return mentions(text_of(error["caused_by"]["reason"]), {"status [400]", "status [413]"});
   if (status != 400) return false;
+  // This one says that such a field has a value of the wrong form, and names the field.
+  if (type == "status_exception") return mentions(reason, {"field [", "Field ["});
   // The sink gives this one type to faults of the document and to faults of its own set-up.
   if (type == "illegal_argument_exception") {
     return !mentions(reason, {"no write index", "pipeline with id", "data stream", "cannot execute", "script_lang",
@@ -78,11 +84,13 @@ Item read_item(simdjson::dom::element wrapper) {
   auto reason = describe(error);
   if (is_the_documents_fault(status, error, reason)) return {Verdict::refused, std::move(reason)};
   reason = fmt::format("status {} {}", status, reason);
-  if (status == 409 && verbs.begin().key() != "update") {
+  // A model that is not started gives status 409 too.
+  const bool is_conflict = status == 409 && text_of(error["type"]).starts_with("version_conflict");
+  if (is_conflict && verbs.begin().key() != "update") {
     return {Verdict::conflict, std::move(reason), stored_version(text_of(error["reason"]))};
   }
   // A full disk blocks an index with status 429 too.
-  const bool is_busy = status == 409 || (status == 429 && text_of(error["type"]) != "cluster_block_exception");
+  const bool is_busy = is_conflict || (status == 429 && text_of(error["type"]) != "cluster_block_exception");
   return {is_busy ? Verdict::retry : Verdict::blocked, std::move(reason)};
 }
 
@@ -90,7 +98,13 @@ Item read_item(simdjson::dom::element wrapper) {
 
 std::string describe_refusal(long status, std::string& body) {
   simdjson::dom::parser parser;
-  const auto reason = describe(parse(parser, body)["error"]);
+  Element reply = parse(parser, body);
+  auto reason = describe(reply["error"]);
+  // Amazon spells its key in two ways. After the first line it quotes the request, with the session token.
+  for (const char* key : {"message", "Message"}) {
+    const auto message = text_of(reply[key]);
+    if (reason.empty()) reason = shortened(std::string{message.substr(0, message.find('\n'))}, kLongestReason);
+  }
   return fmt::format("HTTP {}{}{}", status, reason.empty() ? "" : " ", reason);
 }
 

@@ -2,7 +2,7 @@
 # Real servers on loopback, for the tests, the demo and the benchmark.
 #
 #   up|down [KIND...]             start servers and keep them; stop them and remove their data
-#   fetch [KIND...]               only install them
+#   fetch [KIND...]               only install them; the kind `elastic-api` is Elastic's specification of its API
 #   acquire KIND; release         start a server unless it is up; stop those that `acquire` started
 #   start KIND FOLDER [FLAG...]   start a private server, on the data and port that FOLDER has from before
 #   stop FOLDER [SIGNAL]          end it, and keep its data
@@ -64,11 +64,31 @@ fetch_pgbouncer() {
   unpack pgbouncer "$env_dir/pgbouncer"
 }
 
+# Elastic ships the specification inside this npm package, whose versions follow those of Elasticsearch.
+fetch_elastic_api() {
+  local -A versions=([oldest]=8.15.3 [newest]=9.5.0)
+  local folder=$env_dir/elastic-api name version work
+  for name in "${!versions[@]}"; do
+    version=${versions[$name]}
+    [[ $(readlink "$folder/$name.json") != "$version.json" ]] || continue
+    command -v npm >/dev/null || install_packages npm
+    say "Fetching the API of Elasticsearch $version into $env_dir"
+    mkdir -p "$folder"
+    # Several tests may get here at once.
+    work=$(mktemp -d "$folder/work.XXXXXX")
+    (cd "$work" && npm pack --loglevel=error --ignore-scripts "@elastic/request-converter@$version" >/dev/null)
+    tar -xzOf "$work"/*.tgz package/dist/schema.json >"$work/$version.json"
+    ln -s "$version.json" "$work/$name.json"
+    mv "$work/$version.json" "$work/$name.json" "$folder"
+    rm -r "$work"
+  done
+}
+
 fetch() {
   local kind client packages
   for kind; do
-    if [[ $kind == mariadb || $kind == pgbouncer ]]; then
-      "fetch_$kind"
+    if [[ $kind == mariadb || $kind == pgbouncer || $kind == elastic-api ]]; then
+      "fetch_${kind/-/_}"
       continue
     fi
     read -ra packages <<<"${conda_packages[$kind]:-}"

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/secret_command.hpp"
 #include "lib/config/rule.hpp"
 
 namespace tailrace {
@@ -23,6 +24,7 @@ struct SourceConfig {
   uint16_t port = 3306;
   std::string user;
   std::string password;
+  SecretCommand password_command;
   std::string database;
   TlsMode tls = TlsMode::preferred;
   std::filesystem::path ca_file;
@@ -32,6 +34,11 @@ struct SourceConfig {
   std::optional<uint32_t> server_id;
   bool report_only = false;          // reconcile = "report"
   uint64_t max_rows_per_second = 0;  // For backfills and reconciles; zero for no limit.
+
+  // For one new connection. It may run the command.
+  std::string current_password(const std::stop_token& stop) const {
+    return password_command.is_set() ? password_command.run(stop) : password;
+  }
 
   std::string address() const {
     const bool ipv6 = host.find(':') != std::string::npos;
@@ -44,8 +51,10 @@ struct SinkConfig {
   std::filesystem::path file;      // In place of nodes: url = "file:PATH".
   std::string user;
   std::string password;
+  SecretCommand password_command;
   std::string api_key;
   std::filesystem::path ca_file;
+  std::string ca_fingerprint;  // SHA-256, as lower-case hex digits.
   std::string aws_region;
   std::string aws_service = "es";
   bool gzip = false;

@@ -37,7 +37,7 @@ struct UrlSetting {
 
 // Fills in the credentials that the URL lacks. Only a URL from the command line may contradict the keys.
 void read_credentials(const Section& section, const UrlSetting& url, std::string& user, std::string& password) {
-  section.at_most_one_of({"password", "password_file"});
+  section.at_most_one_of({"password", "password_file", "password_command"});
   const auto fill = [&](Section::Key key, std::string& value, auto read) {
     if (!section.has(key)) return;
     if (value.empty()) {
@@ -49,6 +49,15 @@ void read_credentials(const Section& section, const UrlSetting& url, std::string
   fill("user", user, [&] { return section.text("user", ""); });
   fill("password", password, [&] { return section.text("password", ""); });
   fill("password_file", password, [&] { return std::string{trimmed(section.file_content("password_file"), "\r\n")}; });
+}
+
+SecretCommand read_password_command(const Section& section, const UrlSetting& url, const std::string& password) {
+  constexpr Section::Key kKey = "password_command";
+  if (!section.has(kKey) || (url.overridden && !password.empty())) return {};
+  if (!password.empty()) section.fail(kKey, "contradicts the password in the URL", "keep one of the two");
+  SecretCommand command{section.texts(kKey), section.folder(), section.subject(kKey)};
+  if (!command.is_set()) section.fail(kKey, "is empty", "give a program and its arguments");
+  return command;
 }
 
 fs::path readable_file(const Section& section, Section::Key key) {
@@ -100,6 +109,7 @@ SourceConfig read_source(const Section& section, const std::string& option) {
   const UrlSetting url{section, "--source", option};
   read_source_url(url, source);
   read_credentials(section, url, source.user, source.password);
+  source.password_command = read_password_command(section, url, source.password);
   read_source_tls(section, source);
   source.mode = source.vendor == SourceConfig::Vendor::mysql
                     ? section.choice("mode", binlog, {{"binlog", binlog}, {"poll", poll}})
@@ -141,6 +151,7 @@ void read_sink_url(const UrlSetting& setting, SinkConfig& sink) {
 
 void read_sink_login(const Section& section, const UrlSetting& url, SinkConfig& sink) {
   read_credentials(section, url, sink.user, sink.password);
+  sink.password_command = read_password_command(section, url, sink.password);
   section.needs("aws_service", "aws_region");
   sink.api_key = trimmed(section.text("api_key", ""));
   sink.aws_region = section.text("aws_region", "");
@@ -153,14 +164,28 @@ void read_sink_login(const Section& section, const UrlSetting& url, SinkConfig& 
                  "keep one way to log in");
   }
   if (sink.user.empty() && !sink.password.empty()) url.fail("has no user to go with the password", "set sink.user");
+  if (sink.password_command.is_set() && sink.user.empty())
+    section.fail("password_command", "has no user to go with it", "set sink.user");
+}
+
+void read_sink_trust(const Section& section, const UrlSetting& url, SinkConfig& sink) {
+  section.at_most_one_of({"ca_file", "ca_fingerprint"});
+  sink.ca_file = readable_file(section, "ca_file");
+  if (!section.has("ca_fingerprint")) return;
+  sink.ca_fingerprint = section.parsed("ca_fingerprint", parse_fingerprint);
+  const auto is_plain = [](const std::string& node) { return node.starts_with("http:"); };
+  if (!url.overridden && std::ranges::any_of(sink.nodes, is_plain))
+    section.fail("ca_fingerprint", "is of no use with http://", "start the URL with https://");
 }
 
 SinkConfig read_sink(const Section& section, const std::string& option) {
   SinkConfig sink;
   const UrlSetting url{section, "--sink", option};
+  section.at_most_one_of({"url", "cloud_id"});
   read_sink_url(url, sink);
+  if (section.has("cloud_id") && !url.overridden) sink.nodes = {section.parsed("cloud_id", url_of_cloud_id)};
   read_sink_login(section, url, sink);
-  sink.ca_file = readable_file(section, "ca_file");
+  read_sink_trust(section, url, sink);
   sink.gzip = section.flag("gzip", sink.gzip);
   sink.concurrency = section.integer("concurrency", sink.concurrency, 1, 64);
   sink.max_batch_bytes = section.size("max_batch_bytes", sink.max_batch_bytes, 1, 1 << 30);

@@ -1,5 +1,6 @@
 #include "lib/config/url.hpp"
 
+#include <openssl/evp.h>
 #include <re2/re2.h>
 
 #include <charconv>
@@ -56,6 +57,28 @@ Url parse_url(std::string_view text) {
           .address = parse_address(address),
           .path = percent_decoded(trimmed(path, "/")),
           .location = lower_case(scheme) + "://" + address + path};
+}
+
+// The id is a label, a colon, and "domain[:port]$elasticsearch[:port]$kibana" in base64.
+std::string url_of_cloud_id(std::string_view id) {
+  std::string encoded{trimmed(id.substr(id.rfind(':') + 1))};
+  encoded.resize((encoded.size() + 3) / 4 * 4, '=');
+  std::string decoded(encoded.size(), '\0');
+  const int size =
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()),
+                      reinterpret_cast<const unsigned char*>(encoded.data()), static_cast<int>(encoded.size()));
+  static const RE2 form{R"(([\w.-]+)(:\d+)?\$([\w-]+)(:\d+)?(?:\$.*)?)"};
+  std::string domain, port, name, own_port;
+  if (size < 0 || !RE2::FullMatch(decoded.c_str(), form, &domain, &port, &name, &own_port))
+    throw SetupError{"is no Cloud ID", "copy all of it from the deployment's page, or set url instead"};
+  return parse_url("https://" + name + "." + domain + (own_port.empty() ? port : own_port)).location;
+}
+
+std::string parse_fingerprint(std::string text) {
+  std::erase_if(text, [](char c) { return c == ':' || c == ' '; });
+  static const RE2 form{"[0-9A-Fa-f]{64}"};
+  if (!RE2::FullMatch(text, form)) throw SetupError{"is no SHA-256 fingerprint", "give its 64 hex digits"};
+  return lower_case(text);
 }
 
 bool is_url_in_place_of_file(std::string_view name, const std::filesystem::path& folder) {

@@ -25,6 +25,10 @@ struct Url {
 
 Address parse_address(std::string_view text);
 Url parse_url(std::string_view text);
+// The URL of Elasticsearch in a deployment on Elastic Cloud.
+std::string url_of_cloud_id(std::string_view id);
+// Returns the lower-case hex digits of a SHA-256 fingerprint, which may be written with colons.
+std::string parse_fingerprint(std::string text);
 
 // Whether `name` is a URL or a connection string with a password, and no file in `folder` has that name.
 bool is_url_in_place_of_file(std::string_view name, const std::filesystem::path& folder = {});

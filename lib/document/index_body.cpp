@@ -140,9 +140,11 @@ void add_settings(object& body, const FieldCounts& counts, size_t nested_objects
   // OpenSearch applies the depth limit to nested arrays even in a field that it only stores.
   const bool opensearch = flavour == SinkFlavour::opensearch || flavour == SinkFlavour::opensearch_knn;
   const size_t depth = counts.depth + 1 + (opensearch && counts.stored_only ? json::kMaxDepth : 0);
-  set(depth > kDepthLimit, "index.mapping.depth.limit", depth);
-  set(counts.nested_fields > kNestedFieldLimit, "index.mapping.nested_fields.limit", counts.nested_fields);
-  set(nested_objects > kNestedObjectLimit, "index.mapping.nested_objects.limit", nested_objects);
+  if (flavour != SinkFlavour::elasticsearch_serverless) {
+    set(depth > kDepthLimit, "index.mapping.depth.limit", depth);
+    set(counts.nested_fields > kNestedFieldLimit, "index.mapping.nested_fields.limit", counts.nested_fields);
+    set(nested_objects > kNestedObjectLimit, "index.mapping.nested_objects.limit", nested_objects);
+  }
   set(counts.knn, "index.knn", true);
   if (!settings.empty()) body["settings"] = std::move(settings);
 }

@@ -53,11 +53,12 @@ object decimal(const Column& column) {
 
 object vector(const Column& column, SinkFlavour flavour) {
   const auto at_most = [&](uint32_t dimensions) { return column.length > 0 && column.length <= dimensions; };
-  if (flavour == SinkFlavour::elasticsearch && at_most(4096)) {
+  using enum SinkFlavour;
+  if ((flavour == elasticsearch || flavour == elasticsearch_serverless) && at_most(4096)) {
     // The default, cosine, refuses a vector of zeros.
     return {{"type", "dense_vector"}, {"dims", column.length}, {"index", true}, {"similarity", "l2_norm"}};
   }
-  if (flavour == SinkFlavour::elasticsearch_old && at_most(2048))
+  if ((flavour == elasticsearch_old || flavour == elasticsearch_oldest) && at_most(2048))
     return {{"type", "dense_vector"}, {"dims", column.length}};
   if (flavour == SinkFlavour::opensearch_knn && at_most(16'000))
     return {{"type", "knn_vector"}, {"dimension", column.length}};
@@ -82,9 +83,10 @@ object natural(const Column& column, SinkFlavour flavour, Sizing sizing) {
     case Type::text: return prose(column, sizing);
     case Type::binary: return of_type("binary");
     case Type::json: return stored_only();
-    // It is tolerant because MariaDB does not check a point's range, and older sinks read no GeoJSON as a point.
     case Type::geometry:
-      return column.sql_type == "point" && column.srid == 4326U ? tolerant("geo_point") : stored_only();
+      if (column.sql_type != "point" || column.srid != 4326U) return stored_only();
+      // It is tolerant because MariaDB does not check a point's range.
+      return tolerant(flavour == SinkFlavour::elasticsearch_oldest ? "geo_shape" : "geo_point");
     case Type::vector: return vector(column, flavour);
     case Type::inet4:
     case Type::inet6: return of_type("ip");
@@ -141,7 +143,8 @@ object taking_both(const MappedField& a, const MappedField& b) {
   }
   if (both([](const MappedField& each) { return each.is_number() || each.is_vector(); })) return widest_number(a, b);
   if (both([](const MappedField& each) { return each.type() == "keyword"; })) return keyword_of_any_length();
-  if (both([](const MappedField& each) { return !each.is_object() && each.type() != "geo_point"; })) return text();
+  if (both([](const MappedField& each) { return !each.is_object() && !each.type().starts_with("geo_"); }))
+    return text();
   return stored_only();
 }
 

@@ -10,10 +10,12 @@
 
 namespace tailrace {
 
-// The sinks differ in their type for vectors.
+// The sinks differ in their types for vectors and points, and in the settings that they take.
 enum class SinkFlavour {
-  elasticsearch,      // From 8.11.
-  elasticsearch_old,  // Stores vectors, for scripts to score.
+  elasticsearch,             // From 8.11.
+  elasticsearch_serverless,  // Takes few settings, no routing and no join field.
+  elasticsearch_old,         // From 8.2. Stores vectors, for scripts to score.
+  elasticsearch_oldest,      // Reads GeoJSON only as a shape.
   opensearch_knn,
   opensearch,
 };

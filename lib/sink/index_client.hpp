@@ -15,7 +15,7 @@ namespace tailrace {
 // What the sink holds under a name.
 struct IndexInfo {
   std::string concrete;  // Behind an alias, the index that takes writes.
-  std::string uuid;
+  std::string uuid;      // Where the sink shows none, it is what mark() has left on the index, or else empty.
   bool aliased = false;
   bool is_data_stream = false;
   std::vector<std::string> members;  // All indices behind the name.
@@ -72,6 +72,8 @@ class IndexClient {
   // Adds fields or _meta. Returns the sink's reason if it will never accept them.
   virtual std::optional<std::string> extend_mapping(const IndexInfo& index, const boost::json::object& change,
                                                     const std::stop_token& stop) = 0;
+  // Gives an index that has no `uuid` a mark of its own, so that a later index of the same name can be told from it.
+  virtual IndexInfo mark(IndexInfo index, const std::stop_token& /*stop*/) { return index; }
   // Undoes what an earlier release may have left on the index.
   virtual void clean_up(const IndexInfo& /*index*/, const std::stop_token& /*stop*/) {}
 

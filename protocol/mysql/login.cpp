@@ -124,6 +124,7 @@ std::string Login::start_plugin() {
   if (plugin_ == kCachingSha2) return caching_sha2_token(password_, nonce_);
   if (plugin_ == kSha256) return password_or_key_request(kSha256KeyRequest);
   if (plugin_ == kEd25519) return ed25519_signature(password_, nonce_);
+  if (plugin_ == kClearPassword && is_trusted_) return password_ + '\0';
   throw UnknownPlugin{plugin_};
 }
 

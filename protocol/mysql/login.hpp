@@ -24,6 +24,8 @@ struct Greeting {
 // Throws ErrorReply if the server refuses the connection.
 Greeting read_greeting(std::string_view packet);
 
+inline constexpr std::string_view kClearPassword = "mysql_clear_password";
+
 // The account logs in by a plugin that is not supported; what() is its name.
 class UnknownPlugin : public std::runtime_error {
  public:
@@ -35,6 +37,9 @@ class UnknownPlugin : public std::runtime_error {
 class Login {
  public:
   Login(const Greeting& greeting, std::string user, std::string password, bool tls);
+
+  // Lets the server ask for the password itself, by mysql_clear_password. Call it only if TLS verifies the server.
+  void trust_server() { is_trusted_ = tls_; }
 
   std::string tls_request() const;
   std::string response();
@@ -53,6 +58,7 @@ class Login {
   std::string user_;
   std::string password_;
   bool tls_;
+  bool is_trusted_ = false;
   uint32_t capabilities_;
   std::string plugin_;
   std::string nonce_;

@@ -9,3 +9,5 @@ target_compile_options(harness PUBLIC -O0)
 target_link_libraries(harness
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE Boost::boost CURL::libcurl OpenSSL::SSL simdjson::simdjson)
+# It looks at every action of every bulk request.
+set_source_files_properties(recorder.cpp PROPERTIES COMPILE_OPTIONS -O2)

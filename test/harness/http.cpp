@@ -15,6 +15,7 @@ HttpReply send_http(const std::string& base_url, const HttpRequest& request) {
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(curl_slist_append(nullptr, "Expect:"),
                                                                             curl_slist_free_all);
   auto all_headers = request.headers;
+  all_headers.erase("host");
   all_headers.emplace("content-type", "application/json");
   for (const auto& [name, value] : all_headers) {
     curl_slist_append(headers.get(), fmt::format("{}: {}", name, value).c_str());

@@ -14,6 +14,9 @@ namespace tailrace::test {
 
 using Arguments = std::vector<std::string>;
 
+// Debian's own Python, which is the one that has the modules of scripts/packages.txt.
+constexpr auto kPython = "/usr/bin/python3";
+
 Arguments operator+(Arguments first, const Arguments& second);
 
 // How a program ended, and what it printed.

@@ -97,7 +97,8 @@ HttpRequest read_request(Stream& stream, boost::beast::flat_buffer& buffer) {
   http::read(stream, buffer, parser);
   auto& message = parser.get();
   HttpRequest request{std::string(message.method_string()), std::string(message.target()), std::move(message.body())};
-  for (const auto* name : {"authorization", "content-encoding", "content-type"}) {
+  for (const auto* name : {"authorization", "content-encoding", "content-type", "host", "x-amz-content-sha256",
+                           "x-amz-date", "x-amz-security-token"}) {
     if (message.count(name) != 0) request.headers[name] = std::string(message[name]);
   }
   return request;

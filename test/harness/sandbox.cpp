@@ -92,8 +92,7 @@ Verdict Sandbox::converges(Process& service, const std::string& table) const {
 
 Verdict conforms(const std::string& json, const std::string& name) {
   const auto schema = fmt::format("{}/schemas/{}.schema.json", TAILRACE_SOURCE_DIR, name);
-  // Debian's own Python, which is the one that has python3-jsonschema.
-  return run({"/usr/bin/python3", "-m", "jsonschema", schema}, {.input = json}).ok();
+  return run({kPython, "-m", "jsonschema", schema}, {.input = json}).ok();
 }
 
 }  // namespace tailrace::test

@@ -2,13 +2,38 @@
 
 #include <fmt/core.h>
 
+#include "test/harness/proxies.hpp"
+#include "test/harness/recorder.hpp"
 #include "test/harness/server.hpp"
 
 namespace tailrace::test {
+namespace {
+
+struct RecordingProxy {
+  RecordingProxy(const std::string& url, const fs::path& folder) : recorder(folder), proxy(url) {
+    proxy.on_any([this](const HttpRequest& request) {
+      auto reply = proxy.forward(request);
+      recorder.add(request, reply.status);
+      return reply;
+    });
+  }
+
+  Recorder recorder;
+  HttpProxy proxy;
+};
+
+}  // namespace
 
 Search::Search() : url_(environment("TAILRACE_TEST_SINK")) {
   if (!url_.empty()) return;
   url_ = fmt::format("http://127.0.0.1:{}", Server(environment("TAILRACE_TEST_SEARCH", "opensearch-3")).port());
+}
+
+std::string Search::url() const {
+  const auto folder = environment("TAILRACE_TEST_RECORD");
+  if (folder.empty()) return url_;
+  static const RecordingProxy recording(url_, folder);
+  return recording.proxy.url();
 }
 
 HttpReply Search::try_call(const std::string& method, const std::string& target, const std::string& body) const {

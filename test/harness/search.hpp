@@ -13,7 +13,8 @@ class Search {
   // The one at TAILRACE_TEST_SINK, else the shared server.
   Search();
 
-  const std::string& url() const { return url_; }
+  // The URL to give to tailrace. If TAILRACE_TEST_RECORD names a folder, it leads through a proxy that records there.
+  std::string url() const;
 
   // Throws unless the status is 2xx.
   Json call(const std::string& method, const std::string& target, const std::string& body = {}) const;

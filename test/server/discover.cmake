@@ -23,8 +23,9 @@ function(add_tests source search suffix)
     set(test "${source}${suffix}: ${name}")
     string(REPLACE "," "\\," pattern "${name}")
     add_test("${test}" ${program} "${pattern}" --warn NoAssertions)
-    set_tests_properties("${test}" PROPERTIES LABELS server TIMEOUT ${timeout} FIXTURES_REQUIRED "${source};${search}"
-                         ENVIRONMENT "TAILRACE_TEST_SOURCE=${source};TAILRACE_TEST_SEARCH=${search}")
+    set_tests_properties("${test}" PROPERTIES LABELS server TIMEOUT ${timeout}
+                         FIXTURES_REQUIRED "${source};${search};recordings" ENVIRONMENT
+                         "TAILRACE_TEST_SOURCE=${source};TAILRACE_TEST_SEARCH=${search};TAILRACE_TEST_RECORD=${recordings}")
     list(FIND slow "${name}" at)
     if(at GREATER -1)
       set_tests_properties("${test}" PROPERTIES COST 1000)
@@ -62,6 +63,12 @@ foreach(kind IN LISTS sources searches)
 endforeach()
 add_test("stop servers" ${servers} release)
 set_tests_properties("stop servers" PROPERTIES FIXTURES_CLEANUP "${sources};${searches}")
+
+# As a fixture's clean-up, the check comes after all server tests.
+add_test("clear the recorded requests" ${cmake} -E rm -rf ${recordings})
+add_test("the recorded requests follow Elastic's API" /usr/bin/python3 ${check_api} ${recordings})
+set_tests_properties("clear the recorded requests" PROPERTIES FIXTURES_SETUP recordings)
+set_tests_properties("the recorded requests follow Elastic's API" PROPERTIES FIXTURES_CLEANUP recordings)
 
 list(POP_FRONT searches usual_search)
 foreach(source IN LISTS sources)

@@ -3,6 +3,7 @@
 
 #include "test/catch.hpp"
 #include "test/harness/certificates.hpp"
+#include "test/harness/proxies.hpp"
 #include "test/harness/sandbox.hpp"
 #include "test/harness/workload.hpp"
 
@@ -96,6 +97,53 @@ TEST_CASE("the password comes from a file or the environment", "[mysql-8.4]") {
     box.configure({.source_url = replace_all(box.source_url(), ':' + std::string(kPassword), ""), .source = line});
     CHECK(box.run({"sync", "--until", "end"}, {.prefix = {"env", "SECRET=" + std::string(kPassword)}}).ok());
   }
+}
+
+TEST_CASE("a password_command runs for each new connection", "[mysql-8.4][postgresql]") {
+  const Sandbox box;
+  box.sql(kItems + add_items(3));
+  TcpProxy link(box.source->port());
+  const auto print = [&](std::string_view password) {
+    write_file(box.folder / "login.sh", fmt::format("echo >> runs; echo {}", password));
+  };
+  const bool is_mysql = box.source->scheme() == "mysql";
+  box.configure({.source_url = replace_all(box.source_url(link.port()), ':' + std::string(kPassword), ""),
+                 .source = "password_command = ['sh', 'login.sh']"});
+  write_file(box.folder / "login.sh", fmt::format("echo {0}; echo {0} >&2; exit 4", kPassword));
+  CHECK(box.run({"check"}).refused("source.password_command exited with status 4"));
+  print(kPassword);
+  if (!is_mysql) REQUIRE(box.run({"triggers", "install"}).ok());
+  auto service = box.start();
+  REQUIRE(box.converges(service));
+
+  const auto runs = read_file(box.folder / "runs");
+  print("second");
+  box.sql("ALTER USER " + box.database + (is_mysql ? " IDENTIFIED BY" : " PASSWORD") + " 'second'");
+  link.cut();
+  box.sql("UPDATE t SET qty = qty + 1");
+  CHECK(box.converges(service));
+  CHECK(read_file(box.folder / "runs") != runs);
+}
+
+TEST_CASE("a token is sent in the clear only to a server that TLS has verified", "[mysql-8.4]") {
+  const Sandbox box;
+  const Authority authority;
+  const auto identity = authority.issue("server");
+  const Process server(
+      {kPython, TAILRACE_SOURCE_DIR "/test/harness/token_login.py", identity.certificate, identity.key});
+  REQUIRE(server.logs("is the port"));
+  const std::string token(1500, 'k');
+  const auto check = [&](const std::string& lines) {
+    box.configure({.source_url = fmt::format("mysql://ann@127.0.0.1:{}/shop", std::stoi(server.log())),
+                   .source = fmt::format("password_command = ['echo', '{}']\n{}", token, lines)});
+    return box.run({"check"}, {.prefix = {"env", "SSL_CERT_FILE=" + authority.certificate()}});
+  };
+  for (const char* lines : {"tls = 'preferred'", "tls = 'required'", "tls = 'verify_ca'"})
+    CHECK(check(lines).refused("verify_identity"));
+  CHECK_FALSE(contains(server.log(), token));
+  for (const char* mode : {"verify_ca", "verify_identity"})
+    CHECK(check(tls_lines(mode, authority)).refused("the token was received"));
+  CHECK(server.logs("password b'" + token + "\\x00'"));
 }
 
 }  // namespace tailrace::test

@@ -1,7 +1,9 @@
 // Checks that the sink will accept the documents.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <boost/json/serialize.hpp>
+#include <boost/json/value_from.hpp>
 
 #include "lib/app/check/inspection.hpp"
 #include "lib/sink/elastic/indices.hpp"
@@ -14,7 +16,7 @@ class SinkCheck {
   SinkCheck(Inspection& inspection, Report& report)
       : inspection_{inspection},
         client_{inspection.config.sink},
-        indices_{inspection.config.sink},
+        indices_{client_.cluster()},
         stop_{inspection.stop},
         report_{report},
         product_{client_.identify(inspection.stop)} {
@@ -22,7 +24,21 @@ class SinkCheck {
                              product_.name.empty() ? "" : " as ", product_.name));
   }
 
+  void product() {
+    if (product_.is_too_old)
+      report_.warning(product_.name + " is older than any release that tailrace supports", "use 7.17 or later");
+    if (product_.name.empty()) {
+      report_.warning("this role may not read the sink's version, or compare the clusters of its nodes",
+                      "grant it the cluster privilege monitor");
+    }
+    if (client_.cluster()->is_collection()) {
+      report_.warning("a serverless collection cannot be told to refresh, so tailrace waits before each sweep or count",
+                      "prefer a domain if rows are deleted by TRUNCATE or by cascades");
+    }
+  }
+
   void cluster_blocks() {
+    if (product_.is_serverless() || client_.cluster()->is_collection()) return;
     const auto answer = ask_if_allowed("GET", "/_cluster/settings?flat_settings=true");
     for (const std::string scope : {"persistent", "transient"}) {
       for (const char* block : {"cluster.blocks.read_only", "cluster.blocks.read_only_allow_delete"}) {
@@ -41,7 +57,11 @@ class SinkCheck {
   }
 
   void index(const std::string& name, const std::list<RoutePlan>& plans) {
+    if (!has_privileges({name}, {"read", "write", "view_index_metadata", "maintenance"})) return;
+    if (product_.is_serverless()) serverless(name, plans);
     const auto existing = indices_.find(name, stop_);
+    if (!existing || existing->writers().is_object() || existing->uuid.empty())
+      has_privileges({name, existing ? existing->concrete : generation_name(name, 1)}, {"manage"});
     if (!existing) return creation(name, plans);
     if (const auto unfit = unfit_for_writing(name, *existing)) return report_.problem(unfit->cause(), unfit->remedy());
     inspection_.indices[name] = *existing;
@@ -52,7 +72,68 @@ class SinkCheck {
     mapping(name, *existing, plans);
   }
 
+  void state_index(const std::string& name) { has_privileges({name}, {"read", "write", "manage"}); }
+
  private:
+  using Names = std::vector<std::string>;
+
+  // Only Elasticsearch can be asked, and only with its security turned on. No answer counts as yes.
+  bool has_privileges(const Names& indices, const Names& privileges) {
+    const SinkConfig& sink = inspection_.config.sink;
+    if (product_.is_opensearch() || (sink.user.empty() && sink.api_key.empty())) return true;
+    boost::json::object question;
+    question["index"].emplace_array().push_back(boost::json::object{
+        {"names", boost::json::value_from(indices)}, {"privileges", boost::json::value_from(privileges)}});
+    const auto answer = ask_if_allowed("POST", "/_security/user/_has_privileges", serialize(question));
+    bool has_all = true;
+    for (const auto& index : object_at(answer.body, "/index")) {
+      Names lacking;
+      for (const auto& privilege : object_at(index.value(), "")) {
+        if (privilege.value() == false) lacking.emplace_back(privilege.key());
+      }
+      if (lacking.empty()) continue;
+      has_all = false;
+      report_.problem(fmt::format("the sink's role lacks a privilege on {}: {}", std::string{index.key()},
+                                  fmt::join(lacking, ", ")),
+                      fmt::format("grant it read, write and manage on {0} and {0}-*", indices.front()));
+    }
+    return has_all;
+  }
+
+  void serverless(const std::string& name, const std::list<RoutePlan>& plans) {
+    const IndexSpec spec = spec_of(inspection_.layout, plans, product_.flavour);
+    if (const auto unfit = spec.unfit_for(product_.flavour)) throw SetupError{*unfit};
+    const boost::json::value sent = spec.body(Sizing::generous, product_.flavour);
+    const boost::json::value needed = spec.body(Sizing::generous, SinkFlavour::elasticsearch);
+    for (const auto& setting : object_at(needed, "/settings")) {
+      if (object_at(sent, "/settings").contains(setting.key())) continue;
+      report_.warning(fmt::format("{} may need {} = {}, which Elasticsearch Serverless does not let anyone set", name,
+                                  std::string{setting.key()}, serialize(setting.value())),
+                      "embed less, or expect a dead letter for each document that is over the limit");
+    }
+  }
+
+  // Returns the name of the template that applies to this index, if it allows only data streams.
+  std::string data_stream_template(const std::string& index) {
+    const auto answer =
+        ask_if_allowed("GET", "/_index_template?filter_path=" +
+                                  percent_encode("*.name,*.index_template.index_patterns,*.index_template.priority,"
+                                                 "*.index_template.data_stream"));
+    const auto* templates = at_path(answer.body, "/index_templates").if_array();
+    const auto matches = [&](const auto& pattern) {
+      return fnmatch(text_at(pattern, "").c_str(), index.c_str(), 0) == 0;
+    };
+    std::map<int64_t, std::string> by_priority;
+    for (const auto& entry : templates != nullptr ? *templates : boost::json::array{}) {
+      const auto* patterns = at_path(entry, "/index_template/index_patterns").if_array();
+      const auto* priority = at_path(entry, "/index_template/priority").if_int64();
+      if (patterns == nullptr || std::ranges::none_of(*patterns, matches)) continue;
+      const bool makes_streams = at_path(entry, "/index_template/data_stream").is_object();
+      by_priority[priority != nullptr ? *priority : 0] = makes_streams ? text_at(entry, "/name") : "";
+    }
+    return by_priority.empty() ? "" : by_priority.rbegin()->second;
+  }
+
   // A role that is enough for syncing may be denied these requests, which is not a problem.
   SinkClient::Answer ask_if_allowed(const char* method, const std::string& path, std::string_view body = {}) try {
     return client_.ask(method, path, body, stop_);
@@ -66,6 +147,11 @@ class SinkCheck {
 
   // The sink validates the body of a simulated template as it would that of an index.
   void creation(const std::string& name, const std::list<RoutePlan>& plans) {
+    if (const auto culprit = data_stream_template(generation_name(name, 1)); !culprit.empty()) {
+      return report_.problem(
+          fmt::format("the template {} allows only a data stream under the name {}", culprit, generation_name(name, 1)),
+          "give the rule another `index`, which no template makes a data stream");
+    }
     const auto own = std::ranges::find_if(plans, [](const RoutePlan& plan) { return !plan.rule().mapping.empty(); });
     const boost::json::object simulated{{"index_patterns", generation_name(name, 1)},
                                         {"priority", INT32_MAX},
@@ -126,7 +212,7 @@ class SinkCheck {
   ElasticIndices indices_;
   const std::stop_token& stop_;
   Report& report_;
-  const SinkClient::Product product_;
+  const Product product_;
 };
 
 void check_sink_file(const std::filesystem::path& file, Report& report) {
@@ -154,7 +240,9 @@ void check_sink(Inspection& inspection, Report& report) {
   if (sink.nodes.empty()) return report.problem("there is no sink", "set url under [sink], or give --sink");
   SinkCheck check{inspection, report};
   inspection.sink_answers = true;
+  check.product();
   check.cluster_blocks();
+  if (!inspection.config.state.index.empty()) check.state_index(inspection.config.state.index);
   for (const Rule& rule : inspection.config.rules) {
     if (!rule.pipeline.empty()) check.pipeline(rule);
   }

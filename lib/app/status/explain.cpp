@@ -177,7 +177,7 @@ class Explainer {
     const auto index = sink.find(index_, stop_);
     if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
     ownership_.emplace(index, checkpoint_.indices[index_].writer);
-    comparison_ = Comparison{index->mappings};
+    comparison_ = Comparison{index->mappings, index->settings};
     for (const char* setting : {"/index/default_pipeline", "/index/final_pipeline"}) {
       const auto name = text_at(index->settings, setting);
       if (result_.pipeline.empty() && name != "_none") result_.pipeline = name;

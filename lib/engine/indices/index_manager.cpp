@@ -97,6 +97,7 @@ std::optional<IndexInfo> IndexManager::find_usable(const std::string& name, cons
 
 void IndexManager::ensure(Managed& managed, const std::stop_token& stop) {
   const std::string& name = managed.spec.target->name;
+  if (const auto unfit = managed.spec.unfit_for(*flavour_)) throw SetupError{*unfit};
   const IndexState before = registry_.of(name);
   auto index = find_usable(name, stop);
   // If the alias is gone, a delete with a version makes the sink create an empty index under its name.
@@ -109,6 +110,7 @@ void IndexManager::ensure(Managed& managed, const std::stop_token& stop) {
     managed.origin = Origin::none;
     return;
   }
+  if (index->uuid.empty()) index = client_->mark(std::move(*index), stop);
   managed.spec.target->is_alias = index->aliased;
   if (index->uuid != before.uuid || managed.origin == Origin::unknown)
     managed.origin = creates ? Origin::created : Origin::found;

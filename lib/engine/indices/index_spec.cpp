@@ -50,6 +50,23 @@ boost::json::object IndexSpec::body(Sizing sizing, SinkFlavour flavour,
                            always_routed && later_rules.empty(), flavour, later_rules, from_templates);
 }
 
+std::optional<SetupError> IndexSpec::unfit_for(SinkFlavour flavour) const {
+  if (flavour != SinkFlavour::elasticsearch_serverless) return std::nullopt;
+  for (const auto* some : {&rules, &later_rules}) {
+    for (const Rule* rule : *some) {
+      if (rule->join) {
+        return SetupError{rule->origin.at("join") + ": Elasticsearch Serverless has no join fields",
+                          "embed the related rows instead"};
+      }
+      if (!rule->routing.empty()) {
+        return SetupError{rule->origin.at("routing") + ": Elasticsearch Serverless has no custom routing",
+                          "remove the rule's `routing`"};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 std::string IndexSpec::mapping_digest() const {
   std::set<std::string> leaves;
   for (const auto* some : {&rules, &later_rules}) {

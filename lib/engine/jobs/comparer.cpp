@@ -10,14 +10,15 @@ constexpr size_t kMostDocumentsAtOnce = 5000;
 
 const Comparison& Comparer::comparison() {
   if (!comparison_) {
-    const auto index = context_.indices.find(target_, context_.stop);
-    comparison_.emplace(index ? index->mappings : nullptr);
+    const auto index = context_.indices.find(target_, context_.stop).value_or(IndexInfo{});
+    comparison_.emplace(index.mappings, index.settings);
   }
   return *comparison_;
 }
 
 // Returns nothing if the two match.
-std::optional<Report::Sample> Comparer::judge(const Document& document, const StoredDocument& stored) {
+std::optional<Report::Sample> Comparer::judge(const Document& document, const StoredDocument& stored,
+                                              const OnDoubt& on_doubt) {
   const auto sample = [&](const char* kind, Difference difference = {}) {
     return std::optional{Report::Sample{document.ref.id, kind, std::move(difference)}};
   };
@@ -27,11 +28,14 @@ std::optional<Report::Sample> Comparer::judge(const Document& document, const St
   if (!can_compare(*document.plan)) return purpose_ == Purpose::rewriting ? sample("different") : std::nullopt;
   if (purpose_ == Purpose::rewriting && comparison().is_verbatim(*document.plan))
     return document.body == stored.source ? std::nullopt : sample("different");
-  const auto fields = comparison().differences(document, stored.source);
-  return fields.empty() ? std::nullopt : sample("different", fields.front());
+  const auto [fields, is_partial] = comparison().compare(document, stored.source);
+  if (!fields.empty()) return sample("different", fields.front());
+  if (is_partial && purpose_ == Purpose::rewriting) return sample("different");
+  if (is_partial && on_doubt) on_doubt(document);
+  return std::nullopt;
 }
 
-std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> documents) {
+std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> documents, const OnDoubt& on_doubt) {
   std::erase_if(documents, [](const Document& document) { return !document.wanted; });
   std::vector<Mismatch> result;
   for (auto next = documents.begin(); next != documents.end();) {
@@ -44,7 +48,7 @@ std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> docum
       found += stored.found ? 1 : 0;
       bytes += stored.source.size();
       Document& document = *next++;
-      if (auto sample = judge(document, stored)) result.emplace_back(std::move(document), std::move(*sample));
+      if (auto sample = judge(document, stored, on_doubt)) result.emplace_back(std::move(document), std::move(*sample));
     }
     const size_t most = std::min(documents_at_once_ * 4, kMostDocumentsAtOnce);
     documents_at_once_ = found == 0 ? most : std::clamp<size_t>(found * kReplyBytes / bytes, 1, most);

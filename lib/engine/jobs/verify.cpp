@@ -64,7 +64,10 @@ class Verify final : public Task {
       report_.ids_only = true;
       if (job_.repairs) document.put(doubtful);
     }
-    auto mismatches = comparer_.mismatches(std::exchange(page.documents, {}));
+    auto mismatches = comparer_.mismatches(std::exchange(page.documents, {}), [&](const Document& document) {
+      has_doubts_ = true;
+      if (job_.repairs) document.put(doubtful);
+    });
     // A repair writes every document that cannot be compared.
     context_.writer.submit(doubtful, *read);
     for (auto& [document, sample] : mismatches) suspects_.push_back(std::move(document));
@@ -161,7 +164,7 @@ class Verify final : public Task {
       }
     }
     if (const auto doubt = sweep_->unattributed(); !doubt.empty()) report_.problems.insert(doubt);
-    if (!is_held() && (job_.repairs || (report_.is_clean() && !report_.ids_only))) {
+    if (!is_held() && (job_.repairs || (report_.is_clean() && !report_.ids_only && !has_doubts_))) {
       if (is_unconfirmed_) context_.confirm(job_.target);
       context_.registry.set_undeleted(job_.target, sweep_->unattributed());
       context_.registry.clear_drift(job_.target, drifts_before_);
@@ -174,6 +177,7 @@ class Verify final : public Task {
   const std::function<void(const Report&)> on_report_;
   Comparer comparer_{context_, job_.target, Comparer::Purpose::reporting};
   bool begun_ = false;
+  bool has_doubts_ = false;
   uint64_t drifts_before_ = 0;
   bool is_unconfirmed_ = false;
   std::optional<DeleteGuard> guard_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <boost/json/parse.hpp>
-#include <sstream>
 
 #include "protocol/bulk_reply.hpp"
 
@@ -11,6 +10,9 @@ namespace tailrace {
 namespace {
 
 using Failure = http::Response::Failure;
+
+// A node that is this much slower than another is asked for its cluster when it is first needed.
+constexpr auto kPatienceWithNodes = 3s;
 
 void throw_if_outage(http::Response& response) {
   if (response.failure != Failure::none) throw Outage{response.body};
@@ -40,7 +42,8 @@ http::Response SinkClient::exchange(const http::Request& request, const std::sto
   pool_.start(0, request);
   while (!stop.stop_requested()) {
     for (auto& [connection, response] : pool_.wait(1s)) {
-      if (response.failure == Failure::none || --nodes_left == 0) return std::move(response);
+      const bool is_the_nodes_fault = response.failure != Failure::none && response.failure != Failure::credentials;
+      if (!is_the_nodes_fault || --nodes_left == 0) return std::move(response);
       pool_.start(0, request);
     }
   }
@@ -73,38 +76,59 @@ SinkClient::Answer SinkClient::ask_if_allowed(const char* method, const std::str
   return answer_in(response);
 }
 
-SinkClient::Product SinkClient::identify(const std::stop_token& stop) {
+// The pool compares the nodes' clusters as it first reaches each.
+void SinkClient::ask_all_nodes(const std::stop_token& stop) {
+  const size_t nodes = config_.nodes.size();
+  if (nodes < 2 || cluster_->has_asked_all_nodes) return;
+  http::Pool pool{*cluster_, nodes};
+  const std::stop_callback wake{stop, [&] { pool.wake(); }};
+  for (size_t node = 0; node < nodes; ++node) pool.start(node, {"GET", "/"});
+  std::optional<Clock::time_point> deadline;
+  for (size_t ended = 0; ended < nodes && !(deadline && Clock::now() > *deadline);) {
+    throw_if_stopped(stop);
+    for (const auto& [node, response] : pool.wait(100ms)) {
+      if (response.failure == Failure::other_cluster) throw SetupError{*response.mistake};
+      if (response.failure == Failure::none && !deadline) deadline = Clock::now() + kPatienceWithNodes;
+      ++ended;
+    }
+  }
+  cluster_->has_asked_all_nodes = deadline.has_value();
+}
+
+void SinkClient::throw_if_refused(http::Response& response) const {
+  if (response.mistake) throw SetupError{*response.mistake};
+  if (response.status != 401 && response.status != 403) return;
+  const auto refusal = bulk::describe_refusal(response.status, response.body);
+  if (!config_.aws_region.empty()) {
+    const auto mentions = [&](const char* words) { return lower_case(refusal).find(words) != std::string::npos; };
+    if (response.status == 403 && !mentions("signature") && !mentions("security token") && !mentions("scoped")) return;
+    throw SetupError{fmt::format("{} refuses our AWS key: {}", config_.nodes.front(), refusal),
+                     "check the key, sink.aws_region, sink.aws_service and this machine's clock"};
+  }
+  if (response.status == 403) return;
+  const auto who = config_.user.empty() ? std::string{"our credentials"} : "the user " + config_.user;
+  throw SetupError{fmt::format("{} refuses {} (HTTP 401)", config_.nodes.front(), who),
+                   "correct user and password, or api_key, under [sink]"};
+}
+
+Product SinkClient::identify(const std::stop_token& stop) {
+  ask_all_nodes(stop);
   auto response = exchange({"GET", "/"}, stop);
-  if (response.failure == Failure::certificate) {
-    throw SetupError{"the sink's certificate is refused: " + response.body,
-                     "set sink.ca_file to the CA that signed it, and use a host name that it holds"};
-  }
-  if (response.status == 401) {
-    const auto who = config_.user.empty() ? std::string{"our credentials"} : "the user " + config_.user;
-    throw SetupError{fmt::format("{} refuses {} (HTTP 401)", config_.nodes.front(), who),
-                     "correct user and password, or api_key, under [sink]"};
-  }
+  throw_if_refused(response);
   // Amazon's serverless collections do not serve "/", and a role with few privileges may not be allowed to read it.
-  if (!config_.aws_region.empty() && response.status == 404) return {SinkFlavour::opensearch_knn, "OpenSearch"};
+  if (!config_.aws_region.empty() && (response.status == 403 || response.status == 404))
+    return {SinkFlavour::opensearch_knn, "OpenSearch"};
   if (response.status == 403) return {};
   throw_if_outage(response);
 
-  const auto root = parse_or_null(response.body);
-  const auto version = text_at(root, "/version/number");
-  if (version.empty()) {
+  auto product = product_in(parse_or_null(response.body));
+  if (!product) {
     throw Outage{fmt::format("{} answers HTTP {}, but not as Elasticsearch or OpenSearch does", config_.nodes.front(),
                              response.status)};
   }
-  if (text_at(root, "/version/distribution") != "opensearch") {
-    unsigned major = 0;
-    unsigned minor = 0;
-    std::istringstream{version} >> major;
-    std::istringstream{version.substr(version.find('.') + 1)} >> minor;
-    const bool old = std::pair{major, minor} < std::pair{8U, 11U};
-    return {old ? SinkFlavour::elasticsearch_old : SinkFlavour::elasticsearch, "Elasticsearch " + version};
-  }
-  const bool has_knn = exchange({"GET", "/_cat/plugins"}, stop).body.find("opensearch-knn") != std::string::npos;
-  return {has_knn ? SinkFlavour::opensearch_knn : SinkFlavour::opensearch, "OpenSearch " + version};
+  if (product->is_opensearch() && exchange({"GET", "/_cat/plugins"}, stop).body.find("-knn") != std::string::npos)
+    product->flavour = SinkFlavour::opensearch_knn;
+  return *product;
 }
 
 }  // namespace tailrace

@@ -1,22 +1,21 @@
 #pragma once
 
 #include "lib/base/json_client.hpp"
-#include "lib/document/mapping.hpp"
 #include "lib/sink/elastic/http.hpp"
+#include "lib/sink/elastic/product.hpp"
 
 namespace tailrace {
 
 // Makes blocking calls to the sink, other than bulk requests. Only one thread at a time may use it.
 class SinkClient final : public JsonClient {
  public:
-  struct Product {
-    SinkFlavour flavour = SinkFlavour::elasticsearch;
-    std::string name;  // With its version.
-  };
+  explicit SinkClient(std::shared_ptr<Cluster> cluster) : cluster_{std::move(cluster)}, pool_{*cluster_, 1} {}
+  explicit SinkClient(const SinkConfig& config) : SinkClient{std::make_shared<Cluster>(config)} {}
 
-  explicit SinkClient(const SinkConfig& config) : config_{config}, pool_{config, 1} {}
+  const std::shared_ptr<Cluster>& cluster() const { return cluster_; }
 
-  // Call it first. Unlike the other calls, it throws SetupError if credentials or certificates are refused.
+  // Call it first. Unlike the other calls, it throws SetupError if credentials or certificates are refused, or if the
+  // nodes are of different clusters.
   Product identify(const std::stop_token& stop);
   void log_in(const std::stop_token& stop) override { identify(stop); }
 
@@ -30,8 +29,11 @@ class SinkClient final : public JsonClient {
 
  private:
   http::Response exchange(const http::Request& request, const std::stop_token& stop);
+  void ask_all_nodes(const std::stop_token& stop);
+  void throw_if_refused(http::Response& response) const;
 
-  const SinkConfig& config_;
+  const std::shared_ptr<Cluster> cluster_;
+  const SinkConfig& config_ = cluster_->config;
   http::Pool pool_;
 };
 

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "lib/base/log.hpp"
+#include "lib/config/values.hpp"
 #include "lib/sink/elastic/indices.hpp"
 #include "protocol/bulk_reply.hpp"
 #include "protocol/decode_error.hpp"
@@ -30,19 +31,54 @@ boost::json::value or_all(const boost::json::value& query) {
   return object{{"match_all", object{}}};
 }
 
-// Returns false if there is no such index.
-bool refresh(SinkClient& client, const std::string& index, const std::stop_token& stop) {
-  const auto answer = client.ask("POST", path_of(index, "/_refresh"), {}, stop);
-  if (answer.error_type() == "index_not_found_exception") return false;
-  if (at_path(answer.expect_success("refresh " + index), "/_shards/failed") != 0)
-    throw Outage{fmt::format("some shards of {} were not refreshed", index)};
-  return true;
+std::vector<DocumentRef> refs_in(search::Reply& reply) {
+  std::vector<DocumentRef> refs;
+  refs.reserve(reply.hits.size());
+  for (search::Hit& hit : reply.hits) refs.push_back({std::move(hit.id), std::move(hit.routing)});
+  return refs;
 }
+
+// Unless the index tells, these are the times that Amazon documents for a collection.
+Clock::duration refresh_interval(const IndexInfo& index) try {
+  return config::parse_duration(text_at(index.settings, "/index/refresh_interval"));
+} catch (const SetupError&) {
+  return text_at(index.settings, "/index/knn") == "true" ? 60s : 10s;
+}
+
+// Lists in the order of the ids, for a sink that has no scroll. Each page is a search of its own.
+class PagesById final : public Listing {
+ public:
+  PagesById(ElasticIndices& indices, SinkClient& sink, std::string index, boost::json::value query)
+      : indices_{indices}, sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
+
+  std::vector<DocumentRef> next(const std::stop_token& stop) override {
+    const auto after = std::exchange(last_id_, {});
+    if (after.empty() && !indices_.refresh(index_, stop)) return {};
+    object search{{"query", or_all(query_)}, {"size", kScrollPage}, {"_source", false}, {"sort", "_id"}};
+    if (!after.empty()) search["search_after"].emplace_array().emplace_back(after);
+    auto response = sink_.call("POST", path_of(index_, "/_search"), serialize(search), stop);
+    auto reply = read_reply(response, index_);
+    auto refs = refs_in(reply);
+    // The last id may have further copies under other routings, so all of them are left to the next page.
+    if (refs.size() == kScrollPage)
+      std::erase_if(refs, [last = refs.back().id](const DocumentRef& ref) { return ref.id == last; });
+    last_id_ = refs.empty() ? after : refs.back().id;
+    return refs;
+  }
+  bool has_begun() const override { return !last_id_.empty(); }
+
+ private:
+  ElasticIndices& indices_;
+  SinkClient& sink_;
+  const std::string index_;
+  const boost::json::value query_;
+  std::string last_id_;
+};
 
 class Scroll final : public Listing {
  public:
-  Scroll(SinkClient& sink, std::string index, boost::json::value query)
-      : sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
+  Scroll(ElasticIndices& indices, SinkClient& sink, std::string index, boost::json::value query)
+      : indices_{indices}, sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
   Scroll(const Scroll&) = delete;
   ~Scroll() override;
 
@@ -50,6 +86,7 @@ class Scroll final : public Listing {
   bool has_begun() const override { return !id_.empty(); }
 
  private:
+  ElasticIndices& indices_;
   SinkClient& sink_;
   const std::string index_;
   const boost::json::value query_;
@@ -58,13 +95,27 @@ class Scroll final : public Listing {
 
 }  // namespace
 
+bool ElasticIndices::refresh(const std::string& index, const std::stop_token& stop) {
+  if (const Cluster& cluster = *client_.cluster(); cluster.is_collection()) {
+    const auto found = find(index, stop);
+    if (found) sleep_for(cluster.last_write.load() + 2 * refresh_interval(*found) - Clock::now(), stop);
+    return found.has_value();
+  }
+  const auto answer = client_.ask("POST", path_of(index, "/_refresh"), {}, stop);
+  if (answer.error_type() == "index_not_found_exception") return false;
+  if (at_path(answer.expect_success("refresh " + index), "/_shards/failed") != 0)
+    throw Outage{fmt::format("some shards of {} were not refreshed", index)};
+  return true;
+}
+
 std::unique_ptr<Listing> ElasticIndices::list(const std::string& index, boost::json::value query) {
-  return std::make_unique<Scroll>(client_, index, std::move(query));
+  if (client_.cluster()->is_collection()) return std::make_unique<PagesById>(*this, client_, index, std::move(query));
+  return std::make_unique<Scroll>(*this, client_, index, std::move(query));
 }
 
 std::optional<uint64_t> ElasticIndices::count(const std::string& index, const boost::json::value& query,
                                               const std::stop_token& stop) {
-  if (!refresh(client_, index, stop)) return 0;
+  if (!refresh(index, stop)) return 0;
   const auto answer = client_.ask("POST", path_of(index, "/_count"), serialize(object{{"query", or_all(query)}}), stop);
   if (answer.status == 400 && !query.is_null()) return std::nullopt;
   const auto* count = at_path(answer.expect_success("count the documents of " + index), "/count").if_int64();
@@ -110,7 +161,7 @@ Scroll::~Scroll() {
 std::vector<DocumentRef> Scroll::next(const std::stop_token& stop) {
   http::Response response;
   if (const auto id = std::exchange(id_, {}); id.empty()) {
-    if (!refresh(sink_, index_, stop)) return {};
+    if (!indices_.refresh(index_, stop)) return {};
     const object search{{"query", or_all(query_)}, {"size", kScrollPage}, {"_source", false}, {"sort", "_doc"}};
     const auto path = path_of(index_, "/_search?allow_partial_search_results=false&scroll=") + kKeepAlive;
     response = sink_.call("POST", path, serialize(search), stop);
@@ -120,10 +171,7 @@ std::vector<DocumentRef> Scroll::next(const std::stop_token& stop) {
   }
   auto reply = read_reply(response, index_);
   id_ = std::move(reply.scroll_id);
-  std::vector<DocumentRef> refs;
-  refs.reserve(reply.hits.size());
-  for (search::Hit& hit : reply.hits) refs.push_back({std::move(hit.id), std::move(hit.routing)});
-  return refs;
+  return refs_in(reply);
 }
 
 }  // namespace tailrace

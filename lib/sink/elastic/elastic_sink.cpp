@@ -40,7 +40,8 @@ ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stor
                         shard_wait(config).count())},
       // Room for two requests per lane, one in flight and one being collected, and for two more.
       capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
-      pool_{config, config.concurrency},
+      cluster_{std::make_shared<Cluster>(config)},
+      pool_{*cluster_, config.concurrency},
       requests_(config.concurrency),
       lanes_{{config.concurrency, config.max_batch_bytes, config.stop_on_reject ? 0 : config.max_dead_letters},
              Versions{static_cast<uint64_t>(since_1970<std::chrono::microseconds>()), stored_ceiling},
@@ -60,8 +61,10 @@ void ElasticSink::submit(const Actions& actions) {
 void ElasticSink::run(const std::stop_token& stop) {
   const std::stop_callback wake{stop, [&] { pool_.wake(); }};
   while (!stop.stop_requested()) {
-    for (auto& [lane, response] : pool_.wait(dispatch()))
+    for (auto& [lane, response] : pool_.wait(dispatch())) {
+      cluster_->last_write = Clock::now();
       settle(lane, bulk_reply_in(response, requests_[lane].actions));
+    }
   }
 }
 
@@ -183,6 +186,6 @@ SinkFigures ElasticSink::figures() {
   return lanes_.figures();
 }
 
-std::unique_ptr<IndexClient> ElasticSink::connect() { return std::make_unique<ElasticIndices>(config_); }
+std::unique_ptr<IndexClient> ElasticSink::connect() { return std::make_unique<ElasticIndices>(cluster_); }
 
 }  // namespace tailrace

@@ -51,6 +51,7 @@ class ElasticSink final : public Sink {
   Hooks hooks_;
   const std::string path_;
   const size_t capacity_bytes_;
+  const std::shared_ptr<Cluster> cluster_;
   http::Pool pool_;
   std::vector<LaneRequest> requests_;
   Clock::time_point last_refusal_logged_;

@@ -5,8 +5,7 @@
 #include <span>
 #include <string>
 
-#include "lib/base/wait.hpp"
-#include "lib/config/config.hpp"
+#include "lib/sink/elastic/cluster.hpp"
 
 namespace tailrace::http {
 
@@ -18,20 +17,21 @@ struct Request {
 };
 
 struct Response {
-  enum class Failure { none, network, silence, certificate };
+  enum class Failure { none, network, silence, certificate, credentials, other_cluster };
 
   long status = 0;
   std::string body;  // After a failure, the error and the node's address.
   Failure failure = Failure::none;
+  std::optional<SetupError> mistake;  // Set if waiting will not cure the failure.
 };
 
 // A few connections that work side by side. One thread drives it; any may call wake().
 class Pool {
  public:
-  Pool(const SinkConfig& config, size_t connections);
+  Pool(Cluster& cluster, size_t connections);
   ~Pool();
 
-  // A connection keeps to one node, and moves to the next when that fails.
+  // A connection keeps to one node, and moves to the next when that fails. Connection n begins with node n.
   void start(size_t connection, const Request& request);
   // Returns the requests that have ended, waiting at most `longest` for one, or for wake().
   std::vector<std::pair<size_t, Response>> wait(Clock::duration longest);
@@ -40,6 +40,8 @@ class Pool {
 
  private:
   class Connection;
+
+  bool send_waiting(std::vector<std::pair<size_t, Response>>& ended);
 
   void* multi_;
   std::vector<std::unique_ptr<Connection>> connections_;

@@ -2,6 +2,7 @@
 
 #include <boost/json/serialize.hpp>
 #include <charconv>
+#include <random>
 
 #include "lib/base/log.hpp"
 #include "lib/model/index_state.hpp"
@@ -29,11 +30,18 @@ object write_alias() { return {{"is_write_index", true}}; }
 
 // Turns off a generation's refreshes and aliases, because nobody should search it while it fills. What promote() has to
 // restore is kept in the index's _meta, so a crash loses nothing.
-void hide_until_promoted(object& body) {
-  object& settings = member_object(body, "settings");
+void hide_until_promoted(object& body, bool can_refresh) {
   object& meta = member_object(member_object(member_object(body, "mappings"), "_meta"), "tailrace");
-  meta["refresh_interval"] = std::exchange(settings["index.refresh_interval"], "-1");
+  if (can_refresh)
+    meta["refresh_interval"] = std::exchange(member_object(body, "settings")["index.refresh_interval"], "-1");
   meta["aliases"] = std::exchange(member_object(body, "aliases"), {});
+}
+
+// The name is part of it, because a mark is copied along with a mapping.
+std::string uuid_of(std::string_view concrete, const boost::json::value& index) {
+  if (auto uuid = text_at(index, "/settings/index/uuid"); !uuid.empty()) return uuid;
+  const auto mark = text_at(index, "/mappings/_meta/tailrace/mark");
+  return mark.empty() ? "" : fmt::format("{}/{}", concrete, mark);
 }
 
 // Whether the body itself is at fault. The exceptions depend on the cluster's state, and may be temporary.
@@ -54,7 +62,7 @@ std::optional<IndexInfo> ElasticIndices::find(const std::string& name, const std
     const auto* alias = aliases.if_contains(name);
     if (info.members.empty() || (alias != nullptr && at_path(*alias, "/is_write_index") == true)) {
       info.concrete = concrete;
-      info.uuid = text_at(index, "/settings/index/uuid");
+      info.uuid = uuid_of(concrete, index);
       info.mappings = at_path(index, "/mappings");
       info.settings = at_path(index, "/settings");
     }
@@ -71,7 +79,7 @@ std::optional<IndexInfo> ElasticIndices::create(NewIndex index, const std::stop_
   const std::string& name = index.name;
   const std::string concrete = index.is_generation ? name : next_generation(name, stop);
   if (index.is_generation) {
-    hide_until_promoted(index.body);
+    hide_until_promoted(index.body, !client_.cluster()->is_collection());
   } else if (!index.replaces_index) {
     member_object(index.body, "aliases")[name] = write_alias();
   }
@@ -105,6 +113,23 @@ std::optional<std::string> ElasticIndices::extend_mapping(const IndexInfo& index
   return std::nullopt;
 }
 
+IndexInfo ElasticIndices::mark(IndexInfo index, const std::stop_token& stop) {
+  std::random_device random;
+  const auto mark = fmt::format("{:08x}{:08x}", random(), random());
+  object mappings = object_at(index.mappings, "");
+  object& meta = member_object(mappings, "_meta");
+  member_object(meta, "tailrace")["mark"] = mark;
+  const auto answer =
+      client_.ask_if_allowed("PUT", path_of(index.concrete, "/_mapping"), serialize(object{{"_meta", meta}}), stop);
+  // A role that may not change the mapping has to go by the name alone.
+  index.uuid = index.concrete;
+  if (answer.status == 403) return index;
+  answer.expect_success("mark the index " + index.concrete);
+  index.uuid += "/" + mark;
+  index.mappings = std::move(mappings);
+  return index;
+}
+
 // Release 0.1 set search.idle.after during one-shot commands, and a crash could leave it set. It wrote "0micros", which
 // no person would, so a user's own setting is left alone.
 void ElasticIndices::clean_up(const IndexInfo& index, const std::stop_token& stop) try {
@@ -132,8 +157,9 @@ void ElasticIndices::promote(const IndexInfo& generation, const std::optional<In
   const std::string& name = generation.concrete;
   const std::string alias = alias_of(name);
   const object settings{{"refresh_interval", at_path(generation.mappings, "/_meta/tailrace/refresh_interval")}};
-  client_.ask("PUT", path_of(name, "/_settings"), serialize(settings), stop).expect_success("turn refreshes on");
-  client_.ask("POST", path_of(name, "/_refresh"), {}, stop).expect_success("refresh " + name);
+  if (!client_.cluster()->is_collection())
+    client_.ask("PUT", path_of(name, "/_settings"), serialize(settings), stop).expect_success("turn refreshes on");
+  if (!refresh(name, stop)) throw Outage{name + " has vanished"};
   if (old && old->concrete == name) return;
 
   // What the config declares wins over what the old index has.

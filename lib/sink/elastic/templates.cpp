@@ -30,6 +30,13 @@ boost::json::object merge_legacy_templates(const boost::json::object& templates,
   return merged;
 }
 
+// A simulation also shows where the cluster would put the shards. Serverless does not let a request say that.
+void drop_placement(boost::json::object& body) {
+  auto& settings = member_object(member_object(body, "settings"), "index");
+  for (const char* name : {"routing", "number_of_shards", "number_of_replicas", "auto_expand_replicas"})
+    settings.erase(name);
+}
+
 }  // namespace
 
 boost::json::object ElasticIndices::template_for(const std::string& alias, const std::stop_token& stop) {
@@ -45,12 +52,18 @@ boost::json::object ElasticIndices::template_for(const std::string& alias, const
     }
     return answer.status == 200 ? std::move(answer.body) : boost::json::value{};
   };
+  // A collection cannot simulate templates, and neither kind of serverless cluster has legacy ones.
+  if (client_.cluster()->is_collection()) return {};
   // A template may be written for the concrete name or for the alias.
   const std::array names{generation_name(alias, 1), alias};
   for (const std::string& name : names) {
     const auto simulated = ask("POST", "/_index_template/_simulate_index" + path_of(name));
-    if (auto body = object_at(simulated, "/template"); !body.empty()) return body;
+    auto body = object_at(simulated, "/template");
+    if (body.empty()) continue;
+    if (product_.is_serverless()) drop_placement(body);
+    return body;
   }
+  if (product_.is_serverless()) return {};
   const auto legacy = ask("GET", "/_template");
   for (const std::string& name : names) {
     if (auto body = merge_legacy_templates(object_at(legacy, ""), name); !body.empty()) return body;

@@ -19,6 +19,17 @@ std::string_view login_remedy(uint16_t error_code) {
   }
 }
 
+// With the system's authorities, a certificate for any name at all would pass verify_ca.
+bool proves_the_server(const SourceConfig& source) {
+  return source.tls == TlsMode::verify_identity || (source.tls == TlsMode::verify_ca && !source.ca_file.empty());
+}
+
+const char* plugin_remedy(std::string_view plugin) {
+  return plugin == kClearPassword
+             ? R"(that sends the password itself, so set source.tls = "verify_identity", and source.ca_file)"
+             : "check the password, or give the account caching_sha2_password, mysql_native_password or ed25519";
+}
+
 std::string describe_reply(const ErrorReply& reply) { return fmt::format("{} (error {})", reply.what(), reply.code); }
 
 }  // namespace
@@ -42,7 +53,7 @@ Async<> AsyncConnection::open() {
                      std::string{login_remedy(reply.code)}};
   } catch (const UnknownPlugin& plugin) {
     throw SetupError{fmt::format("{} wants the user \"{}\" to log in by {}", address, source_.user, plugin.what()),
-                     "check the password, or give the account caching_sha2_password, mysql_native_password or ed25519"};
+                     plugin_remedy(plugin.what())};
   } catch (const DecodeError& error) {
     throw SetupError{fmt::format("cannot log in to {}: {}", address, error.what()),
                      "check that source.url has the host and port of a MySQL or MariaDB server"};
@@ -54,6 +65,7 @@ Async<> AsyncConnection::log_in() {
   greeting_ = read_greeting(framer_.next().value());
   const bool tls = source_.tls != TlsMode::disabled && (source_.tls != TlsMode::preferred || greeting_.offers_tls());
   Login login{greeting_, source_.user, source_.password, tls};
+  if (proves_the_server(source_)) login.trust_server();
   if (tls) co_await start_tls(login);
   std::optional<std::string> answer = login.response();
   while (true) {

@@ -7,7 +7,9 @@
 namespace tailrace::mysql {
 namespace {
 
-std::unique_ptr<AsyncConnection> open_connection(const SourceConfig& source, const std::stop_token& stop) {
+std::unique_ptr<AsyncConnection> open_connection(SourceConfig source, const std::stop_token& stop) {
+  // This may wait for a command, which the event loop must not do.
+  source.password = source.current_password(stop);
   auto connection = std::make_unique<AsyncConnection>(source, stop);
   run_on_loop(connection->open());
   return connection;
@@ -26,7 +28,7 @@ Connection::Connection(const SourceConfig& source, const std::stop_token& stop) 
     log::debug("{}; connecting without it", fault.what());
     auto plain = source;
     plain.tls = TlsMode::disabled;
-    async_ = open_connection(plain, stop);
+    async_ = open_connection(std::move(plain), stop);
   }
   // A server may ignore the login's character set, and may default to transactions, which would freeze what is read.
   query("SET NAMES utf8mb4, autocommit = 1");

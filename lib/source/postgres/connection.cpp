@@ -34,7 +34,7 @@ const char* ssl_mode(TlsMode mode) {
   return "verify-full";
 }
 
-PGconn* start_connecting(const SourceConfig& source) {
+PGconn* start_connecting(const SourceConfig& source, const std::string& password) {
   const bool verifies = source.tls == TlsMode::verify_ca || source.tls == TlsMode::verify_identity;
   const std::string port = std::to_string(source.port);
   const std::pair<const char*, const char*> settings[]{
@@ -42,7 +42,7 @@ PGconn* start_connecting(const SourceConfig& source) {
       {"port", port.c_str()},
       {"dbname", source.database.c_str()},
       {"user", source.user.c_str()},
-      {"password", source.password.c_str()},
+      {"password", password.c_str()},
       {"application_name", "tailrace"},
       {"client_encoding", "UTF8"},
       {"gssencmode", "disable"},
@@ -78,7 +78,10 @@ bool is_transient(std::string_view sqlstate) {
 }  // namespace
 
 Connection::Connection(const SourceConfig& source, std::stop_token stop, std::chrono::milliseconds timeout)
-    : source_{source}, stop_{std::move(stop)}, timeout_{timeout}, connection_{start_connecting(source), PQfinish} {
+    : source_{source},
+      stop_{std::move(stop)},
+      timeout_{timeout},
+      connection_{start_connecting(source, source.current_password(stop_)), PQfinish} {
   if (!connection_) throw std::bad_alloc{};
   const auto log_notice = [](void*, const char* notice) { log::debug("PostgreSQL: {}", first_line(notice)); };
   PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);

@@ -255,6 +255,9 @@ TEST_CASE_METHOD(Folder, "a URL from the command line replaces the file's, and k
   const std::string text = "\xef\xbb\xbf[source]\r\nurl = '${TAILRACE_TEST_UNSET}'\r\npassword = 'filed'\r\n";
   CHECK(load(text, {.source = "mysql://u@h/d"}).source.password == "filed");
   CHECK(load(text, {.source = "mysql://u:given@h/d"}).source.password == "given");
+  const std::string cloud = "sink.cloud_id = 'a:Y2xvdWQuZXhhbXBsZSRlcw=='";
+  CHECK(load(cloud).sink.nodes == Strings{"https://es.cloud.example"});
+  CHECK(load(cloud, {.sink = "http://h"}).sink.nodes == Strings{"http://h"});
 }
 
 TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
@@ -321,6 +324,14 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
       {"source.url = 'mysql://h:65536/d'", "source.url has a port out of range"},
       {"source.password = '${TAILRACE_TEST_UNSET}'", "needs the environment variable TAILRACE_TEST_UNSET"},
       {"source.cert_file = 'cut.json'", "source.cert_file needs key_file"},
+      {"source.password_command = []", "source.password_command is empty"},
+      {"[source]\nurl = 'mysql://u:p@h/d'\npassword_command = ['a']", ":3: source.password_command contradicts"},
+      {"[sink]\npassword_file = 'a'\npassword_command = ['a']", ":3: sink.password_command contradicts password_file"},
+      {"sink.password_command = ['a']", "sink.password_command has no user"},
+      {"[sink]\nurl = 'https://a'\ncloud_id = 'a'", ":3: sink.cloud_id contradicts url"},
+      {"sink.cloud_id = 'a:b'", "sink.cloud_id is no Cloud ID"},
+      {"sink.ca_fingerprint = 'ab:cd'", "sink.ca_fingerprint is no SHA-256 fingerprint"},
+      {"[sink]\nurl = 'http://a'\nca_fingerprint = '" + std::string(64, 'A') + "'", "is of no use with http://"},
       {"sink.ca_file = 'none'", "sink.ca_file cannot be read"},
       {"sink.url = ['http://a', 'file:b']", "sink.url has a file in a list"},
       {"sink.max_batch_bytes = '9999999999999999999999GB'", "which is no size"},

@@ -31,6 +31,11 @@ TEST_CASE("only a fault of the document itself is a refusal") {
       {500, "fail_processor_exception", "no price", bulk::Verdict::refused},
       {400, "illegal_argument_exception", "no write index is defined for alias [films]", bulk::Verdict::blocked},
       {400, "illegal_argument_exception", "pipeline with id [enrich] does not exist", bulk::Verdict::blocked},
+      {400, "status_exception", "Invalid format for field [about], expected [String]", bulk::Verdict::refused},
+      {400, "inference_exception", "Exception when running inference id [e5] on field [about]", bulk::Verdict::refused},
+      {503, "inference_exception", "Exception when running inference id [e5] on field [about]", bulk::Verdict::blocked},
+      {404, "resource_not_found_exception", "Inference id [e5] not found for field [about]", bulk::Verdict::blocked},
+      {409, "status_exception", "Trained model deployment is not started", bulk::Verdict::blocked},
       {400, "index_closed_exception", "closed", bulk::Verdict::blocked},
       {400, "an_exception_of_tomorrow", "", bulk::Verdict::blocked},
       {403, "cluster_block_exception", "blocked by: [FORBIDDEN/8/index write (api)];", bulk::Verdict::blocked},
@@ -53,6 +58,11 @@ TEST_CASE("bulk items are read in every shape that a sink may give them") {
   CHECK(item_of("index", R"("status":400,"error":{"type":"parse_exception","reason":null,
                             "caused_by":{"type":"b","reason":"why"}})")
             .reason == "parse_exception: ; b: why");
+
+  const std::string inference = R"("status":500,"error":{"type":"exception","reason":"Exception when running inference",
+                                   "caused_by":{"type":"status_exception","reason":"Received status )";
+  CHECK(item_of("index", inference + R"([400]"}})").verdict == bulk::Verdict::refused);
+  CHECK(item_of("index", inference + R"([429]"}})").verdict == bulk::Verdict::blocked);
 
   // The id is the user's text, and comes first.
   const std::string conflict = "[current version [1]]: version conflict, current version [9000000000] is higher";
