@@ -13,6 +13,9 @@ namespace {
 
 constexpr size_t kFirstPageRows = 64;
 constexpr size_t kMostPageRows = 5000;
+// InnoDB counts the rows of a short range, but guesses those of a long one, often several times too high. The server
+// may then start a join from another table, and read all of that for one page.
+constexpr size_t kMostRangeRows = 1000;
 constexpr auto kPatienceLasts = 1h;
 
 Places columns_to_read(const TableReader::Plans& plans, TableReader::Detail detail) {
@@ -134,7 +137,7 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
   database().set_scope(scope_among(plans));
   most_rows = std::min(most_rows, page_rows(table, detail));
   if (!condition && lead == nullptr && pages_by_anchors(database(), table))
-    return read_range(plans, cursor, detail, most_rows);
+    return read_range(plans, cursor, detail, std::min(most_rows, kMostRangeRows));
   return read_page(plans, {condition, !condition, lead}, cursor, detail, most_rows);
 }
 
