@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/query/keywords.hpp"
+#include "protocol/query/text.hpp"
 #include "protocol/schema.hpp"
 
 namespace tailrace::query {
@@ -131,6 +133,7 @@ class Tokenizer {
   bool at_parameter() const {
     if (!holds(0, ":") || rest_.size() < 2 || !is_letter(rest_[1])) return false;
     if (mysql_ || last_.kind == Kind::blank) return true;
+    if (last_.kind == Kind::word) return is_among(lower_case(last_.text), keywords::kBeforeBracket);
     return last_.kind == Kind::symbol && last_.text != ")" && last_.text != "]";
   }
 

@@ -11,7 +11,7 @@ TEST_CASE("the parameter is replaced only where it is one") {
       {mysql, R"(':sql_last_value' 'it''s :sql_last_value' 'it\'s :sql_last_value' ":sql_last_value")"},
       {mysql, "`:sql_last_value\\` /* :sql_last_value */ # :sql_last_value\n -- :sql_last_value\n"},
       {mysql, ":sql_last_values 1--"},
-      {postgresql, R"('\' E'\' :sql_last_value' ":sql_last_value" x::sql_last_value)"},
+      {postgresql, R"('\' E'\' :sql_last_value' ":sql_last_value" x::sql_last_value a[n:sql_last_value] AND)"},
       {postgresql, "$$:sql_last_value$$ $a$ $$ :sql_last_value $a$ /* /* */ :sql_last_value */ --:sql_last_value\n #"},
   }));
   CHECK(SqlText{untouched + ":sql_last_value::int", dialect}.with({{kLastValue, "-1"}}) == untouched + "(-1)::int");
