@@ -34,9 +34,13 @@ void print_copies(std::string_view heading, const std::vector<Explanation::Copy>
 }
 
 const char* sentence_for(Explanation::Verdict verdict) {
-  if (verdict == Explanation::Verdict::uncompared)
-    return "The index has the document, but its fields cannot be compared";
-  return verdict == Explanation::Verdict::differ ? "They differ" : "They agree";
+  switch (verdict) {
+    case Explanation::Verdict::uncompared: return "The index has the document, but its fields cannot be compared";
+    case Explanation::Verdict::unknown: return "It is not known what the source gives";
+    case Explanation::Verdict::differ: return "They differ";
+    case Explanation::Verdict::agree: break;
+  }
+  return "They agree";
 }
 
 Exit explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {

@@ -25,13 +25,21 @@ uint64_t drift_in(const boost::json::value& report) {
   return count(report, "missing") + count(report, "extra") + count(report, "different");
 }
 
+std::string agreement_in(const boost::json::value& report) {
+  if (!report.at("problems").as_array().empty()) return "no difference, but:";
+  if (report.at("ids_only") == true) return "all ids equal; a pipeline or the mapping hides the content";
+  const auto& partial = at_path(report, "/partly_compared");
+  if (!partial.is_number() || partial == 0) return "all equal";
+  return fmt::format("no difference; in {} the index hides or rounds a value, which was not compared",
+                     with_commas(partial.to_number<uint64_t>()));
+}
+
 void print(std::string_view index, const boost::json::value& report, std::string_view outcome) {
   fmt::print("{}: {} checked, ", index, with_commas(count(report, "checked")));
   if (at_path(report, "/complete") == false) {
     fmt::print("not finished\n");
   } else if (drift_in(report) == 0) {
-    fmt::print("{}\n", report.at("ids_only") == true ? "all ids equal; a pipeline or the mapping hides the content"
-                                                     : "all equal");
+    fmt::print("{}\n", agreement_in(report));
   } else {
     fmt::print("{} missing, {} extra, {} different{}\n", with_commas(count(report, "missing")),
                with_commas(count(report, "extra")), with_commas(count(report, "different")), outcome);

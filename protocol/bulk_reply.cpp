@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "protocol/charset.hpp"
+#include "protocol/schema.hpp"
 
 namespace tailrace::bulk {
 namespace {
@@ -94,16 +95,23 @@ Item read_item(simdjson::dom::element wrapper) {
   return {is_busy ? Verdict::retry : Verdict::blocked, std::move(reason)};
 }
 
+// Amazon quotes an Authorization header that it cannot parse. After the first line it quotes the session token.
+std::string without_credentials(std::string_view message) {
+  const std::string line{message.substr(0, message.find('\n'))};
+  if (mentions(lower_case(line), {"authorization=", "authorization header"}))
+    return "the request is not signed as Amazon wants it; set sink.aws_region in place of a user or an API key";
+  return shortened(line, kLongestReason);
+}
+
 }  // namespace
 
 std::string describe_refusal(long status, std::string& body) {
   simdjson::dom::parser parser;
   Element reply = parse(parser, body);
   auto reason = describe(reply["error"]);
-  // Amazon spells its key in two ways. After the first line it quotes the request, with the session token.
+  // Amazon spells its key in two ways.
   for (const char* key : {"message", "Message"}) {
-    const auto message = text_of(reply[key]);
-    if (reason.empty()) reason = shortened(std::string{message.substr(0, message.find('\n'))}, kLongestReason);
+    if (reason.empty()) reason = without_credentials(text_of(reply[key]));
   }
   return fmt::format("HTTP {}{}{}", status, reason.empty() ? "" : " ", reason);
 }

@@ -35,7 +35,7 @@ class ChildProcess {
     close(output_);
     const auto cause = fmt::format("{} cannot be run: {}", command.subject, std::strerror(error));
     if (error == EAGAIN || error == ENOMEM) throw Outage{cause};
-    throw SetupError{cause, R"(give a program and its arguments as a list, as in ["cat", "token"])"};
+    throw SetupError{cause, R"(give an executable program and its arguments as a list, as in ["cat", "token"])"};
   }
   ChildProcess(const ChildProcess&) = delete;
 

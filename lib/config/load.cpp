@@ -154,8 +154,10 @@ void read_sink_login(const Section& section, const UrlSetting& url, SinkConfig& 
   sink.password_command = read_password_command(section, url, sink.password);
   section.needs("aws_service", "aws_region");
   sink.api_key = trimmed(section.text("api_key", ""));
-  sink.aws_region = section.text("aws_region", "");
-  sink.aws_service = section.text("aws_service", sink.aws_service);
+  sink.aws_region = lower_case(section.text("aws_region", ""));
+  sink.aws_service = lower_case(section.text("aws_service", sink.aws_service));
+  if (sink.aws_region.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
+    section.fail("aws_region", "is not the code of a region", "write it as in eu-west-1");
   if (std::ranges::any_of(sink.api_key, [](char c) { return c <= ' ' || c > '~'; })) {
     section.fail("api_key", "has a space or a character that no key has", "give the key's \"encoded\" form alone");
   }

@@ -3,19 +3,25 @@
 #include <array>
 
 #include "lib/base/digest.hpp"
+#include "protocol/query/text.hpp"
 
 namespace tailrace {
 namespace {
 
-// Built-in functions that give another result with no write. A gap in this list costs only a warning.
-constexpr std::array kUnsteadyFunctions{"age",          "clock_timestamp",   "curdate",       "current_date",
-                                        "current_time", "current_timestamp", "curtime",       "gen_random_uuid",
-                                        "localtime",    "localtimestamp",    "now",           "rand",
-                                        "random",       "random_bytes",      "random_normal", "statement_timestamp",
-                                        "sys_guid",     "sysdate",           "timeofday",     "transaction_timestamp",
-                                        "utc_date",     "utc_time",          "utc_timestamp", "uuid",
-                                        "uuid_short",   "uuid_v4",           "uuid_v7",       "uuidv4",
-                                        "uuidv7"};
+// A gap in these lists costs only a warning.
+constexpr std::string_view kClockFunctions =
+    "age clock_timestamp curdate current_date current_time current_timestamp curtime localtime localtimestamp now "
+    "statement_timestamp sysdate timeofday transaction_timestamp utc_date utc_time utc_timestamp";
+constexpr std::string_view kRandomFunctions =
+    "gen_random_uuid rand random random_bytes random_normal sys_guid uuid uuid_short uuid_v4 uuid_v7 uuidv4 uuidv7";
+constexpr std::string_view kEpochFunctions = "from_unixtime to_timestamp unix_timestamp";
+// These read the clock too. With an argument, unix_timestamp only converts.
+constexpr std::array kClockPhrases{"unix_timestamp()", "'now'::", "'today'::", "'tomorrow'::", "'yesterday'::"};
+
+std::string without_spaces(std::string text) {
+  std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
+  return text;
+}
 
 }  // namespace
 
@@ -24,6 +30,7 @@ void StructureReader::read_query(const Table& result) {
   derivation_.structure = query::read_query(derivation_.select, result, database_.dialect(),
                                             [this](const TableName& name) { return resolve(name); });
   note_functions();
+  note_zone();
 }
 
 void StructureReader::read_expressions(const Table& root) {
@@ -33,6 +40,7 @@ void StructureReader::read_expressions(const Table& root) {
   derivation_.structure =
       query::read_expressions(all, root, database_.dialect(), [this](const TableName& name) { return resolve(name); });
   note_functions();
+  note_zone();
 }
 
 std::optional<query::Relation> StructureReader::resolve(const TableName& written) {
@@ -59,14 +67,33 @@ void StructureReader::note_functions() {
     if (const auto stored = database_.describe_function(function)) {
       derivation_.stored_functions.insert({stored->name.database, lower_case(stored->name.table)});
       versions_ += stored->version;
-    } else if (std::ranges::count(kUnsteadyFunctions, function.table) > 0) {
+    } else if (query::is_among(function.table, kClockFunctions) || query::is_among(function.table, kRandomFunctions)) {
       derivation_.unsteady_functions.insert(function.table);
     }
   }
-  // With an argument, this function only converts.
-  if (lower_case(texts_).find("unix_timestamp()") != std::string::npos)
-    derivation_.unsteady_functions.insert("unix_timestamp");
+  const std::string text = without_spaces(lower_case(texts_));
+  for (const std::string_view phrase : kClockPhrases) {
+    if (text.find(phrase) != std::string::npos)
+      derivation_.unsteady_functions.emplace(phrase.substr(0, phrase.find_first_of("(:")));
+  }
   if (!versions_.empty()) derivation_.version = sha256_hex(versions_).substr(0, 16);
+}
+
+void StructureReader::note_zone() {
+  // Whoever converts between zones has thought of it.
+  const std::string text = without_spaces(lower_case(texts_));
+  if (text.find("convert_tz(") != std::string::npos || text.find("attimezone") != std::string::npos) return;
+  for (const TableName& function : derivation_.structure.functions) {
+    derivation_.depends_on_zone |=
+        query::is_among(function.table, kClockFunctions) || query::is_among(function.table, kEpochFunctions);
+  }
+  for (const query::Read& read : derivation_.structure.reads) {
+    const auto table = stored_(read.table);
+    if (!table) continue;
+    derivation_.depends_on_zone |= std::ranges::any_of(table->columns, [&](const Column& column) {
+      return column.type == Type::timestamp && read.columns.contains(column.name);
+    });
+  }
 }
 
 }  // namespace tailrace

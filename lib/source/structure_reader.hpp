@@ -19,6 +19,7 @@ class StructureReader {
  private:
   std::optional<query::Relation> resolve(const TableName& written);
   void note_functions();
+  void note_zone();
 
   Database& database_;
   const TableFinder& stored_;

@@ -87,7 +87,11 @@ Scope Binder::bind_block(Block& block, Scope from, const Context& context) {
 void Binder::bind_mentions(const syntax::Expressions& expressions, const Scope& scope, Context context) {
   graph_.budget.spend_on_steps(expressions.functions.size());
   structure_.functions.insert(expressions.functions.begin(), expressions.functions.end());
-  for (const syntax::Name& name : expressions.mentions) look_up(name, scope, graph_);
+  for (const syntax::Name& name : expressions.mentions) {
+    // PostgreSQL takes t.f for f(t) if t has no such column.
+    if (!look_up(name, scope, graph_) && graph_.dialect == Dialect::postgresql && name.parts.size() > 1 && !name.star)
+      structure_.functions.insert({"", lower_case(name.parts.back())});
+  }
   context.outer = &scope;
   for (const auto& subquery : expressions.subqueries) bind_result(*subquery, context);
 }

@@ -25,6 +25,7 @@ struct Derivation {
   std::set<TableName> relations;  // Every table and view that is named, also through views, even if it is absent.
   std::set<TableName> stored_functions;      // In lower case.
   std::set<std::string> unsteady_functions;  // Those that read the clock or give random values.
+  bool depends_on_zone = false;              // It may turn an instant into a date and time, by the session's zone.
   std::string version;                       // Changes with the definition of any view or stored function that is used.
   std::optional<Refusal> refusal;
 

@@ -35,7 +35,7 @@ struct PosingSink {
   void pose_as_serverless() {
     pose(root_of("8.11.0", "serverless"), [this](const HttpRequest& request) {
       auto reply = proxy.forward(request);
-      reply.body = replace_all(reply.body, R"("uuid":)", R"("hidden":)");
+      if (contains(reply.body, "provided_name")) reply.body = replace_all(reply.body, R"("uuid":)", R"("hidden":)");
       return reply;
     });
   }
@@ -137,16 +137,19 @@ TEST_CASE_METHOD(PosingSink, "an index that hides vectors and respells numbers i
     return reply;
   });
   const std::string vector = "fields.v = { mapping = { type = 'dense_vector', dims = 2 } }\n";
-  box.begin(R"(CREATE TABLE t (id INT PRIMARY KEY, about TEXT, big DECIMAL(30,3), v JSON);
+  box.begin(
+      R"(CREATE TABLE t (id INT PRIMARY KEY, about TEXT, big DECIMAL(30,3), v JSON);
                CREATE TABLE part (id INT PRIMARY KEY, t_id INT, v JSON);
                INSERT INTO t VALUES (1, 'Weirs', 12345678901234567890.125, '[0.1, 2]'), (2, 'Locks', 1, '[3, 4]');
                INSERT INTO part VALUES (1, 1, '[5, 6]'))",
-            settings(box.rule("t", vector + "fields.about = { mapping = { type = 'semantic_text' } }\n" +
-                                       "[[rule.embed]]\nfield = 'parts'\ntable = 'part'\nmany = true\n" +
-                                       "on = { id = 't_id' }\n" + vector)));
+      settings(box.rule("t", vector + "fields.about = { mapping = { type = 'semantic_text', inference_id = 'm' } }\n" +
+                                 "[[rule.embed]]\nfield = 'parts'\ntable = 'part'\nmany = true\n" +
+                                 "on = { id = 't_id' }\n" + vector)));
   const auto stored = [&] { return box.search.call("GET", '/' + box.index() + "/_source/1").dump(); };
   CHECK(box.run({"check"}).ok());
-  CHECK(box.run({"verify"}).ok());
+  const auto verified = box.run({"verify"});
+  CHECK(verified.ok());
+  CHECK(verified.mentions("in 2 the index hides or rounds a value"));
   CHECK(box.run({"reindex", box.index()}).ok());
   CHECK(follow_the_api(recordings.path()));
 

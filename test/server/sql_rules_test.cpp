@@ -141,10 +141,35 @@ TEST_CASE_METHOD(Orders, "what is not linked is reconciled unless it is watched"
   CHECK(has_reconciled(log) != is_watched);
 }
 
+TEST_CASE_METHOD(Orders, "a watch may give a bare parameter", "[mysql][mariadb][postgresql]") {
+  const std::string select = "SELECT t.id, i.sku FROM t JOIN item i ON i.order_id + 0 = t.id AND i.sku = 'pot'";
+  set_up(query_rule(select, "[[rule.watch]]\ntable = 'item'\nids = 'SELECT :order_id'"));
+  CHECK_FALSE(has_reconciled(follow(select, {"UPDATE item SET order_id = 2 WHERE sku = 'pot'", "DELETE FROM item"})));
+}
+
+TEST_CASE_METHOD(Orders, "a watch that fails for a row leads to a reconcile", "[postgresql]") {
+  sql("CREATE TABLE step (size INT PRIMARY KEY); INSERT INTO step VALUES (1)");
+  const std::string select = "SELECT id FROM t WHERE id > (SELECT MIN(size) FROM step)";
+  set_up(query_rule(select, "[[rule.watch]]\ntable = 'step'\nids = 'SELECT id FROM t WHERE id / :size >= 0'"));
+  CHECK(has_reconciled(follow(select, {"INSERT INTO step VALUES (0)", "DELETE FROM step WHERE size = 0"})));
+}
+
+TEST_CASE_METHOD(Orders, "check warns that SQL does not run in the zone of DATETIME values", "[mysql-8.4]") {
+  const auto check = [&](const std::string& expression) {
+    configure({.rules = rule("t", "computed.at = \"" + expression + '"'), .source = "timezone = 'Europe/Berlin'"});
+    return run({"check"});
+  };
+  CHECK(check("FROM_UNIXTIME(id)").mentions("runs in UTC"));
+  CHECK_FALSE(check("CONVERT_TZ(FROM_UNIXTIME(id), '+00:00', '+01:00')").mentions("runs in UTC"));
+}
+
 TEST_CASE_METHOD(Orders, "a watch covers what a stored function reads", "[postgresql]") {
   sql("CREATE FUNCTION name_of(int) RETURNS text LANGUAGE sql AS 'SELECT name FROM customer WHERE id = $1'");
   const std::string computed = "computed.customer = 'name_of(customer_id)'\n";
   set_up(rule("t", computed));
+  CHECK(run({"check"}).mentions("stored function"));
+  sql("CREATE FUNCTION buyer(t) RETURNS text LANGUAGE sql AS 'SELECT name_of($1.customer_id)'");
+  set_up(rule("t", "computed.customer = 't.buyer'"));
   CHECK(run({"check"}).mentions("stored function"));
   set_up(rule("t", computed + "[[rule.watch]]\ntable = 'customer'\nids = 'SELECT id FROM t WHERE customer_id = :id'"));
   follow("SELECT *, name_of(customer_id) AS customer FROM t",

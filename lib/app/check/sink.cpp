@@ -60,8 +60,13 @@ class SinkCheck {
     if (!has_privileges({name}, {"read", "write", "view_index_metadata", "maintenance"})) return;
     if (product_.is_serverless()) serverless(name, plans);
     const auto existing = indices_.find(name, stop_);
-    if (!existing || existing->writers().is_object() || existing->uuid.empty())
-      has_privileges({name, existing ? existing->concrete : generation_name(name, 1)}, {"manage"});
+    const Names names{name, existing ? existing->concrete : generation_name(name, 1)};
+    if (!existing || existing->writers().is_object()) {
+      has_privileges(names, {"manage"});
+    } else if (existing->uuid.empty() && !lacking_privileges(names, {"manage"}).empty()) {
+      report_.warning(fmt::format("tailrace may not mark {}, and so cannot notice if it is replaced", name),
+                      "grant the sink's role manage on it");
+    }
     if (!existing) return creation(name, plans);
     if (const auto unfit = unfit_for_writing(name, *existing)) return report_.problem(unfit->cause(), unfit->remedy());
     inspection_.indices[name] = *existing;
@@ -77,27 +82,30 @@ class SinkCheck {
  private:
   using Names = std::vector<std::string>;
 
-  // Only Elasticsearch can be asked, and only with its security turned on. No answer counts as yes.
-  bool has_privileges(const Names& indices, const Names& privileges) {
+  // By index. Only Elasticsearch can be asked, and only with its security turned on. No answer counts as none lacking.
+  std::map<std::string, Names> lacking_privileges(const Names& indices, const Names& privileges) {
     const SinkConfig& sink = inspection_.config.sink;
-    if (product_.is_opensearch() || (sink.user.empty() && sink.api_key.empty())) return true;
+    if (product_.is_opensearch() || (sink.user.empty() && sink.api_key.empty())) return {};
     boost::json::object question;
     question["index"].emplace_array().push_back(boost::json::object{
         {"names", boost::json::value_from(indices)}, {"privileges", boost::json::value_from(privileges)}});
     const auto answer = ask_if_allowed("POST", "/_security/user/_has_privileges", serialize(question));
-    bool has_all = true;
+    std::map<std::string, Names> lacking;
     for (const auto& index : object_at(answer.body, "/index")) {
-      Names lacking;
       for (const auto& privilege : object_at(index.value(), "")) {
-        if (privilege.value() == false) lacking.emplace_back(privilege.key());
+        if (privilege.value() == false) lacking[index.key()].emplace_back(privilege.key());
       }
-      if (lacking.empty()) continue;
-      has_all = false;
-      report_.problem(fmt::format("the sink's role lacks a privilege on {}: {}", std::string{index.key()},
-                                  fmt::join(lacking, ", ")),
+    }
+    return lacking;
+  }
+
+  bool has_privileges(const Names& indices, const Names& privileges) {
+    const auto lacking = lacking_privileges(indices, privileges);
+    for (const auto& [index, names] : lacking) {
+      report_.problem(fmt::format("the sink's role lacks a privilege on {}: {}", index, fmt::join(names, ", ")),
                       fmt::format("grant it read, write and manage on {0} and {0}-*", indices.front()));
     }
-    return has_all;
+    return lacking.empty();
   }
 
   void serverless(const std::string& name, const std::list<RoutePlan>& plans) {

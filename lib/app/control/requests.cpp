@@ -32,6 +32,7 @@ object to_json(const Report& report) {
           {"different", report.different},
           {"samples", samples},
           {"ids_only", report.ids_only},
+          {"partly_compared", report.partly_compared},
           {"complete", report.is_complete},
           {"problems", value_from(report.problems)}};
 }

@@ -54,7 +54,9 @@ class Explainer {
   Explanation run() {
     read_source();
     read_index();
-    if (documents_.empty()) {
+    if (documents_.empty() && lacks_a_plan_) {
+      result_.verdict = unknown;
+    } else if (documents_.empty()) {
       explain_absence();
     } else {
       compare();
@@ -218,7 +220,7 @@ class Explainer {
       say("no row has this id");
     }
     if (stored_.empty()) return;
-    if (findings_.spared.contains(id_) && !lacks_a_plan_) return say("the document stays, by on_delete = \"ignore\"");
+    if (findings_.spared.contains(id_)) return say("the document stays, by on_delete = \"ignore\"");
     result_.verdict = differ;
     say("the index holds a document that it should not");
   }

@@ -20,7 +20,8 @@ struct Explanation {
   };
 
   // `uncompared` means that the document is in place, but the index does not store what it was sent.
-  enum class Verdict { agree, differ, uncompared };
+  // `unknown` means that the source could not be read.
+  enum class Verdict { agree, differ, uncompared, unknown };
 
   std::vector<Source> rows;
   std::vector<std::string> links;  // How changes to other tables reach the document.

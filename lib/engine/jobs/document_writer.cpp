@@ -38,7 +38,8 @@ DocumentWriter::FreshRead::FreshRead(DocumentWriter& writer, const std::string& 
 }
 
 TableReader::Page DocumentWriter::rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
-                                          const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows) {
+                                          const std::vector<Tuple>& values, const Cursor& cursor,
+                                          size_t most_rows) try {
   sink_.wait_for_room(stop_);
   std::optional<FreshRead> read{std::in_place, *this, target};
   const auto plans = reader_.plans(target, table);
@@ -63,6 +64,11 @@ TableReader::Page DocumentWriter::rewrite(const std::string& target, const Table
   // Another rule may want these ids.
   if (!left_out.empty()) rewrite_or_delete(target, left_out, deletes_after_change(target));
   return page;
+} catch (const RowError& error) {
+  if (lookup == nullptr || !lookup->is_watch()) throw;
+  // The values of a changed row are fixed, so trying again would fail for ever.
+  throw Unreadable{fmt::format("the watch on {} fails: {}", lookup->hops.front().table.text(), error.cause()),
+                   "it is reconciled"};
 }
 
 // After an edit of the rules, SQL may leave a row out by mistake and not because of the change. The sweep then decides.

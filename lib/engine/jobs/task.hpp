@@ -47,7 +47,8 @@ struct Report {
   uint64_t missing = 0;
   uint64_t extra = 0;
   uint64_t different = 0;
-  bool ids_only = false;  // The content of some documents could not be compared.
+  bool ids_only = false;         // The content of some documents could not be compared.
+  uint64_t partly_compared = 0;  // Documents in which the index hides or rounds a value.
   std::vector<Sample> samples;
   std::set<std::string> problems;
 

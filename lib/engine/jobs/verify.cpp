@@ -58,6 +58,7 @@ class Verify final : public Task {
     auto page = context_.reader.read(context_.reader.plans(job_.target, table), {}, job_.cursor,
                                      TableReader::Detail::documents, most_rows());
     const auto count = std::ranges::count_if(page.documents, &Document::wanted);
+    uint64_t partly_compared = 0;
     Actions doubtful;
     for (const Document& document : page.documents) {
       if (comparer_.can_compare(*document.plan)) continue;
@@ -65,7 +66,7 @@ class Verify final : public Task {
       if (job_.repairs) document.put(doubtful);
     }
     auto mismatches = comparer_.mismatches(std::exchange(page.documents, {}), [&](const Document& document) {
-      has_doubts_ = true;
+      ++partly_compared;
       if (job_.repairs) document.put(doubtful);
     });
     // A repair writes every document that cannot be compared.
@@ -73,6 +74,7 @@ class Verify final : public Task {
     for (auto& [document, sample] : mismatches) suspects_.push_back(std::move(document));
     if (!hold(std::move(read))) return {.next = job_.cursor};
     report_.checked += static_cast<uint64_t>(count);
+    report_.partly_compared += partly_compared;
     if (page.is_last) compared_.insert(table);
     return page;
   }
@@ -164,7 +166,7 @@ class Verify final : public Task {
       }
     }
     if (const auto doubt = sweep_->unattributed(); !doubt.empty()) report_.problems.insert(doubt);
-    if (!is_held() && (job_.repairs || (report_.is_clean() && !report_.ids_only && !has_doubts_))) {
+    if (!is_held() && (job_.repairs || (report_.is_clean() && !report_.ids_only && report_.partly_compared == 0))) {
       if (is_unconfirmed_) context_.confirm(job_.target);
       context_.registry.set_undeleted(job_.target, sweep_->unattributed());
       context_.registry.clear_drift(job_.target, drifts_before_);
@@ -177,7 +179,7 @@ class Verify final : public Task {
   const std::function<void(const Report&)> on_report_;
   Comparer comparer_{context_, job_.target, Comparer::Purpose::reporting};
   bool begun_ = false;
-  bool has_doubts_ = false;
+
   uint64_t drifts_before_ = 0;
   bool is_unconfirmed_ = false;
   std::optional<DeleteGuard> guard_;

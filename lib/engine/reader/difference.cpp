@@ -76,6 +76,15 @@ bool keeps_source(const value& mappings, const value& settings) {
   return kind != "logsdb" && kind != "time_series";
 }
 
+// Unless a setting says otherwise, it depends on the release that created the index. Serverless does not tell which.
+bool returns_vectors(const value& settings) {
+  if (const auto excludes = text_at(settings, "/index/mapping/exclude_source_vectors"); !excludes.empty())
+    return excludes == "false";
+  constexpr long kFirstOfRelease9 = 9'000'000;
+  const long created = std::strtol(text_at(settings, "/index/version/created").c_str(), nullptr, 10);
+  return created > 0 && created < kFirstOfRelease9;
+}
+
 std::string shown(const value& field) {
   if (field.is_null()) return {};
   // The serializer would write 95.0 as 9.5E1.
@@ -106,8 +115,7 @@ bool may_leak(const RoutePlan& plan, const std::string& field, const value& stor
 
 Comparison::Comparison(const value& mappings, const value& settings)
     : source_is_whole_{keeps_source(mappings, settings)} {
-  const bool returns_vectors = text_at(settings, "/index/mapping/exclude_source_vectors") == "false";
-  find_vectors(mappings, "", returns_vectors ? Vector::rounded : Vector::left_out);
+  find_vectors(mappings, "", returns_vectors(settings) ? Vector::rounded : Vector::left_out);
 }
 
 void Comparison::find_vectors(const value& mapping, const std::string& path, Vector usual) {

@@ -99,24 +99,23 @@ Condition LookupQuery::joined(const Table& root, std::span<const Hop> hops) cons
 // One SELECT of the ids that the plan's watches give, with the root's names for its columns, in this order. It is empty
 // if the plan does not watch the table.
 std::string LookupQuery::watched_ids(const RoutePlan& plan, const Places& order) const {
-  const Places& id = plan.document().id_columns();
-  std::vector<std::string> selects;
+  std::string selects;
   for (const WatchPlan& watch : plan.watches()) {
     if (watch.table->name != lookup_.hops.front().table) continue;
-    std::vector<std::string> columns;
-    for (const size_t place : order) {
-      const Column& given = watch.ids->columns.at(static_cast<size_t>(std::ranges::find(id, place) - id.begin()));
-      columns.push_back(
-          fmt::format("w.{} AS {}", database_.quote(given.name), database_.quote(root_.columns[place].name)));
-    }
     for (const Tuple& tuple : values_) {
       std::map<std::string, std::string> parameters;
       for (size_t part = 0; part < tuple.size(); ++part) parameters[lookup_.columns.at(part)] = tuple[part];
-      selects.push_back(fmt::format("SELECT {} FROM ({}) w", fmt::join(columns, ", "),
-                                    ids_for_row(database_, *watch.ids->derivation, *watch.table, parameters)));
+      selects += fmt::format(" UNION ALL SELECT * FROM ({}) w",
+                             ids_for_row(database_, *watch.ids->derivation, *watch.table, parameters));
     }
   }
-  return fmt::to_string(fmt::join(selects, " UNION ALL "));
+  if (selects.empty()) return "";
+  // A watch's own names may depend on its parameters, so an empty first branch names the columns.
+  std::vector<std::string> names;
+  for (const size_t place : plan.document().id_columns())
+    names.push_back("NULL AS " + database_.quote(root_.columns[place].name));
+  return fmt::format("SELECT {} FROM (SELECT {} FROM (SELECT 1 AS one) n WHERE 1 = 0{}) ids",
+                     Aliased{database_, root_, "ids", "ids"}.columns(order), fmt::join(names, ", "), selects);
 }
 
 bool LookupQuery::gives_keys() const {

@@ -48,6 +48,8 @@ std::vector<std::string> describe_links(const RoutePlan& plan) {
   for (const Derivation* derivation : plan.derivations()) {
     for (const TableName& name : derivation->structure.hidden)
       add(name.text() + " is not linked, as its tables are not known");
+    for (const TableName& function : derivation->stored_functions)
+      add(fmt::format("what the stored function {} reads is linked only by watches", function.text()));
   }
   return sentences;
 }
@@ -57,6 +59,12 @@ std::vector<SetupError> doubts_about_sql(const RoutePlan& plan, const SourceConf
   const std::string at = rule.origin.at();
   const bool has_timer = rule.reconcile_every.count() > 0;
   std::vector<SetupError> doubts;
+  if (source.timezone != "UTC" && std::ranges::any_of(plan.derivations(), &Derivation::depends_on_zone)) {
+    doubts.emplace_back(fmt::format("{}: the SQL runs in UTC, so a DATETIME that it makes from the clock or from a "
+                                    "TIMESTAMP is not in {}, as source.timezone says",
+                                    at, source.timezone),
+                        "if it makes or compares one, convert that with CONVERT_TZ or AT TIME ZONE");
+  }
   // Polling follows no links, and has its own warning about what it misses.
   if (source.mode == SourceConfig::Mode::poll) return doubts;
   for (const Dependency& dependency : plan.dependencies()) {

@@ -23,7 +23,7 @@ struct RoutePlan::Binder {
     auto found = find(name);
     if (!found) {
       throw SetupError{fmt::format("{}: there is no table {}", origin.at(key), name.text()),
-                       "correct the name, or grant SELECT on it"};
+                       "correct the name, or grant SELECT on it; a view can be a rule's table, or be read in SQL"};
     }
     if (found->derivation && found->derivation->refusal)
       throw SetupError{found->derivation->refusal->cause, found->derivation->refusal->remedy};

@@ -14,12 +14,13 @@ using Failure = http::Response::Failure;
 // A node that is this much slower than another is asked for its cluster when it is first needed.
 constexpr auto kPatienceWithNodes = 3s;
 
-void throw_if_outage(http::Response& response) {
+void throw_if_outage(http::Response& response, const SinkConfig& config) {
   if (response.failure != Failure::none) throw Outage{response.body};
   const long status = response.status;
-  if (status == 401 || status == 403 || status == 408 || status == 429 || status >= 500) {
-    throw Outage{bulk::describe_refusal(status, response.body)};
-  }
+  if (status != 401 && status != 403 && status != 408 && status != 429 && status < 500) return;
+  const bool may_be_policy = status == 403 && !config.aws_region.empty();
+  throw Outage{bulk::describe_refusal(status, response.body) +
+               (may_be_policy ? "; check the AWS key, sink.aws_region and the access policy" : "")};
 }
 
 boost::json::value parse_or_null(std::string_view text) {
@@ -54,7 +55,7 @@ http::Response SinkClient::exchange(const http::Request& request, const std::sto
 http::Response SinkClient::call(const char* method, const std::string& path, std::string_view body,
                                 const std::stop_token& stop) {
   auto response = exchange({method, path, body}, stop);
-  throw_if_outage(response);
+  throw_if_outage(response, config_);
   return response;
 }
 
@@ -72,7 +73,7 @@ SinkClient::Answer SinkClient::ask(const char* method, const std::string& path, 
 SinkClient::Answer SinkClient::ask_if_allowed(const char* method, const std::string& path, std::string_view body,
                                               const std::stop_token& stop) {
   auto response = exchange({method, path, body}, stop);
-  if (response.status != 403) throw_if_outage(response);
+  if (response.status != 403) throw_if_outage(response, config_);
   return answer_in(response);
 }
 
@@ -117,9 +118,9 @@ Product SinkClient::identify(const std::stop_token& stop) {
   throw_if_refused(response);
   // Amazon's serverless collections do not serve "/", and a role with few privileges may not be allowed to read it.
   if (!config_.aws_region.empty() && (response.status == 403 || response.status == 404))
-    return {SinkFlavour::opensearch_knn, "OpenSearch"};
+    return {SinkFlavour::opensearch_knn, cluster_->is_collection() ? "OpenSearch" : ""};
   if (response.status == 403) return {};
-  throw_if_outage(response);
+  throw_if_outage(response, config_);
 
   auto product = product_in(parse_or_null(response.body));
   if (!product) {

@@ -136,10 +136,10 @@ class Pool::Connection {
     }
   }
 
-  // Amazon gives status 403 both for a stale key and for a missing privilege.
+  // Amazon gives status 403 both for a stale key and for a missing privilege, and may not say which it is.
   bool refuses_credentials() const {
-    return response_.status == 401 ||
-           (response_.status == 403 && response_.body.find("security token") != std::string::npos);
+    return response_.status == 401 || (response_.status == 403 && !config_.aws_region.empty() &&
+                                       response_.body.find("security_exception") == std::string::npos);
   }
 
   Response failure_of(CURLcode code) const {
@@ -148,9 +148,12 @@ class Pool::Connection {
       return {0, fmt::format("{} was silent for {:.0f} s", node(), in_seconds(config_.timeout)), silence};
     auto text = fmt::format("{}: {}", node(), error_[0] != '\0' ? error_.data() : curl_easy_strerror(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
-      return mistaken(certificate, {"the sink's certificate is refused: " + text,
-                                    "set sink.ca_file or sink.ca_fingerprint to the CA that signed it, and use a host "
-                                    "name that it holds"});
+      const char* const remedy =
+          config_.ca_fingerprint.empty()
+              ? "set sink.ca_file or sink.ca_fingerprint to the CA that signed it, and use a host name that it holds"
+              : "see that it sends a CA that has sink.ca_fingerprint, or else set sink.ca_file, and use a host name "
+                "that it holds";
+      return mistaken(certificate, {"the sink's certificate is refused: " + text, remedy});
     }
     if (code == CURLE_SSL_CONNECT_ERROR) text += "; if it has no TLS, write http://";
     // A server that expects TLS hangs up, or answers with an alert that is not HTTP.

@@ -93,6 +93,14 @@ TEST_CASE("a reply that is not whole acknowledges nothing") {
   CHECK(reply.items.empty());
 }
 
+TEST_CASE("a refusal that quotes our credentials is not repeated") {
+  std::string body =
+      GENERATE(R"({"message":"Authorization header requires 'Signature'. Authorization=Basic c2VjcmV0"})",
+               R"({"Message":"'c2VjcmV0' not a valid key=value pair in Authorization header"})",
+               R"({"message":"The signature does not match.\nx-amz-security-token:c2VjcmV0"})");
+  CHECK_THAT(bulk::describe_refusal(403, body), ContainsSubstring("sign") && !ContainsSubstring("c2VjcmV0"));
+}
+
 TEST_CASE("stored documents keep their bytes") {
   std::string scroll = R"({"_scroll_id":"c2Nhbg","timed_out":false,"_shards":{"total":2,"failed":0},"hits":{
     "total":{"value":1},"hits":[{"_id":"a\"b","_score":null,"_source":{"n":1.10, "o":{}} ,"_routing":"eu"}]}})";
