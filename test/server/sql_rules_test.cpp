@@ -75,7 +75,7 @@ bool has_reconciled(const std::string& log) { return log.find("queued a reconcil
 
 TEST_CASE_METHOD(Orders, "a linked query follows each table with no reconcile", "[mysql][mariadb][postgresql]") {
   const std::string select = GENERATE(
-      kTotals,
+      as<std::string>{}, kTotals,
       "SELECT o.id, s.total FROM t o JOIN (SELECT order_id, SUM(price) AS total FROM item GROUP BY order_id) s "
       "ON s.order_id = o.id -- a comment\n",
       "SELECT id, name FROM customer WHERE id > 1 UNION ALL SELECT id, status FROM t WHERE id < 2");
@@ -235,7 +235,8 @@ TEST_CASE_METHOD(Orders, "a group's id may change its spelling", "[mysql][mariad
 }
 
 TEST_CASE_METHOD(Orders, "a query's document moves with its routing", "[mysql]") {
-  set_up(query_rule(kTotals, "routing = 'customer'\nmapping = { settings = { number_of_shards = 5 } }"));
+  write_file(folder / "shards.json", R"({"settings": {"number_of_shards": 5}})");
+  set_up(query_rule(kTotals, "routing = 'customer'\nmapping = 'shards.json'"));
   follow(kTotals, changes);
 }
 
