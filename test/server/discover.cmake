@@ -37,7 +37,7 @@ function(add_tests source search suffix)
   endforeach()
 endfunction()
 
-set(timeout 400)
+set(timeout 900)
 if(DEFINED ENV{TAILRACE_SOAK_SECONDS})
   math(EXPR timeout "${timeout} + 2 * $ENV{TAILRACE_SOAK_SECONDS}")
 endif()

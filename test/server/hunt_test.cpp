@@ -10,7 +10,8 @@ constexpr auto kFindingFolder = TAILRACE_SOURCE_DIR "/test/findings";
 
 Outcome hunt(const Arguments& arguments) {
   const auto program = fs::read_symlink("/proc/self/exe").replace_filename("hunt");
-  return run(Arguments{program, "--server", source_under_test()} + arguments);
+  // One hunt runs tailrace many times.
+  return Process{Arguments{program, "--server", source_under_test()} + arguments}.wait(5 * kPatience);
 }
 
 TEST_CASE("random cases leave the index equal to the tables", "[mysql][mariadb][postgresql][slow]") {

@@ -16,6 +16,21 @@ namespace {
 
 bool is_one_of(uint16_t code, std::initializer_list<uint16_t> codes) { return std::ranges::count(codes, code) > 0; }
 
+// Returns an empty string if this user may not see it.
+std::string select_of_view(Connection& connection, const TableName& name) try {
+  const std::string create = connection.query("SHOW CREATE VIEW " + sql::quote(name)).at(0).at(1).value_or("");
+  const std::string before_select = sql::quote_name(name.table) + " AS ";
+  const size_t at = create.find(before_select);
+  if (at == std::string::npos) return "";
+  std::string_view select = std::string_view{create}.substr(at + before_select.size());
+  for (const std::string_view option : {" WITH CASCADED CHECK OPTION", " WITH LOCAL CHECK OPTION"}) {
+    if (select.ends_with(option)) select.remove_suffix(option.size());
+  }
+  return std::string{select};
+} catch (const ServerError&) {
+  return "";
+}
+
 // If a function's result is too long, the server truncates it or returns NULL, and only warns.
 void refuse_truncated_result(Connection& connection) {
   constexpr std::string_view kCutByGroupConcat = "1260";
@@ -217,7 +232,10 @@ std::optional<Definition> Session::describe_view(const TableName& name) {
   for (auto& row : query(fmt::format("SELECT table_schema, table_name, view_definition FROM information_schema.views "
                                      "WHERE table_schema = {} AND table_name = {}",
                                      sql::text_literal(name.database), sql::text_literal(name.table)))) {
-    if (row.at(0) == name.database && row.at(1) == name.table) return Definition{name, row.at(2).value_or("")};
+    if (row.at(0) != name.database || row.at(1) != name.table) continue;
+    const std::string select = row.at(2).value_or("");
+    // MariaDB's catalog also hides it if SELECT and SHOW VIEW were granted at different levels.
+    return Definition{name, select.empty() && mariadb() ? select_of_view(connection_, name) : select};
   }
   return std::nullopt;
 }
