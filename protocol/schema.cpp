@@ -1,8 +1,6 @@
 #include "protocol/schema.hpp"
 
 #include <algorithm>
-#include <tuple>
-#include "protocol/query/derivation.hpp"
 
 namespace tailrace {
 namespace {
@@ -10,14 +8,6 @@ namespace {
 char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter; }
 
 }  // namespace
-
-bool Table::operator==(const Table& other) const {
-  const auto stored = [](const Table& of) {
-    return std::tie(of.name, of.columns, of.keys, of.foreign_keys, of.charset, of.system_versioned, of.collation);
-  };
-  return stored(*this) == stored(other) &&
-         (derivation && other.derivation ? *derivation == *other.derivation : derivation == other.derivation);
-}
 
 std::string collation_of(const Column& column) { return column.charset + " " + column.collation; }
 

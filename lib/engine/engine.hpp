@@ -1,8 +1,8 @@
 #pragma once
 
 #include "lib/engine/commands.hpp"
-#include "lib/engine/jobs/reconcile_timer.hpp"
 #include "lib/engine/reader_loop.hpp"
+#include "lib/engine/reconcile_timer.hpp"
 #include "lib/source/feed.hpp"
 
 namespace tailrace {

@@ -1,4 +1,4 @@
-#include "lib/engine/jobs/reconcile_timer.hpp"
+#include "lib/engine/reconcile_timer.hpp"
 
 namespace tailrace {
 
