@@ -34,7 +34,7 @@ Catalog select_tables(const TableNeeds& needs, const std::vector<TableName>& nam
   Catalog tables;
   const TableFinder add_stored = [&](const TableName& name) {
     if (const auto known = tables.find(name); known != tables.end()) return known->second;
-    const auto table = stored && !is_made_up(name) ? stored(name) : describer.stored(name);
+    auto table = stored && !is_made_up(name) ? stored(name) : describer.stored(name);
     if (!table) return table;
     tables[name] = table;
     for (const ForeignKey& key : table->foreign_keys) {

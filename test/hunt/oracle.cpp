@@ -13,7 +13,7 @@ std::string applied(const std::string& expression, const std::string& column) {
 }
 
 std::string filtered(const Selection& selection) {
-  const auto rows = selection.query.empty() ? selection.join.table : fmt::format("({}) q", selection.query);
+  auto rows = selection.query.empty() ? selection.join.table : fmt::format("({}) q", selection.query);
   std::string fields;
   for (const auto& [field, sql] : selection.computed) fields += fmt::format(", {} AS {}", sql, field);
   Names conditions{"TRUE"};

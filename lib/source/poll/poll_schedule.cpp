@@ -49,7 +49,7 @@ std::string digest_of_columns(const Subscription& subscription, const Catalog& t
   }
   std::string versions;
   inputs_of(*subscription.rule, subscription.table, [&](const TableName& name) {
-    const auto table = finder_of(tables)(name);
+    auto table = finder_of(tables)(name);
     if (table && table->derivation) versions += table->derivation->version;
     return table;
   });
