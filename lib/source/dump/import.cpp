@@ -99,7 +99,8 @@ class Importer final : public Handler {
     for (auto name = seen_.begin(); name != seen_.end() && names.size() < 200; ++name)
       names += (names.empty() ? "" : ", ") + name->text();
     return {fmt::format("no rule matches a table of {}, which holds {}", path, names.empty() ? "none" : names),
-            "check each rule's table and database, and the database in source.url"};
+            "check each rule's table and database, and the database in source.url; for a query or a view, run "
+            "`tailrace sync`"};
   }
 
   Receiver& receiver_;
