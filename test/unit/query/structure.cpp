@@ -19,7 +19,8 @@ std::string shown(const Path& path) {
   std::vector<std::string> hops;
   for (const Hop& hop : path) {
     std::vector<std::string> pairs;
-    for (const auto& [outer, inner] : hop.on) pairs.push_back(outer == "id" ? inner : fmt::format("{}={}", inner, outer));
+    for (const auto& [outer, inner] : hop.on)
+      pairs.push_back(outer == "id" ? inner : fmt::format("{}={}", inner, outer));
     hops.push_back(fmt::format("{}.{}", hop.table.table, fmt::join(pairs, "&")));
   }
   return path.empty() ? "root" : fmt::format("{}", fmt::join(hops, ">"));
