@@ -89,6 +89,8 @@ TEST_CASE("a polled query resumes and starts over and is reindexed", "[mysql][ma
   CHECK(box.run({"verify"}).ok());
   box.configure(polling(rule("id, note")));
   REQUIRE(box.run({"reindex", box.index()}).ok());
+  // The new generation's first poll queues a backfill, which may outlast the swap. This waits for it.
+  CHECK(box.run({"verify"}).ok());
   CHECK(service.stop().ok());
   box.sql(add_items(1, 501));
   CHECK(parse_bulk(box.catch_up({"--dry-run"}).out).size() == 1);
