@@ -29,8 +29,7 @@ void StructureReader::read_query(const Table& result) {
   texts_ = derivation_.select;
   derivation_.structure = query::read_query(derivation_.select, result, database_.dialect(),
                                             [this](const TableName& name) { return resolve(name); });
-  note_functions();
-  note_zone();
+  note_what_may_change();
 }
 
 void StructureReader::read_expressions(const Table& root) {
@@ -39,8 +38,7 @@ void StructureReader::read_expressions(const Table& root) {
   for (const std::string& expression : all) texts_ += expression;
   derivation_.structure =
       query::read_expressions(all, root, database_.dialect(), [this](const TableName& name) { return resolve(name); });
-  note_functions();
-  note_zone();
+  note_what_may_change();
 }
 
 std::optional<query::Relation> StructureReader::resolve(const TableName& written) {
@@ -62,7 +60,13 @@ std::optional<query::Relation> StructureReader::resolve(const TableName& written
   return relation = query::Relation{std::make_shared<const Table>(std::move(table)), true, view->text};
 }
 
-void StructureReader::note_functions() {
+void StructureReader::note_what_may_change() {
+  const std::string text = without_spaces(lower_case(texts_));
+  note_functions(text);
+  note_zone(text);
+}
+
+void StructureReader::note_functions(const std::string& text) {
   for (const TableName& function : derivation_.structure.functions) {
     if (const auto stored = database_.describe_function(function)) {
       derivation_.stored_functions.insert({stored->name.database, lower_case(stored->name.table)});
@@ -71,7 +75,6 @@ void StructureReader::note_functions() {
       derivation_.unsteady_functions.insert(function.table);
     }
   }
-  const std::string text = without_spaces(lower_case(texts_));
   for (const std::string_view phrase : kClockPhrases) {
     if (text.find(phrase) != std::string::npos)
       derivation_.unsteady_functions.emplace(phrase.substr(0, phrase.find_first_of("(:")));
@@ -79,9 +82,8 @@ void StructureReader::note_functions() {
   if (!versions_.empty()) derivation_.version = sha256_hex(versions_).substr(0, 16);
 }
 
-void StructureReader::note_zone() {
+void StructureReader::note_zone(const std::string& text) {
   // Whoever converts between zones has thought of it.
-  const std::string text = without_spaces(lower_case(texts_));
   if (text.find("convert_tz(") != std::string::npos || text.find("attimezone") != std::string::npos) return;
   for (const TableName& function : derivation_.structure.functions) {
     derivation_.depends_on_zone |=

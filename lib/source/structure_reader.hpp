@@ -18,8 +18,10 @@ class StructureReader {
 
  private:
   std::optional<query::Relation> resolve(const TableName& written);
-  void note_functions();
-  void note_zone();
+  void note_what_may_change();
+  // Both take all the SQL, in lower case and without spaces.
+  void note_functions(const std::string& text);
+  void note_zone(const std::string& text);
 
   Database& database_;
   const TableFinder& stored_;

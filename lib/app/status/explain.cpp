@@ -254,7 +254,7 @@ class Explainer {
   }
 
   void compare_fields(const Document& document, const StoredDocument& stored) {
-    for (const auto& [field, expected, found] : comparison_.differences(document, stored.source)) {
+    for (const auto& [field, expected, found] : comparison_.compare(document, stored.source).differences) {
       say("{} should be {}, and the index has {}", display(Cell::of(field)), expected.empty() ? "absent" : expected,
           found.empty() ? "none" : found);
     }

@@ -88,7 +88,7 @@ void DirtyWriter::write_lookup(const Lookup& lookup, const std::vector<Tuple>& v
                   .lookup = lookup,
                   .values = {values.begin(), values.end()}});
 } catch (const Unreadable& fault) {
-  repairs_.queue(reconcile_job(lookup.target, lookup.root, lookup.is_watch(), fault.cause()));
+  repairs_.queue(reconcile_instead_of(lookup, fault));
 }
 
 bool DirtyWriter::retry_backlogs() {

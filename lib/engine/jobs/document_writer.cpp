@@ -192,4 +192,9 @@ DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target
   return left;
 }
 
+// A watched change may have taken rows out of the result, and only a sweep finds their documents.
+Job reconcile_instead_of(const Lookup& lookup, const Unreadable& fault) {
+  return reconcile_job(lookup.target, lookup.root, lookup.is_watch(), fault.cause());
+}
+
 }  // namespace tailrace

@@ -78,4 +78,7 @@ class DocumentWriter {
   const std::stop_token stop_;
 };
 
+// The job that does the work of a lookup for which rewrite() has thrown.
+Job reconcile_instead_of(const Lookup& lookup, const Unreadable& fault);
+
 }  // namespace tailrace

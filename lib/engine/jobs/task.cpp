@@ -19,7 +19,7 @@ class FanOut final : public Task {
     job_.rows_done += page.rows;
     return page.is_last ? Step::done : Step::more;
   } catch (const Unreadable& fault) {
-    context_.repairs.queue(reconcile_job(job_.target, job_.lookup.root, job_.lookup.is_watch(), fault.cause()));
+    context_.repairs.queue(reconcile_instead_of(job_.lookup, fault));
     return Step::done;
   }
 };

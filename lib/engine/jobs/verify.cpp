@@ -179,7 +179,6 @@ class Verify final : public Task {
   const std::function<void(const Report&)> on_report_;
   Comparer comparer_{context_, job_.target, Comparer::Purpose::reporting};
   bool begun_ = false;
-
   uint64_t drifts_before_ = 0;
   bool is_unconfirmed_ = false;
   std::optional<DeleteGuard> guard_;

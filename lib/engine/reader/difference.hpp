@@ -33,9 +33,6 @@ class Comparison {
   // Compares by meaning, so the order of fields and the spelling of values do not matter. If the rule writes updates,
   // only the rule's own fields are compared.
   Result compare(const Document& expected, std::string_view found) const;
-  std::vector<Difference> differences(const Document& expected, std::string_view found) const {
-    return compare(expected, found).differences;
-  }
 
  private:
   enum class Vector {

@@ -67,7 +67,7 @@ struct Shop {
     const auto find = [](const TableName& name) { return shop_tables().at(name); };
     const Document document{.plan = std::make_shared<RoutePlan>(route, find, "UTC", Binding::strict), .body = expected};
     std::string text;
-    for (const auto& [field, ours, theirs] : Comparison{}.differences(document, found))
+    for (const auto& [field, ours, theirs] : Comparison{}.compare(document, found).differences)
       text += fmt::format("{}:{}>{};", field, ours, theirs);
     return text;
   }
