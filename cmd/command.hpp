@@ -24,8 +24,8 @@ struct Common {
 };
 
 struct Option {
-  std::string name;  // "--from", or "INDEX" for an argument.
-  std::variant<std::string*, bool*> value;
+  std::string name;                                                    // "--from", or "INDEX" for an argument.
+  std::variant<std::string*, bool*, std::vector<std::string>*> value;  // A list takes any number of arguments.
   std::string help;
   std::string placeholder;
 };
@@ -47,6 +47,9 @@ Command sync();
 Command backfill();
 Command verify();
 Command reindex();
+Command resync();
+Command pause_writes();
+Command resume_writes();
 Command status();
 Command explain();
 Command list_dead_letters();

@@ -22,14 +22,15 @@ Command list_dead_letters() {
             if (checkpoint.dead_letters.empty()) log::info("there are no dead letters");
             for (const auto& [key, letter] : checkpoint.dead_letters) {
               const auto time = fmt::format("{:%FT%TZ}", fmt::gmtime(letter.time));
-              const boost::json::value line{{"index", key.first},
-                                            {"id", key.second},
-                                            {"routing", letter.routing},
-                                            {"time", time},
-                                            {"reason", letter.reason}};
+              boost::json::object line{{"index", key.target},
+                                       {"id", key.id},
+                                       {"routing", letter.routing},
+                                       {"time", time},
+                                       {"reason", letter.reason}};
+              if (!key.member.empty() && !is_anywhere(key.member)) line["member"] = key.member;
               // The id and the reason are printed as JSON strings, because they may hold any character.
               fmt::print("{}\n", *json ? serialize(line)
-                                       : fmt::format("{}  {}  {}  {}", time, key.first, serialize(line.at("id")),
+                                       : fmt::format("{}  {}  {}  {}", time, key.target, serialize(line.at("id")),
                                                      serialize(line.at("reason"))));
             }
             return Exit::done;

@@ -29,8 +29,9 @@ void print_rows(const std::vector<Explanation::Source>& rows) {
 void print_copies(std::string_view heading, const std::vector<Explanation::Copy>& copies) {
   fmt::print("{}\n", heading);
   if (copies.empty()) print_indented("none");
-  for (const auto& [routing, body] : copies)
-    print_indented(routing.empty() ? body : fmt::format("{} with routing {}", body, routing));
+  for (const auto& [routing, body, member] : copies)
+    print_indented(body + (member.empty() ? "" : " in " + member) +
+                   (routing.empty() ? "" : " with routing " + routing));
 }
 
 const char* sentence_for(Explanation::Verdict verdict) {

@@ -132,6 +132,8 @@ class Parser {
     for (const Option& option : command.options) {
       if (bool* const* flag = std::get_if<bool*>(&option.value)) {
         app.add_flag(option.name, **flag, option.help);
+      } else if (auto* const* list = std::get_if<std::vector<std::string>*>(&option.value)) {
+        app.add_option(option.name, **list, option.help)->type_name("")->check(refuse_password)->allow_extra_args(true);
       } else {
         app.add_option(option.name, *std::get<std::string*>(option.value), option.help)
             ->type_name(option.placeholder)
@@ -170,10 +172,22 @@ class Parser {
 };
 
 Exit run(int argc, char** argv) noexcept try {
-  const std::vector commands{
-      first_config(),     preflight(),       sync(),          backfill(),          verify(),
-      reindex(),          status(),          explain(),       list_dead_letters(), retry_dead_letters(),
-      install_triggers(), remove_triggers(), print_triggers()};
+  const std::vector commands{first_config(),
+                             preflight(),
+                             sync(),
+                             backfill(),
+                             verify(),
+                             reindex(),
+                             resync(),
+                             pause_writes(),
+                             resume_writes(),
+                             status(),
+                             explain(),
+                             list_dead_letters(),
+                             retry_dead_letters(),
+                             install_triggers(),
+                             remove_triggers(),
+                             print_triggers()};
   return Parser{commands}.run(argc, argv);
 } catch (const SetupError& mistake) {
   log::error("{}", mistake.what());

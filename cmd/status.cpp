@@ -37,7 +37,8 @@ void print_index(std::string_view name, const boost::json::value& index) {
     tables[kMostTablesNamed] = fmt::format("and {} more", tables.size() - kMostTablesNamed);
     tables.resize(kMostTablesNamed + 1);
   }
-  const auto concrete = text_at(index, "/concrete");
+  auto concrete = text_at(index, "/concrete");
+  if (!at_path(index, "/members").is_null()) concrete += fmt::format(", a family of {}", count_at(index, "/members"));
   print_fact("Index",
              fmt::format("{}{} from {}", name, concrete.empty() || concrete == name ? "" : " (" + concrete + ")",
                          tables.empty() ? "no table" : fmt::to_string(fmt::join(tables, ", "))));
@@ -47,6 +48,7 @@ void print_index(std::string_view name, const boost::json::value& index) {
   }
   if (number_at(index, "/dead_letters") > 0)
     print_fact("", count_at(index, "/dead_letters") + " refused, which `tailrace dead-letters list` shows");
+  if (at_path(index, "/paused") == true) print_fact("", "paused until `tailrace resume`");
   if (const auto cause = text_at(index, "/parked"); !cause.empty()) print_fact("", "parked: " + cause);
   for (const auto& problem : index.at("problems").as_array()) print_fact("", text_at(problem, ""));
 }
@@ -55,6 +57,8 @@ void print_job(const boost::json::value& job) {
   std::string progress = text_at(job, "/state");
   if (progress == "failed") {
     progress += ": " + text_at(job, "/failure");
+  } else if (progress == "ready") {
+    progress = "verified, and kept in step until --swap or --abort";
   } else if (number_at(job, "/rows_per_second") > 0) {
     progress = fmt::format("{} rows, {}", count_at(job, "/rows_done"),
                            describe_progress(number_at(job, "/rows_done"), number_at(job, "/rows_expected"),

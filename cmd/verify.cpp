@@ -46,6 +46,7 @@ void print(std::string_view index, const boost::json::value& report, std::string
   }
   for (const auto& sample : report.at("samples").as_array()) {
     fmt::print("  {:<9} {}", text_at(sample, "/kind"), serialize(sample.at("id")));
+    if (const auto member = text_at(sample, "/member"); !member.empty()) fmt::print(" in {}", member);
     const auto side = [&](std::string_view pointer) {
       return text_at(sample, pointer).empty() ? "nothing" : text_at(sample, pointer);
     };

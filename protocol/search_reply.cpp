@@ -19,6 +19,8 @@ Hit read_hit(object members) {
       hit.id = std::string_view{value};
     } else if (key == "_routing") {
       hit.routing = std::string_view{value};
+    } else if (key == "_index") {
+      hit.index = std::string_view{value};
     } else if (key == "found") {
       hit.found = bool{value};
     } else if (key == "_source") {

@@ -10,6 +10,7 @@ namespace tailrace::search {
 struct Hit {
   std::string id;
   std::string routing;
+  std::string index;
   bool found = true;
   std::string_view source;  // The bytes that were written, as a view into the reply.
 };

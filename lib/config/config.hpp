@@ -15,8 +15,8 @@ namespace tailrace {
 enum class TlsMode { disabled, preferred, required, verify_ca, verify_identity };
 
 struct SourceConfig {
-  enum class Vendor { mysql, postgresql };
-  enum class Mode { binlog, poll, notify };
+  enum class Vendor { mysql, postgresql, odbc };
+  enum class Mode { binlog, poll, notify, logical };
 
   Vendor vendor = Vendor::mysql;
   Mode mode = Mode::binlog;
@@ -26,6 +26,9 @@ struct SourceConfig {
   std::string password;
   SecretCommand password_command;
   std::string database;
+  std::string connection;  // For ODBC, the connection string.
+  std::string dialect;     // For ODBC. Empty to go by what the driver reports.
+  std::string slot;        // For PostgreSQL's log. Empty for the default name.
   TlsMode tls = TlsMode::preferred;
   std::filesystem::path ca_file;
   std::filesystem::path cert_file;
@@ -47,6 +50,7 @@ struct SourceConfig {
 };
 
 struct SinkConfig {
+  std::string name = "default";
   std::vector<std::string> nodes;  // With no credentials and no slash at the end.
   std::filesystem::path file;      // In place of nodes: url = "file:PATH".
   std::string user;
@@ -80,6 +84,7 @@ struct Config {
   bool has_given_urls = false;  // --source or --sink was given.
   SourceConfig source;
   SinkConfig sink;
+  std::vector<SinkConfig> sinks;
   StateConfig state;
   std::optional<HttpConfig> http;
   std::vector<Rule> rules;

@@ -21,7 +21,8 @@ inline const Keys kHttpKeys{"listen"};
 inline const Keys kRuleKeys{"table", "table_pattern", "database", "database_pattern", "query", "query_file", "index",
                             "id", "id_prefix", "columns", "exclude", "fields", "where", "routing", "pipeline",
                             "on_delete", "write", "mapping", "join", "embed", "poll", "except_tables", "skip_keyless",
-                            "max_delete_percent", "where_sql", "computed", "watch", "reconcile_every"};
+                            "max_delete_percent", "where_sql", "computed", "watch", "reconcile_every", "alias",
+                            "max_indices", "ignore_older"};
 inline const Keys kFieldKeys{"as", "type", "separator", "mapping"};
 inline const Keys kComputedKeys{"sql", "value", "type", "separator", "mapping"};
 inline const Keys kWatchKeys{"table", "database", "ids"};

@@ -198,10 +198,30 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
   }
 }
 
+Family read_family(const Section& rule, const std::string& alias) {
+  rule.needs("alias", "index");
+  Family family{rule.parsed("index", [](const std::string& text) { return IndexPattern{text}; })};
+  if (family.pattern.text() == alias) rule.fail("alias", "is the same as index", "remove it, or give it another name");
+  family.max_indices = rule.integer("max_indices", family.max_indices, 1, 10'000);
+  family.ignore_older = rule.duration("ignore_older", family.ignore_older);
+  if (rule.has("ignore_older") && !family.pattern.names_periods()) {
+    rule.fail("ignore_older", "needs an index whose name tells one period",
+              "give index one date, such as {created_at:%Y-%m}, with other placeholders on one side of it at most");
+  }
+  return family;
+}
+
 Rule read_rule(const Section& section, const SourceConfig& source) {
   Rule rule{read_shape(section, 0)};
   read_input(section, source, rule);
-  if (section.has("index")) {
+  section.needs("max_indices", "alias");
+  section.needs("ignore_older", "alias");
+  if (section.has("alias")) {
+    rule.index = section.parsed("alias", checked_index_name);
+    rule.family = read_family(section, rule.index);
+  } else if (section.text("index", "").find('{') != std::string::npos) {
+    section.fail("index", "has a placeholder, so it names many indices", "set alias to a name that spans them");
+  } else if (section.has("index")) {
     rule.index = section.parsed("index", checked_index_name);
   } else if (!rule.table.pattern) {
     // A table's name may hold a star, but then it cannot be the index's name too.

@@ -34,6 +34,20 @@ std::string index_for(const Rule& rule, const TableName& table) {
                        [&] { return config::checked_index_name(lower_case(table.table)); });
 }
 
+bool is_family(const std::vector<const Rule*>& rules) {
+  return std::ranges::any_of(rules, [](const Rule* rule) { return rule->family.has_value(); });
+}
+
+bool has_routing(const std::vector<const Rule*>& rules) {
+  return std::ranges::any_of(rules, [](const Rule* rule) { return !rule->routing.empty() || rule->join; });
+}
+
+bool ignores(const std::vector<const Rule*>& rules, const std::string& member) {
+  return std::ranges::any_of(rules, [&](const Rule* rule) {
+    return rule->family && rule->family->ignores(member) && rule->family->pattern.fits(member);
+  });
+}
+
 TableName resolve(const TableName& related, const TableName& root) {
   return {related.database.empty() ? root.database : related.database, related.table};
 }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/config/family.hpp"
 #include "protocol/schema.hpp"
 
 namespace re2 {
@@ -124,10 +125,12 @@ struct Rule : Shape {
   NameMatcher database;  // Defaults to the source's database, and is empty if that has none either.
   NameMatcher table;
   std::vector<std::string> except_tables;
-  std::string query;           // In place of a table. `table` is then a name made up for its result.
-  std::string query_database;  // Where the query finds tables that it names with none. Empty for the session's own.
-  std::string index;           // Empty if each table of a pattern has its own; see index_for.
+  std::string query;             // In place of a table. `table` is then a name made up for its result.
+  std::string query_database;    // Where the query finds tables that it names with none. Empty for the session's own.
+  std::string index;             // Empty if each table of a pattern has its own; see index_for.
+  std::optional<Family> family;  // If set, `index` is the family's alias.
   std::vector<std::string> id;
+  std::vector<std::string> sinks;  // Empty for all.
   std::string id_prefix;
   std::string routing;
   std::string pipeline;
@@ -149,6 +152,11 @@ struct Rule : Shape {
 
 // Returns the rule's index, or else the table's name in lower case. Throws SetupError if no index can have that name.
 std::string index_for(const Rule& rule, const TableName& table);
+
+// Of the rules of one index.
+bool is_family(const std::vector<const Rule*>& rules);
+bool has_routing(const std::vector<const Rule*>& rules);
+bool ignores(const std::vector<const Rule*>& rules, const std::string& member);
 
 // Returns the table that an embed names. If the name has no database, it gets that of the rule's table `root`.
 TableName resolve(const TableName& related, const TableName& root);

@@ -99,15 +99,18 @@ std::string parse_timezone(const std::string& text) {
                    "give a name such as \"Europe/Berlin\" (from the tzdata package), or an offset such as \"+08:00\""};
 }
 
-std::string checked_index_name(const std::string& name) {
+bool is_index_name(std::string_view name) {
   static const RE2 forbidden{R"(^[-_+]|^\.{0,2}$|[\p{Lu}\p{Cc} \\/*?"<>|,#:{}])"};
-  constexpr size_t kMaxBytes = 255 - std::string_view{"-000001"}.size();
-  if (name.size() <= kMaxBytes && !RE2::PartialMatch(name, forbidden)) return name;
+  return name.size() <= kMaxNameBytes && !RE2::PartialMatch({name.data(), name.size()}, forbidden);
+}
+
+std::string checked_index_name(const std::string& name) {
+  if (is_index_name(name)) return name;
   throw SetupError{
       fmt::format("gives \"{}\", which cannot name an index", name),
       fmt::format("set index to at most {} bytes in lower case, with no -, _ or + first, and with no space "
                   "and none of \\/*?\"<>|,#:{{}}",
-                  kMaxBytes)};
+                  kMaxNameBytes)};
 }
 
 std::string_view trimmed(std::string_view text, std::string_view of) {

@@ -11,6 +11,7 @@
 namespace tailrace::config {
 
 constexpr size_t kMaxFileBytes = 1 << 20;
+constexpr size_t kMaxNameBytes = 255 - std::string_view{"-000001"}.size();
 
 // Without its byte order mark.
 std::string read_text_file(const std::filesystem::path& file);
@@ -24,6 +25,7 @@ uint64_t parse_size(std::string_view text);                       // "4096", "51
 // The name by which cctz loads a zone that is given by its name or as "+08:00".
 std::string parse_timezone(const std::string& text);
 
+bool is_index_name(std::string_view name);
 // Returns the name, if an index can have it.
 std::string checked_index_name(const std::string& name);
 

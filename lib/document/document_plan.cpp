@@ -84,6 +84,7 @@ DocumentPlan::DocumentPlan(const Rule& rule, const Table& table, const std::stri
     always_routed_ = !column.nullable && !key_value_may_be_empty(column);
   }
   if (rule.join) bind_join(rule, table, timezone);
+  if (rule.family) member_.emplace(rule, table, timezone);
 
   for (const std::string& name : field_names_) {
     if (std::ranges::count(kReservedNames, name) == 0) continue;
@@ -93,7 +94,8 @@ DocumentPlan::DocumentPlan(const Rule& rule, const Table& table, const std::stri
   }
 
   std::set<size_t> needed;
-  for (const auto& places : {object_.mapped(), object_.filter_columns(), id_.places(), routing_columns_}) {
+  for (const auto& places :
+       {object_.mapped(), object_.filter_columns(), id_.places(), routing_columns_, member_columns()}) {
     needed.insert(places.begin(), places.end());
   }
   if (parent_id_) needed.insert(parent_id_->places().front());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/document/id.hpp"
+#include "lib/document/member_writer.hpp"
 #include "lib/document/object_plan.hpp"
 
 namespace tailrace {
@@ -22,6 +23,8 @@ class DocumentPlan {
   const std::vector<size_t>& id_columns() const { return id_.places(); }
   // The `routing` column, else a join child's parent_id, else none.
   const std::vector<size_t>& routing_columns() const { return routing_columns_; }
+  // The columns that name the row's member of a family.
+  std::vector<size_t> member_columns() const { return member_ ? member_->places() : std::vector<size_t>{}; }
   // Every column that anything here reads, in rising order.
   const std::vector<size_t>& needed_columns() const { return needed_columns_; }
   // With {table} and {database} filled in.
@@ -34,9 +37,12 @@ class DocumentPlan {
 
   bool matches(Row row) const { return object_.matches(row); }
 
-  // These two write raw text, not yet escaped for JSON. A row with no routing writes nothing.
+  // These three write raw text, not yet escaped for JSON. A row with no routing or no family writes nothing.
   void write_id(Row row, Buffer& out) const { id_.write(row, out); }
   void write_routing(Row row, Buffer& out) const;
+  void write_member(Row row, Buffer& out) const {
+    if (member_) member_->write(row, out);
+  }
   // Writes an object of the members, then `embedded_members` ("a":{},"b":[] or nothing), then the join field.
   void write_document(Row row, std::string_view embedded_members, Buffer& out) const;
 
@@ -49,6 +55,7 @@ class DocumentPlan {
   ObjectPlan object_;
   IdWriter id_;
   std::optional<ValueFormat> routing_;
+  std::optional<MemberWriter> member_;
   std::optional<IdWriter> parent_id_;
   std::string parent_column_;
   std::string join_opening_;  // "kind":{"name":"item"

@@ -115,6 +115,10 @@ std::string fingerprint(const Rule& rule, const std::string& timezone) {
   description.add(rule.table.pattern ? "table_pattern" : "table", rule.table.text);
   description.add("query", rule.query);
   description.add("index", rule.index);
+  if (rule.family) {
+    description.add("members", rule.family->pattern.text());
+    description.add("ignore_older", std::to_string(rule.family->ignore_older.count()));
+  }
   description.add_list("id", rule.id);
   description.add("id_prefix", rule.id_prefix);
   description.add("routing", rule.routing);

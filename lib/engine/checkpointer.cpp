@@ -43,12 +43,13 @@ Checkpoint Checkpointer::collect() {
   checkpoint.dead_letters = parts_.sink.dead_letters();
 
   std::erase_if(checkpoint.dead_letters, [&](const auto& letter) {
-    const auto& [target, id] = letter.first;
+    const auto& [target, id, member] = letter.first;
     if (checkpoint.indices.contains(target)) return false;
-    parts_.sink.drop_dead_letters(target, id);
+    parts_.sink.drop_dead_letters(target, DocumentRef{id, "", member});
     return true;
   });
   checkpoint.exclusions = parts_.exclusions.all();
+  checkpoint.paused = parts_.backlogs.pauses();
   checkpoint.version_ceiling = std::max(parts_.sink.wanted_ceiling(), saved_.version_ceiling);
   checkpoint.server_id = saved_.server_id;
   return checkpoint;

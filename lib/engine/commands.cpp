@@ -9,7 +9,7 @@ namespace {
 constexpr auto kProgressEvery = 200ms;
 const std::string kAskedFor = "it was asked for";
 
-// Thrown when a command stops waiting for one index, because that index keeps failing.
+// Thrown when a command stops waiting for one index, because that index keeps failing or is paused.
 struct IndexGivenUp {
   std::exception_ptr error;
   std::string message;
@@ -17,14 +17,16 @@ struct IndexGivenUp {
 
 }  // namespace
 
-// The verify jobs of one command. They are cancelled when the command ends, because nobody would read their reports.
-class Commands::Verifications {
+// The jobs that report to one command. They are cancelled when it ends, unless that is because the engine stops: then a
+// job that is stored goes on in the next run.
+class Commands::ReportingJobs {
  public:
-  explicit Verifications(Commands& commands) : commands_{commands} {}
-  Verifications(const Verifications&) = delete;
-  ~Verifications() {
+  ReportingJobs(Commands& commands, const Call& call) : commands_{commands}, stop_{call.stop} {}
+  ReportingJobs(const ReportingJobs&) = delete;
+  ~ReportingJobs() {
     for (const auto& [target, id] : ids) {
-      if (commands_.parts_.jobs.find(id)) commands_.parts_.jobs.cancel(id);
+      const auto entry = commands_.parts_.jobs.find(id);
+      if (entry && !(stop_.stop_requested() && is_stored(entry->job))) commands_.parts_.jobs.cancel(id);
       take(id);
     }
   }
@@ -32,13 +34,14 @@ class Commands::Verifications {
   Report take(JobQueue::Id id) {
     const std::scoped_lock lock{commands_.reports_mutex_};
     auto node = commands_.reports_.extract(id);
-    return node ? std::move(node.mapped()) : Report{.problems = {"the comparison was cancelled"}};
+    return node ? std::move(node.mapped()) : Report{.problems = {"the job was cancelled"}};
   }
 
   std::map<std::string, JobQueue::Id> ids;
 
  private:
   Commands& commands_;
+  const std::stop_token stop_;
 };
 
 void Commands::take_report(JobQueue::Id id, const Report& report) {
@@ -46,11 +49,20 @@ void Commands::take_report(JobQueue::Id id, const Report& report) {
   reports_[id] = report;
 }
 
+void Commands::require_unpaused(const std::string& target) const {
+  if (parts_.backlogs.is_paused(target)) throw SetupError{target + " is paused", "run `tailrace resume` first"};
+}
+
 // Throws IndexGivenUp if `target` keeps failing. Failures of other indices are ignored.
 void Commands::wait_until(const Call& call, const std::function<bool()>& holds, const std::string& target) const {
   Clock::time_point next_progress;
   const auto is_over = [&] {
     if (holds()) return true;
+    try {
+      if (!target.empty()) require_unpaused(target);
+    } catch (const SetupError& pause) {
+      throw IndexGivenUp{std::current_exception(), pause.what()};
+    }
     for (const Health::Trouble& trouble : parts_.health.troubles()) {
       if (!trouble.index.empty() && trouble.index != target) continue;
       try {
@@ -96,14 +108,18 @@ std::vector<std::string> Commands::targets(const Call& call) const {
   }
   if (call.index.empty()) return names;
   if (std::ranges::count(names, call.index) > 0) return {call.index};
+  for (const auto& [target, state] : parts_.registry.all()) {
+    if (state.members && state.members->contains(call.index))
+      throw SetupError{fmt::format("{} is a member of a family", call.index), "name the family: " + target};
+  }
   const auto guess = did_you_mean(call.index, names);
   throw SetupError{fmt::format("no rule writes to the index {}", call.index),
-                   guess.empty() ? "check the name, and restart the service if the rule is new" : guess};
+                   guess.empty() ? "check the name, and run `tailrace reload` if the rule is new" : guess};
 }
 
 std::map<std::string, Report> Commands::verify(const Call& call, bool repair, bool force) {
   open(call);
-  Verifications jobs{*this};
+  ReportingJobs jobs{*this, call};
   for (const std::string& target : targets(call)) {
     jobs.ids[target] = parts_.jobs.add(
         {.kind = Job::Kind::verify, .target = target, .reason = kAskedFor, .forced = force, .repairs = repair});
@@ -135,6 +151,7 @@ std::map<std::string, Report> Commands::verify(const Call& call, bool repair, bo
 void Commands::backfill(const Call& call) {
   open(call);
   const auto names = targets(call);
+  if (!call.index.empty()) require_unpaused(call.index);
   for (const std::string& target : names) {
     // If a backfill is queued already, from an interrupted run or a first start, wait for it and add no other.
     auto tables = parts_.registry.tables_of(target);
@@ -168,11 +185,60 @@ void Commands::retry_dead_letters(const Call& call) {
   open(call);
   DirtyKeys keys;
   for (const auto& [key, letter] : parts_.sink.dead_letters())
-    keys.rechecks[key.first].insert({key.second, letter.routing});
+    keys.rechecks[key.target].insert({key.id, letter.routing, key.member});
   parts_.dirty.push(std::move(keys));
   const uint64_t number = parts_.dirty.pushed();
   wait_until(call, [&] { return parts_.dirty.settle(parts_.sink.delivered()) >= number; });
   wait_for(call, parts_.checkpointer.flush());
+}
+
+uint64_t Commands::resync(const Call& call, const std::vector<std::string>& ids, const std::string& where) try {
+  open(call);
+  targets(call);
+  require_unpaused(call.index);
+  Job job{.kind = Job::Kind::resync, .target = call.index, .reason = kAskedFor, .where = where};
+  for (const std::string& id : ids) job.values.insert({id});
+  if (ids.empty()) job.tables = parts_.registry.tables_of(call.index);
+  ReportingJobs jobs{*this, call};
+  const JobQueue::Id id = jobs.ids[call.index] = parts_.jobs.add(std::move(job));
+  wait_until(
+      call, [&] { return !parts_.jobs.find(id) && !parts_.backlogs.owes(call.index); }, call.index);
+  const Report report = jobs.take(id);
+  wait_for(call, parts_.checkpointer.flush());
+  if (report.problems.empty()) return report.checked;
+  if (where.empty()) throw std::runtime_error{*report.problems.begin()};
+  throw SetupError{"--where cannot be run: " + *report.problems.begin(),
+                   "write it as the condition of a SELECT from the rule's table"};
+} catch (const IndexGivenUp& failure) {
+  std::rethrow_exception(failure.error);
+}
+
+void Commands::set_paused(const Call& call, bool paused) {
+  open(call);
+  const IndexStates known = parts_.registry.all();
+  {
+    const std::scoped_lock lock{pause_mutex_};
+    const Pauses before = parts_.backlogs.pauses();
+    if (paused || !before.contains(call.index)) targets(call);
+    parts_.backlogs.set_pauses(with_pause(before, call.index, paused, known), known);
+  }
+  wait_for(call, parts_.checkpointer.flush());
+  if (!paused) return;
+  const Ticket last = parts_.output.submitted();
+  wait_until(call, [&] { return parts_.sink.delivered() >= last; });
+}
+
+void Commands::go_on_with(const JobQueue::Entry& reindex, bool force, Reindexing extent) const {
+  const Job& job = reindex.job;
+  const std::string alias = alias_of(job.target);
+  if (job.rolls_back != (extent == Reindexing::rollback) || (job.holds_swap && extent == Reindexing::whole)) {
+    const char* option = job.rolls_back ? " --rollback" : job.holds_swap ? " --swap" : "";
+    throw SetupError{fmt::format("another reindex of {}, into {}, is not finished", alias, job.target),
+                     fmt::format("finish it with `tailrace reindex {}{}`, or drop it with --abort", alias, option)};
+  }
+  const bool holds_swap = extent == Reindexing::no_swap;
+  if (!job.failure.empty() || (force && !job.forced) || holds_swap != job.holds_swap)
+    parts_.reindexer.resume(reindex, force, holds_swap);
 }
 
 std::unique_lock<std::mutex> Commands::lock_reindexing(const Call& call) {
@@ -182,24 +248,38 @@ std::unique_lock<std::mutex> Commands::lock_reindexing(const Call& call) {
   return lock;
 }
 
-std::optional<std::string> Commands::reindex(const Call& call, const std::function<Config()>& load, bool force) {
+std::optional<std::string> Commands::reindex(const Call& call, const std::function<Config()>& load, bool force,
+                                             Reindexing extent) {
   auto lock = lock_reindexing(call);
-  if (const auto earlier = parts_.reindexer.find(call.index); !earlier) {
+  require_unpaused(call.index);
+  if (const auto earlier = parts_.reindexer.find(call.index)) {
+    go_on_with(*earlier, force, extent);
+  } else {
     targets(call);
-    wait_for(call, parts_.reindexer.begin(call.index, load(), force, call.stop));
-  } else if (!earlier->job.failure.empty() || (force && !earlier->job.forced)) {
-    parts_.reindexer.resume(*earlier, force);
+    if (extent == Reindexing::swap) {
+      throw SetupError{fmt::format("no generation of {} waits for its swap", call.index),
+                       fmt::format("build one with `tailrace reindex {} --no-swap`", call.index)};
+    }
+    const Job job{.kind = Job::Kind::reindex,
+                  .target = call.index,
+                  .reason = extent == Reindexing::rollback ? "a rollback was asked for" : kAskedFor,
+                  .forced = force,
+                  .holds_swap = extent == Reindexing::no_swap,
+                  .rolls_back = extent == Reindexing::rollback};
+    wait_for(call, parts_.reindexer.begin(job, load(), call.stop));
   }
   auto entry = parts_.reindexer.find(call.index);
   lock.unlock();
 
   const std::string generation = entry ? entry->job.target : "";
   wait_until(call, [&] {
+    require_unpaused(call.index);
     entry = parts_.reindexer.find(call.index);
-    return !entry || entry->job.target != generation || !entry->job.failure.empty();
+    return !entry || entry->job.target != generation || !entry->job.failure.empty() || awaits_swap(entry->job);
   });
   wait_for(call, parts_.checkpointer.flush());
-  if (entry && entry->job.target == generation) return entry->job.failure;
+  if (entry && entry->job.target == generation)
+    return awaits_swap(entry->job) ? std::nullopt : std::optional{entry->job.failure};
   if (!generation.empty() && parts_.registry.of(call.index).concrete != generation)
     throw std::runtime_error{"the reindex was aborted"};
   return std::nullopt;
@@ -209,7 +289,7 @@ void Commands::abort_reindex(const Call& call) {
   const auto lock = lock_reindexing(call);
   const auto entry = parts_.reindexer.find(call.index);
   if (!entry) throw SetupError{fmt::format("no reindex of {} is under way", call.index), "there is nothing to abort"};
-  wait_for(call, parts_.reindexer.abort(entry->job.target));
+  wait_for(call, parts_.reindexer.abort(entry->job));
   wait_for(call, parts_.checkpointer.flush());
 }
 

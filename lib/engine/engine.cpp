@@ -32,20 +32,25 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
       wakeup_{wakeup},
       exclusions_{stored.exclusions},
       layout_{first_layout(stored), wakeup},
-      backlogs_{stored.backlogs, ports.health, reader_wakeup_},
+      backlogs_{stored.backlogs, ports.health, reader_wakeup_, stored.paused},
       jobs_{stored.jobs, reader_wakeup_},
+      output_{ports.sink, backlogs_, members_,
+              [this](const Target& family, const std::string& member, const std::stop_token& stop) {
+                ports_.health.persist("indices", stop, [&] { indices_.provide(family, member, stop); });
+              }},
       positions_{{stored.position, stored.prepared}, ports.sink, dirty_},
       registry_{stored.indices, ports.health},
       repairs_{repair_policy(config, options_), jobs_, registry_},
-      indices_{index_mode(options_), config.source.address(), ports.sink.connect(), registry_, repairs_, backlogs_,
-               ports.health},
+      indices_{
+          index_mode(options_), config.source.address(), ports.sink.connect(), registry_, repairs_, backlogs_, members_,
+          ports.health},
       reindexer_{{config, ports.connect, ports.sink, layout_, registry_, indices_, repairs_, jobs_, dirty_, backlogs_,
                   ports.health}},
       checkpointer_{
           {ports.store, ports.sink, positions_, registry_, backlogs_, jobs_, exclusions_, ports.health, wakeup},
           with_server_id(std::move(stored), state_id_)},
-      commands_{{config.give_up_after, [this] { return is_open(); }, ports.sink, layout_, registry_, repairs_, jobs_,
-                 dirty_, backlogs_, reindexer_, checkpointer_, ports.health}} {
+      commands_{{config.give_up_after, [this] { return is_open(); }, ports.sink, output_, layout_, registry_, repairs_,
+                 jobs_, dirty_, backlogs_, reindexer_, checkpointer_, ports.health}} {
   jobs_.work_only_on(options_.only_index);
   if (!options_.is_read_only) timer_.emplace(layout_, registry_, jobs_);
   Sink::Hooks hooks{.may_send = [this] { return !options_.is_read_only && ports_.store.held(); },
@@ -77,9 +82,9 @@ std::unique_ptr<Receiver> Engine::open_receiver(const std::stop_token& stop) {
 }
 
 std::unique_ptr<ReaderLoop> Engine::open_reader(const std::stop_token& stop) {
-  const auto on_report = [this](const JobQueue::Entry& entry, const Report& report) {
+  const auto on_report = [this, stop](const JobQueue::Entry& entry, const Report& report) {
     const bool is_reindex = entry.job.kind == Job::Kind::reindex;
-    is_reindex ? reindexer_.conclude(entry, report) : commands_.take_report(entry.id, report);
+    is_reindex ? reindexer_.conclude(entry, report, stop) : commands_.take_report(entry.id, report);
     return !is_reindex;
   };
   return std::make_unique<ReaderLoop>(
@@ -120,8 +125,9 @@ Engine::Outstanding Engine::outstanding(size_t enough_targets) {
     left.changes =
         positions_.settle() != positions_.published() || dirty_.settle(ports_.sink.delivered()) != dirty_.pushed();
     left.targets = backlogs_.targets();
-    left.targets.merge(
-        jobs_.busy_targets(enough_targets, [&](const std::string& target) { return !backlogs_.is_suspended(target); }));
+    left.targets.merge(jobs_.busy_targets(enough_targets, [&](const std::string& target) {
+      return !backlogs_.is_suspended(target) && !backlogs_.is_paused(target);
+    }));
   }
   const Ticket submitted = ports_.sink.submitted();
   left.actions = ports_.sink.delivered() < submitted;
@@ -138,6 +144,7 @@ EngineStatus Engine::status() {
           ports_.sink.dead_letters(),
           jobs_.entries(),
           backlogs_.causes(),
+          backlogs_.pauses(),
           ports_.sink.figures(),
           dirty_.size()};
 }
@@ -149,6 +156,7 @@ std::vector<std::string> Engine::differences(const std::string& index) {
     if (!index.empty() && target != index) continue;
     for (const std::string& problem : problems_of(target, state))
       sentences.push_back(fmt::format("{}: {}", target, problem));
+    if (backlogs_.is_paused(target)) sentences.push_back(target + ": it is paused until `tailrace resume`");
     if (parked.contains(target))
       sentences.push_back(fmt::format("{}: changes are waiting: {}", target, parked.at(target)));
   }

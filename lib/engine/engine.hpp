@@ -15,6 +15,7 @@ struct EngineStatus {
   DeadLetters dead_letters;
   std::vector<JobQueue::Entry> jobs;
   std::map<std::string, std::string> parked;  // By target, why it has a backlog.
+  Pauses paused;
   SinkFigures figures;
   size_t dirty_keys = 0;
 };
@@ -99,7 +100,8 @@ class Engine {
   DirtyQueue dirty_{reader_wakeup_};
   Backlogs backlogs_;
   JobQueue jobs_;
-  Output output_{ports_.sink, backlogs_};
+  Members members_;
+  Output output_;
   PositionTracker positions_;
   CatchUp catch_up_{ports_.feed, positions_, jobs_, backlogs_, ports_.sink};
 

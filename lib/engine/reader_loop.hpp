@@ -39,6 +39,7 @@ class ReaderLoop {
   const Layout layout_;
   TableReader reader_;
   const std::unique_ptr<IndexClient> index_client_;
+  TargetReader indices_{*index_client_, layout_, stop_};
   DocumentWriter writer_;
   JobContext context_;
   DirtyWriter dirty_;

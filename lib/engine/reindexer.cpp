@@ -1,6 +1,7 @@
 #include "lib/engine/reindexer.hpp"
 
 #include "lib/base/log.hpp"
+#include "lib/engine/indices/alias_swap.hpp"
 #include "lib/engine/jobs/delete_guard.hpp"
 #include "lib/engine/routing/rule_needs.hpp"
 #include "lib/source/survey.hpp"
@@ -13,12 +14,7 @@ constexpr auto kLongestParked = 20s;
 
 constexpr auto kLongestSwap = 10s;
 
-uint64_t count_old(IndexClient& client, const std::string& alias, const std::stop_token& stop) try {
-  return client.count(alias, nullptr, stop).value_or(0);
-} catch (const Outage& outage) {
-  throw Outage{
-      fmt::format("{}, so it is not known what the swap would lose; --force swaps all the same", outage.what())};
-}
+const std::string kHasDeadLetters = "it refused documents, which `tailrace dead-letters list` shows";
 
 }  // namespace
 
@@ -35,34 +31,43 @@ std::optional<JobQueue::Entry> Reindexer::find(const std::string& alias) const {
   return std::nullopt;
 }
 
-void Reindexer::require_replaceable(const std::optional<IndexInfo>& index, const std::string& alias, bool force) const {
-  if (!index || (force && !index->is_data_stream)) return;
-  if (auto unfit = unfit_for_writing(alias, *index)) throw std::move(*unfit);
-  if (!index->aliased) {
-    throw SetupError{fmt::format("{} is a plain index, and the swap removes it to put an alias in its place", alias),
-                     "give --force to allow that"};
-  }
-  if (Ownership{index, parts_.registry.of(alias).writer}.is_shared()) {
-    throw SetupError{
-        fmt::format("other states write to {} too, and the new generation would lack their documents", alias),
-        "give --force, and they fill it again once the alias has moved"};
-  }
+// A family with no member yet has a generation that the sink does not show.
+std::string Reindexer::next_generation(IndexClient& client, const std::string& alias,
+                                       const std::stop_token& stop) const {
+  const IndexState state = parts_.registry.of(alias);
+  const std::string next = client.next_generation(alias, stop);
+  return state.members ? std::max(next, generation_name(alias, generation_number(alias, state.concrete) + 1)) : next;
 }
 
-std::future<void> Reindexer::begin(const std::string& alias, Config config, bool force, const std::stop_token& stop) {
-  const auto client = parts_.sink.connect();
-  require_replaceable(client->find(alias, stop), alias, force);
-  if (config.source.timezone != parts_.config.source.timezone)
-    throw SetupError{"source.timezone has changed, and the running service has the old one", "restart it first"};
+std::string Reindexer::previous_generation(IndexClient& client, const std::string& alias,
+                                           const std::stop_token& stop) const {
+  const IndexState state = parts_.registry.of(alias);
+  const auto exists = [&](const std::string& name) { return client.find(name, stop).has_value(); };
+  if (generation_number(alias, state.previous) > 0 && state.previous != state.concrete && exists(state.previous))
+    return state.previous;
+  for (unsigned number = generation_number(alias, state.concrete); number > 1; --number) {
+    if (auto name = generation_name(alias, number - 1); exists(name)) return name;
+  }
+  throw SetupError{fmt::format("the sink has no earlier generation of {}", alias),
+                   fmt::format("restore the earlier config, and run `tailrace reindex {}`", alias)};
+}
 
-  const std::string generation = client->next_generation(alias, stop);
+std::future<void> Reindexer::begin(Job job, Config config, const std::stop_token& stop) {
+  if (config.source.timezone != parts_.config.source.timezone)
+    throw SetupError{"source.timezone has changed, and the running service has the old one",
+                     "run `tailrace reload` first"};
+  const auto client = parts_.sink.connect();
+  const std::string alias = job.target;
+  job.target = job.rolls_back ? previous_generation(*client, alias, stop) : next_generation(*client, alias, stop);
   const Config& kept = parts_.layout.keep(std::move(config));
   Layout planned = parts_.layout.get();
-  planned.build(generation, kept);
-  create_generation(planned, generation, stop);
-  return parts_.layout.request([this, &kept, generation, force](Layout& layout, const std::stop_token&) {
-    layout.build(generation, kept);
-    parts_.jobs.add({.kind = Job::Kind::reindex, .target = generation, .reason = "it was asked for", .forced = force});
+  planned.build(job.target, kept);
+  AliasSwap{*client, job.target, planned.rules_of(job.target), stop}.require_replaceable(
+      parts_.registry.of(alias).writer, job.forced);
+  create_generation(planned, job.target, stop);
+  return parts_.layout.request([this, &kept, job](Layout& layout, const std::stop_token&) {
+    layout.build(job.target, kept);
+    parts_.jobs.add(job);
   });
 }
 
@@ -92,7 +97,7 @@ void Reindexer::create_generation(const Layout& planned, const std::string& gene
   }
 }
 
-void Reindexer::resume(const JobQueue::Entry& entry, bool force) {
+void Reindexer::resume(const JobQueue::Entry& entry, bool force, bool holds_swap) {
   const std::string& generation = entry.job.target;
 
   if (!entry.job.failure.empty()) {
@@ -100,29 +105,36 @@ void Reindexer::resume(const JobQueue::Entry& entry, bool force) {
     parts_.jobs.add(parts_.repairs.whole_reconcile(generation, "its reindex had failed"));
     parts_.backlogs.forget(generation);
   }
-  parts_.jobs.take_up_again(entry.id, force);
-}
-
-std::future<void> Reindexer::abort(const std::string& generation) {
-  parts_.backlogs.suspend(generation);
-  return parts_.layout.request([this, generation](Layout& layout, const std::stop_token& stop) {
-    forget(generation, "");
-    layout.abandon(generation);
-    const auto client = parts_.sink.connect();
-    // A crash may have come between the swap and the checkpoint.
-    const auto live = client->find(alias_of(generation), stop);
-    if (!live || live->concrete != generation) client->remove(generation, stop);
+  parts_.jobs.take_up_again(entry.id, [&](Job& job) {
+    job.forced |= force;
+    job.holds_swap = holds_swap;
   });
 }
 
-void Reindexer::conclude(const JobQueue::Entry& entry, const Report& report) {
+std::future<void> Reindexer::abort(const Job& job) {
+  parts_.backlogs.suspend(job.target);
+  return parts_.layout.request([this, job](Layout& layout, const std::stop_token& stop) {
+    forget(job.target, "");
+    layout.abandon(job.target);
+    if (job.rolls_back) return;
+    const auto client = parts_.sink.connect();
+    const auto indices = client->behind(job.target, stop).value_or(std::vector<IndexInfo>{});
+    for (const IndexInfo& index : indices) {
+      // A crash may have come between the swap and the checkpoint.
+      if (!index.aliases.contains(alias_of(job.target))) client->remove(index.concrete, stop);
+    }
+  });
+}
+
+void Reindexer::conclude(const JobQueue::Entry& entry, const Report& report, const std::stop_token& stop) {
   if (!report.is_clean() && !has_dead_letters(entry.job.target)) {
     const auto& problems = report.problems;
     return fail(entry, problems.empty() ? "it differs from the tables, with " + report.counts() : *problems.begin());
   }
-  parts_.layout.request([this, entry](Layout& layout, const std::stop_token& stop) {
+  if (entry.job.holds_swap) return hold_swap(entry, stop);
+  parts_.layout.request([this, entry](Layout& layout, const std::stop_token& done) {
     try {
-      swap_in(entry, layout, stop);
+      swap_in(entry, layout, done);
     } catch (const Stopped&) {
     } catch (const std::exception& error) {
       fail(entry, error.what());
@@ -130,53 +142,63 @@ void Reindexer::conclude(const JobQueue::Entry& entry, const Report& report) {
   });
 }
 
+// The generation is made searchable, so that the operator can try it.
+void Reindexer::hold_swap(const JobQueue::Entry& entry, const std::stop_token& stop) {
+  const std::string& generation = entry.job.target;
+  if (has_dead_letters(generation)) return fail(entry, kHasDeadLetters);
+  const auto client = parts_.sink.connect();
+  if (const auto index = parts_.registry.of(generation).members ? std::nullopt : client->find(generation, stop))
+    client->turn_refreshes_on(*index, stop);
+  parts_.jobs.set_aside(entry.id, [](Job& job) { job.verified = true; });
+  log::info("{} is verified, and is kept in step until `tailrace reindex {} --swap` or --abort", generation,
+            alias_of(generation));
+}
+
 void Reindexer::swap_in(const JobQueue::Entry& entry, Layout& layout, const std::stop_token& stop) {
   const std::string& generation = entry.job.target;
   const std::string alias = alias_of(generation);
   // If the generation has fallen behind since it was verified, the job runs again when the reader restarts.
   if (!parts_.jobs.find(entry.id) || parts_.backlogs.owes(generation)) return;
-  if (has_dead_letters(generation))
-    return fail(entry, "it refused documents, which `tailrace dead-letters list` shows");
+  if (has_dead_letters(generation)) return fail(entry, kHasDeadLetters);
   // No index gets changes during the swap, so it is not retried for long.
-  const auto old =
+  const std::string old =
       Health{kLongestSwap}.persist("reindex of " + alias, stop, [&] { return promote(entry, layout, stop); });
 
   forget(alias, generation);
   parts_.jobs.cancel(entry.id);
   parts_.jobs.retarget(generation, alias);
-  parts_.registry.update(alias, [state = parts_.registry.of(generation)](IndexState& kept) { kept = state; });
+  IndexState state = parts_.registry.of(generation);
+  // If a rollback is run twice, the second must not undo the first.
+  state.previous = entry.job.rolls_back ? "" : old;
+  parts_.registry.update(alias, [&](IndexState& kept) { kept = std::move(state); });
   parts_.registry.erase(generation);
   parts_.indices.forget(generation);
   layout.promote(generation);
-  const bool keeps_old = old && old->aliased && old->concrete != generation;
   log::info("{} now stands for {}{}", alias, generation,
-            keeps_old ? fmt::format("; {} is kept until you delete it", old->concrete) : "");
+            old.empty() ? "" : fmt::format("; {} is kept until you delete it", old));
 }
 
-// Returns the index that the alias pointed to before.
-std::optional<IndexInfo> Reindexer::promote(const JobQueue::Entry& entry, const Layout& layout,
-                                            const std::stop_token& stop) {
+// Returns the generation that was live before, if it is still there.
+std::string Reindexer::promote(const JobQueue::Entry& entry, const Layout& layout, const std::stop_token& stop) {
   const std::string& generation = entry.job.target;
   const std::string alias = alias_of(generation);
   const auto client = parts_.sink.connect();
-  auto old = client->find(alias, stop);
-  require_replaceable(old, alias, entry.job.forced);
-  const auto fresh = client->find(generation, stop);
-  if (!fresh || fresh->uuid != parts_.registry.of(generation).uuid || !fresh->writers().is_object()) {
+  AliasSwap swap{*client, generation, layout.rules_of(generation), stop};
+  swap.require_replaceable(parts_.registry.of(alias).writer, entry.job.forced);
+  if (!swap.is_intact(parts_.registry.of(generation))) {
     throw SetupError{fmt::format("{} was deleted or replaced while it was filled", generation),
                      fmt::format("run `tailrace reindex {} --abort`, and start again", alias)};
   }
 
-  if (old && !entry.job.forced) {
-    const uint64_t before = count_old(*client, alias, stop);
-    const uint64_t after = client->count(generation, nullptr, stop).value_or(0);
+  if (!entry.job.forced) {
+    const uint64_t before = swap.count_outgoing();
+    const uint64_t after = swap.count_incoming();
     if (const auto excess = excess_of_deletes(layout.rules_of(generation), before - std::min(before, after), before)) {
       throw SetupError{fmt::format("the swap is held, as {} would lose {}", alias, *excess),
                        "if that is meant, give --force"};
     }
   }
-  client->promote(*fresh, old, stop);
-  return old;
+  return swap.perform();
 }
 
 void Reindexer::fail_stuck() {
@@ -197,13 +219,19 @@ bool Reindexer::has_dead_letters(const std::string& target) const {
 void Reindexer::fail(const JobQueue::Entry& entry, const std::string& why) {
   const std::string alias = alias_of(entry.job.target);
   const auto failure = fmt::format(
-      "{0} was not swapped in: {1}. Mend that and run `tailrace reindex {2}` again, or drop it with "
+      "{0} was not swapped in: {1}. Mend that and run `tailrace reindex {2}{3}` again, or drop it with "
       "`tailrace reindex {2} --abort`",
-      entry.job.target, why, alias);
+      entry.job.target, why, alias,
+      entry.job.rolls_back   ? " --rollback"
+      : entry.job.holds_swap ? " --no-swap"
+                             : "");
   parts_.health.note(alias, failure);
   parts_.backlogs.suspend(entry.job.target);
   parts_.jobs.cancel_all(entry.job.target, writes);
-  parts_.jobs.fail(entry.id, failure);
+  parts_.jobs.set_aside(entry.id, [&](Job& job) {
+    job.failure = failure;
+    job.verified = false;
+  });
 }
 
 // Drops all state and pending work of an index that gets no more writes: the old index, or an abandoned generation.

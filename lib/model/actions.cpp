@@ -1,5 +1,6 @@
 #include "lib/model/actions.hpp"
 
+#include <utility>
 #include "protocol/json/write.hpp"
 
 namespace tailrace {
@@ -15,14 +16,21 @@ std::string opening_for(std::string_view name) {
 
 }  // namespace
 
-Target::Target(std::string target_name)
-    : name{std::move(target_name)}, opening{opening_for(name)}, hash{std::hash<std::string>{}(name)} {}
+Target::Target(std::string target_name, const Target* its_family)
+    : name{std::move(target_name)},
+      family{its_family},
+      opening{opening_for(name)},
+      hash{std::hash<std::string>{}(name)} {}
 
 void Actions::add_entry(Verb verb, const Address& address) {
   entries_.push_back({address.target, lines_.size(), names_.size(), 0, static_cast<uint32_t>(address.id.size()),
-                      static_cast<uint32_t>(address.routing.size()), verb});
+                      static_cast<uint32_t>(address.routing.size()), static_cast<uint16_t>(address.member.size()),
+                      verb});
   names_.append(address.id);
   if (!address.routing.empty()) names_.append(address.routing);
+  if (address.member.empty()) return;
+  names_.append(address.member);
+  has_members_ = true;
 }
 
 [[gnu::flatten]] void Actions::open(Verb verb, const Address& address, std::string_view pipeline) {
@@ -51,11 +59,17 @@ void Actions::reject(const Address& address, std::string_view reason) {
   names_.append(reason);
 }
 
-void Actions::append(const Action& action) {
+void Actions::append(const Action& action, const Target& target) {
   if (action.verb == Verb::reject) return reject(action.address, action.body);
   add_entry(action.verb, action.address);
-  entries_.back().head_size = static_cast<uint32_t>(action.head.size());
-  lines_.append(action.head);
+  if (action.verb == Verb::dismiss) return;
+  Entry& entry = entries_.back();
+  entry.target = &target;
+  const size_t opening = action.head.find('{', 1);
+  lines_.append(action.head.substr(0, opening));
+  lines_.append(target.opening);
+  lines_.append(action.head.substr(opening + action.address.target->opening.size()));
+  entry.head_size = static_cast<uint32_t>(lines_.size() - entry.line);
   lines_.append(action.body);
 }
 
@@ -67,11 +81,11 @@ Action Actions::operator[](size_t at) const {
     lines = lines.substr(0, entries_[at + 1].line - entry.line);
     names = names.substr(0, entries_[at + 1].name - entry.name);
   }
-  return {
-      entry.verb,
-      {entry.target, names.substr(0, entry.id_size), names.substr(entry.id_size, entry.routing_size)},
-      lines.substr(0, entry.head_size),
-      entry.verb == Verb::reject ? names.substr(entry.id_size + entry.routing_size) : lines.substr(entry.head_size)};
+  const auto next_name = [&](size_t size) { return std::exchange(names, names.substr(size)).substr(0, size); };
+  const Address address{entry.target, next_name(entry.id_size), next_name(entry.routing_size),
+                        next_name(entry.member_size)};
+  return {entry.verb, address, lines.substr(0, entry.head_size),
+          entry.verb == Verb::reject ? names : lines.substr(entry.head_size)};
 }
 
 void Actions::truncate(size_t count) {
@@ -85,6 +99,7 @@ void Actions::clear() {
   lines_.clear();
   names_.clear();
   entries_.clear();
+  has_members_ = false;
 }
 
 }  // namespace tailrace

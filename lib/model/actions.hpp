@@ -6,16 +6,23 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/model/keys.hpp"
 #include "protocol/buffer.hpp"
 
 namespace tailrace {
 
 // A name that documents are written to: an alias or an index. It lives as long as the engine.
+//
+// The engine takes a whole family for one target. Just before the sink, each action goes on to its member's target.
 struct Target {
-  explicit Target(std::string target_name);
+  explicit Target(std::string target_name, const Target* its_family = nullptr);
+
+  // The target that the rules name.
+  const Target& owner() const { return family != nullptr ? *family : *this; }
 
   const std::string name;
-  const std::string opening;  // {"_index":"name","_id":
+  const Target* const family;  // Set for a member.
+  const std::string opening;   // {"_index":"name","_id":
   const size_t hash;
   // If set, the sink must refuse a write after the alias was deleted, and not create a plain index under its name.
   std::atomic<bool> is_alias = false;
@@ -30,13 +37,20 @@ enum class Verb : uint8_t {
   index,
   update,
   erase,
-  reject,  // A row that makes no document. It keeps its place in the order, and ends as a dead letter.
+  reject,   // A row that makes no document. It keeps its place in the order, and ends as a dead letter.
+  dismiss,  // A delete of a document that is in no index. It keeps its place too, and only clears a dead letter.
 };
+
+inline bool is_sent(Verb verb) { return verb != Verb::reject && verb != Verb::dismiss; }
+inline bool is_delete(Verb verb) { return verb == Verb::erase || verb == Verb::dismiss; }
 
 struct Address {
   const Target* target = nullptr;
   std::string_view id;
   std::string_view routing;  // Empty for none.
+  std::string_view member;   // Empty unless the target is a family, or one of its members.
+
+  DocumentRef ref() const { return {std::string{id}, std::string{routing}, std::string{member}}; }
 };
 
 struct Action {
@@ -63,14 +77,19 @@ class Actions {
   }
   void erase(const Address& address) { open(Verb::erase, address, {}); }
   void reject(const Address& address, std::string_view reason);
-  void append(const Action& action);
+  void dismiss(const Address& address) { add_entry(Verb::dismiss, address); }
+  void append(const Action& action) { append(action, *action.address.target); }
+  // Appends the same action for another target.
+  void append(const Action& action, const Target& target);
 
   Action operator[](size_t at) const;
   Verb verb(size_t at) const { return entries_[at].verb; }
   size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
+  // It may stay true after truncate().
+  bool has_members() const { return has_members_; }
   size_t size_bytes() const { return lines_.size() + names_.size() + entries_.size() * sizeof(Entry); }
-  // The bulk lines of all actions except rejections.
+  // The bulk lines of the actions that are sent.
   std::string_view lines() const { return lines_.view(); }
 
   void truncate(size_t count);
@@ -85,6 +104,7 @@ class Actions {
     uint32_t head_size;
     uint32_t id_size;
     uint32_t routing_size;
+    uint16_t member_size;
     Verb verb;
   };
 
@@ -92,8 +112,9 @@ class Actions {
   void open(Verb verb, const Address& address, std::string_view pipeline);
 
   Buffer lines_;
-  Buffer names_;  // For each action its id, its routing and any reason, unescaped.
+  Buffer names_;  // For each action its id, routing, member and any reason, unescaped.
   std::vector<Entry> entries_;
+  bool has_members_ = false;
 };
 
 }  // namespace tailrace

@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <string>
-#include <utility>
+
+#include "lib/model/keys.hpp"
 
 namespace tailrace {
 
@@ -16,11 +17,25 @@ struct DeadLetter {
   bool operator==(const DeadLetter&) const = default;
 };
 
-// By target and id.
-using DeadLetters = std::map<std::pair<std::string, std::string>, DeadLetter>;
+struct LetterKey {
+  std::string target;
+  std::string id;
+  std::string member;
+
+  bool operator==(const LetterKey&) const = default;
+  auto operator<=>(const LetterKey&) const = default;
+};
+
+using DeadLetters = std::map<LetterKey, DeadLetter>;
 
 inline DeadLetters dead_letters_of(const DeadLetters& letters, const std::string& target) {
-  return {letters.lower_bound({target, ""}), letters.lower_bound({target + '\0', ""})};
+  return {letters.lower_bound({target}), letters.lower_bound({target + '\0'})};
+}
+
+inline std::set<DocumentRef> refs_in(const DeadLetters& letters) {
+  std::set<DocumentRef> refs;
+  for (const auto& [key, letter] : letters) refs.insert({key.id, letter.routing, key.member});
+  return refs;
 }
 
 }  // namespace tailrace

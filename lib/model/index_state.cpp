@@ -1,6 +1,7 @@
 #include "lib/model/index_state.hpp"
 
 #include <fmt/core.h>
+#include "lib/config/family.hpp"
 
 namespace tailrace {
 
@@ -23,5 +24,28 @@ std::string generation_name(const std::string& alias, unsigned number) {
 }
 
 std::string alias_of(const std::string& generation) { return generation.substr(0, generation.rfind('-')); }
+
+unsigned generation_number(const std::string& alias, const std::string& name) {
+  return has_generation_number(name) && alias_of(name) == alias
+             ? static_cast<unsigned>(std::stoul(name.substr(alias.size() + 1)))
+             : 0;
+}
+
+bool is_paused(const Pauses& pauses, const std::string& target) {
+  return pauses.contains(kEveryIndex) || pauses.contains(target) ||
+         (has_generation_number(target) && pauses.contains(alias_of(target)));
+}
+
+Pauses with_pause(Pauses pauses, const std::string& index, bool paused, const IndexStates& known) {
+  if (index.empty()) return paused ? Pauses{kEveryIndex} : Pauses{};
+  if (!paused && pauses.erase(kEveryIndex) > 0) {
+    for (const auto& [target, state] : known) {
+      if (!has_generation_number(target) || !known.contains(alias_of(target))) pauses.insert(target);
+    }
+  }
+  if (paused) pauses.insert(index);
+  if (!paused) pauses.erase(index);
+  return pauses;
+}
 
 }  // namespace tailrace

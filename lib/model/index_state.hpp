@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -29,6 +30,10 @@ struct IndexState {
   bool unconfirmed = false;
   std::string undeleted;  // Why the last sweep left documents that no row makes.
   std::map<TableName, FollowedTable> tables;
+  std::string previous;  // The generation that the last reindex replaced.
+  // Set for a family: the UUID of each member, or "" once it has vanished. `concrete` and `uuid` then both hold the
+  // alias that spans the members of the live generation.
+  std::optional<std::map<std::string, std::string>> members;
 
   bool operator==(const IndexState&) const = default;
 };
@@ -46,5 +51,15 @@ using ColumnsBeside = std::map<std::pair<TableName, std::string>, std::set<std::
 // generation_name("films", 2) is "films-000002", and alias_of() gives "films" back.
 std::string generation_name(const std::string& alias, unsigned number);
 std::string alias_of(const std::string& generation);
+// Returns 0 unless `name` is that of a generation of the alias.
+unsigned generation_number(const std::string& alias, const std::string& name);
+
+// The names of the paused indices. It may hold kEveryIndex.
+using Pauses = std::set<std::string>;
+inline const std::string kEveryIndex = "*";
+// A generation is paused together with its alias.
+bool is_paused(const Pauses& pauses, const std::string& target);
+// An empty `index` means all. `known` are the indices that stay paused if one of them is resumed after all were paused.
+Pauses with_pause(Pauses pauses, const std::string& index, bool paused, const IndexStates& known);
 
 }  // namespace tailrace

@@ -13,13 +13,13 @@ constexpr size_t kMostValuesInJob = 1000;
 }  // namespace
 
 std::string_view name_of(Job::Kind kind) {
-  constexpr std::array kNames{"backfill", "reconcile", "refresh", "cascade", "reindex", "verify"};
+  constexpr std::array kNames{"backfill", "reconcile", "refresh", "cascade", "reindex", "resync", "verify"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
 void read_name(std::string_view name, Job::Kind& kind) {
   using enum Job::Kind;
-  for (const Job::Kind known : {backfill, reconcile, fan_out, cascade, reindex}) {
+  for (const Job::Kind known : {backfill, reconcile, fan_out, cascade, reindex, resync}) {
     kind = known;
     if (name == name_of(known)) return;
   }
@@ -46,9 +46,10 @@ size_t Followups::size() const {
 }
 
 bool merge_into(Job& job, const Job& more) {
-  if (job.kind != more.kind || job.kind == Job::Kind::verify || job.target != more.target || job.cursor != Cursor{} ||
-      more.cursor != Cursor{} || job.lookup != more.lookup ||
-      job.values.size() + more.values.size() > kMostValuesInJob) {
+  // Each of these two reports to the command that asked for it.
+  if (job.kind == Job::Kind::verify || job.kind == Job::Kind::resync) return false;
+  if (job.kind != more.kind || job.target != more.target || job.cursor != Cursor{} || more.cursor != Cursor{} ||
+      job.lookup != more.lookup || job.values.size() + more.values.size() > kMostValuesInJob) {
     return false;
   }
   for (const TableName& table : more.tables) {

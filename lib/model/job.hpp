@@ -15,6 +15,7 @@ struct Job {
     fan_out,    // Write the rows that `lookup` selects. Its stored and public name is "refresh".
     cascade,    // Recheck the documents that hold `values` in the columns of `lookup`.
     reindex,    // Once `target`, a new generation, is filled and verified, move the alias to it.
+    resync,     // Make the documents again that have the ids in `values`, or whose rows in `tables` meet `where`.
     verify,     // Compare everything. It lasts only while someone waits for it, and is never stored.
   };
 
@@ -26,9 +27,13 @@ struct Job {
   bool from_source = false;  // A change in the source, such as a TRUNCATE, caused the job.
   bool forced = false;       // A reindex or a verify was given --force.
   bool repairs = false;      // A verify was given --repair.
+  bool holds_swap = false;   // A reindex was given --no-swap.
+  bool rolls_back = false;   // A reindex was given --rollback, so its generation was live before.
+  bool verified = false;     // A reindex has found its generation right, and the stream has kept it so.
   std::string failure;       // Why the job failed. If set, it waits for the operator.
   Lookup lookup;
   std::set<Tuple> values;
+  std::string where;
   Cursor cursor;
   uint64_t rows_done = 0;
 
@@ -42,6 +47,7 @@ void read_name(std::string_view name, Job::Kind& kind);
 // Verify and reindex jobs only compare, and wait for jobs of the other kinds first.
 inline bool writes(const Job& job) { return job.kind != Job::Kind::verify && job.kind != Job::Kind::reindex; }
 
+inline bool awaits_swap(const Job& job) { return job.holds_swap && job.verified; }
 inline bool is_stored(const Job& job) { return job.kind != Job::Kind::verify; }
 
 // Set `sweep` if documents may have lost their rows. Omit `table` if no row can have been inserted or updated.
@@ -76,6 +82,7 @@ using PreparedTransactions = std::map<std::string, std::shared_ptr<const Prepare
 // The changes that have not reached one target, because it could not be written or its rows could not be read.
 struct Backlog {
   std::string cause;
+  std::string family;  // Set if the target is a member. The keys name the family.
   DirtyKeys keys;
   // Ids that were, or may have been, deleted. They are kept after an overflow, because not every index may be swept.
   std::set<DocumentRef> deleted;

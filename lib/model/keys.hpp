@@ -44,6 +44,7 @@ struct Lookup {
 struct DocumentRef {
   std::string id;
   std::string routing;
+  std::string member;  // In a family, the document's place. See lib/config/family.hpp.
 
   bool operator==(const DocumentRef&) const = default;
   auto operator<=>(const DocumentRef&) const = default;

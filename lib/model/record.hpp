@@ -11,6 +11,7 @@
 
 #include "lib/base/percent.hpp"
 #include "lib/model/change.hpp"
+#include "lib/model/dead_letters.hpp"
 #include "lib/model/keys.hpp"
 #include "protocol/sql/create_table.hpp"
 
@@ -19,6 +20,18 @@ namespace tailrace {
 void each_member(TableName& name, auto&& visit) {
   visit("database", name.database);
   visit("table", name.table);
+}
+
+// A member that is stored only if it differs from its default. So a format can gain one with no migration.
+template <typename T>
+struct Omissible {
+  T& value;
+};
+
+template <typename T>
+void visit_if_set(auto&& visit, const char* key, T& value) {
+  Omissible<T> member{value};
+  visit(key, member);
 }
 
 template <typename T>
@@ -44,7 +57,7 @@ struct RecordEncoder {
       return Json(name_of(value));
     } else if constexpr (Record<T>) {
       boost::json::object members;
-      each_member(const_cast<T&>(value), [&](const char* key, const auto& member) { members[key] = (*this)(member); });
+      each_member(const_cast<T&>(value), [&](const char* key, const auto& member) { put(members, key, member); });
       return members;
     } else if constexpr (KeyedByText<T>) {
       boost::json::object members;
@@ -59,6 +72,19 @@ struct RecordEncoder {
     } else {
       return value ? (*this)(*value) : Json{};
     }
+  }
+
+  void put(boost::json::object& record, const char* key, const auto& member) const { record[key] = (*this)(member); }
+
+  template <typename T>
+  void put(boost::json::object& record, const char* key, const Omissible<T>& member) const {
+    if (member.value != T{}) put(record, key, member.value);
+  }
+
+  Json operator()(const LetterKey& key) const {
+    boost::json::array items{key.target, key.id};
+    if (!key.member.empty()) items.emplace_back(key.member);
+    return items;
   }
 
   // A key's values may be any bytes.
@@ -93,11 +119,7 @@ struct RecordDecoder {
     } else if constexpr (std::is_enum_v<T>) {
       read_name(json.as_string(), value);
     } else if constexpr (Record<T>) {
-      each_member(value, [&](const char* key, auto& member) {
-        const Json* stored = json.as_object().if_contains(key);
-        if (stored == nullptr) throw std::invalid_argument{fmt::format("\"{}\" is missing", key)};
-        (*this)(*stored, member);
-      });
+      each_member(value, [&](const char* key, auto& member) { get(json.as_object(), key, member); });
     } else if constexpr (KeyedByText<T>) {
       for (const auto& [key, member] : json.as_object()) (*this)(member, value[std::string{key}]);
     } else if constexpr (requires { typename T::mapped_type; }) {
@@ -110,6 +132,21 @@ struct RecordDecoder {
       (*this)(json.as_array().at(0), value.first);
       (*this)(json.as_array().at(1), value.second);
     }
+  }
+
+  void get(const boost::json::object& record, const char* key, auto& member) const {
+    if (!record.contains(key)) throw std::invalid_argument{fmt::format("\"{}\" is missing", key)};
+    (*this)(record.at(key), member);
+  }
+
+  template <typename T>
+  void get(const boost::json::object& record, const char* key, Omissible<T>& member) const {
+    if (record.contains(key)) get(record, key, member.value);
+  }
+
+  void operator()(const Json& json, LetterKey& key) const {
+    key = {make<std::string>(json.at(0)), make<std::string>(json.at(1))};
+    if (json.as_array().size() > 2) key.member = make<std::string>(json.at(2));
   }
 
   template <typename T>

@@ -33,7 +33,17 @@ struct NewIndex {
   bool is_generation = false;
   bool replaces_index = false;  // An index has that name now, and is removed.
   boost::json::object body;
-  std::string origin;  // Where the config has the mapping.
+  std::string origin;                 // Where the config has the mapping.
+  std::vector<std::string> spanning;  // For a member, the aliases that it shares with the others. It gets them at once.
+};
+
+struct AliasChange {
+  enum class Kind { add, remove, remove_index };
+
+  Kind kind;
+  std::string index;
+  std::string alias;
+  boost::json::object definition;
 };
 
 struct StoredDocument {
@@ -65,6 +75,10 @@ class IndexClient {
   // Also used to test whether the sink is up. Throws SetupError if the sink refuses our credentials.
   virtual SinkFlavour identify(const std::stop_token& stop) = 0;
   virtual std::optional<IndexInfo> find(const std::string& name, const std::stop_token& stop) = 0;
+  // Each index behind the alias, with only its name, UUID, aliases and _meta. Nothing if this sink keeps no indices.
+  virtual std::optional<std::vector<IndexInfo>> behind(const std::string& /*alias*/, const std::stop_token& /*stop*/) {
+    return std::nullopt;
+  }
   // What the index templates give to a new index for this alias, as the body of a request to create it.
   virtual boost::json::object template_for(const std::string& alias, const std::stop_token& stop) = 0;
   // Returns nothing if this sink keeps no indices. Throws SetupError if it will never accept the body.
@@ -78,12 +92,17 @@ class IndexClient {
   virtual void clean_up(const IndexInfo& /*index*/, const std::stop_token& /*stop*/) {}
 
   virtual std::string next_generation(const std::string& alias, const std::stop_token& stop) = 0;
+  // Makes searches of a generation see its documents, which they do not while it is filled.
+  virtual void turn_refreshes_on(const IndexInfo& /*generation*/, const std::stop_token& /*stop*/) {}
+  // Makes all the changes in one atomic step.
+  virtual void change_aliases(const std::vector<AliasChange>& /*changes*/, const std::stop_token& /*stop*/) {}
   // Points the alias at the generation in one atomic step, together with all other aliases of the `old` index.
   virtual void promote(const IndexInfo& generation, const std::optional<IndexInfo>& old,
                        const std::stop_token& stop) = 0;
   virtual void remove(const std::string& concrete, const std::stop_token& stop) = 0;
 
-  // These three see every write that was acknowledged.
+  // These three see every write that was acknowledged. `index` may be a few names with commas between them. A
+  // listing gives each document's concrete index as its `member`, and get() reads a `member` in place of `index`.
   // A null query stands for all documents. count() returns nothing if the sink refuses the query.
   virtual std::optional<uint64_t> count(const std::string& index, const boost::json::value& query,
                                         const std::stop_token& stop) = 0;

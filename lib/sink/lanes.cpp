@@ -32,17 +32,19 @@ void note_failure(std::vector<Returned>& failures, const Target* target, const s
 Lanes::Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters)
     : limits_{limits}, versions_{versions}, dead_letters_{std::move(dead_letters)}, lanes_(limits.lanes) {
   for (Lane& lane : lanes_) lane.limit_bytes = limits.batch_bytes;
-  for (const auto& [key, letter] : dead_letters_) ++letter_counts_[key.first];
+  for (const auto& [key, letter] : dead_letters_) ++letter_counts_[key.target];
 }
 
 // An update keeps fields that a delete would have removed, so it cannot replace a waiting delete.
 bool Lanes::Queued::gives_way_to(const Action& later) const {
   return target == later.address.target && id == later.address.id && routing == later.address.routing &&
+         member == later.address.member &&
          !(verb == Verb::erase && (later.verb == Verb::update || later.verb == Verb::reject));
 }
 
 void Lanes::push(const Action& action) {
-  const size_t hash = std::hash<std::string_view>{}(action.address.id) ^ action.address.target->hash;
+  size_t hash = std::hash<std::string_view>{}(action.address.id) ^ action.address.target->owner().hash;
+  if (!action.address.member.empty()) hash += std::hash<std::string_view>{}(action.address.member);
   Lane& lane = lanes_[hash % lanes_.size()];
   ++submitted_;
 
@@ -73,6 +75,7 @@ Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address, size_t hash)
   slot.target = address.target;
   slot.id = address.id;
   slot.routing = address.routing;
+  slot.member = address.member;
   return slot;
 }
 
@@ -113,7 +116,7 @@ size_t Lanes::take(size_t lane_number, Buffer& body) {
         found != lane.newest.end() && found->second == action.get()) {
       lane.newest.erase(found);
     }
-    if (action->verb != Verb::reject) {
+    if (is_sent(action->verb)) {
       write(*action, version, body);
       ++sent;
     }
@@ -143,13 +146,12 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
   auto item = reply.items.begin();
   for (Slot& slot : lane.in_flight) {
     const Queued& action = *slot;
-    const bool concluded = action.verb == Verb::reject
-                               ? add_dead_letter(action, action.text, now, result)
-                               : conclude(action, item == reply.items.end() ? for_all : *item++, now, result);
-    if (!concluded) continue;
+    if (action.verb == Verb::dismiss) clear_dead_letter(action);
+    if (action.verb == Verb::reject && !add_dead_letter(action, action.text, now, result)) continue;
+    if (is_sent(action.verb) && !conclude(action, item == reply.items.end() ? for_all : *item++, now, result)) continue;
     figures_.held_bytes -= action.cost_bytes();
     result.progressed = true;
-    if (action.verb != Verb::reject) working.insert(action.target);
+    if (is_sent(action.verb)) working.insert(action.target);
     if (action.text.capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) spare_.push_back(std::move(slot));
     slot.reset();
   }
@@ -173,7 +175,7 @@ void Lanes::give_back(Returned& returned) {
   for (Lane& lane : lanes_) {
     for (Slot& slot : lane.waiting) {
       if (slot->target != returned.target) continue;
-      (slot->verb == Verb::erase ? returned.deleted : returned.written).insert({slot->id, slot->routing});
+      (is_delete(slot->verb) ? returned.deleted : returned.written).insert(slot->ref());
       if (const auto found = lane.newest.find(slot->hash); found != lane.newest.end() && found->second == slot.get())
         lane.newest.erase(found);
       figures_.held_bytes -= slot->cost_bytes();
@@ -186,7 +188,7 @@ void Lanes::give_back(Returned& returned) {
 // Adapts the lane's request size to the reply. Returns the verdict for actions that have no item in the reply.
 bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const {
   using enum bulk::Reply::Kind;
-  const auto was_sent = [](const Slot& action) { return action->verb != Verb::reject; };
+  const auto was_sent = [](const Slot& action) { return is_sent(action->verb); };
   switch (reply.kind) {
     case items: lane.limit_bytes = std::min(lane.limit_bytes + lane.limit_bytes / 16 + 64, limits_.batch_bytes); break;
     case overloaded:
@@ -213,10 +215,7 @@ bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, 
   switch (item.verdict) {
     case Verdict::done:
       ++(action.verb == Verb::erase ? figures_.deleted : figures_.written);
-      if (dead_letters_.empty()) return true;
-      // The delete of an old copy comes just before the write of the row's document, and only that settles its letter.
-      if (action.verb == Verb::erase && lanes_[action.hash % lanes_.size()].newest.contains(action.hash)) return true;
-      drop_dead_letters(action.target->name, action.id);
+      clear_dead_letter(action);
       return true;
     case Verdict::refused: return add_dead_letter(action, item.reason, now, result);
     case Verdict::conflict:
@@ -238,12 +237,19 @@ bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, 
   return false;
 }
 
+void Lanes::clear_dead_letter(const Queued& action) {
+  if (dead_letters_.empty()) return;
+  // The delete of an old copy comes just before the write of the row's document, and only that settles its letter.
+  if (action.verb == Verb::erase && lanes_[action.hash % lanes_.size()].newest.contains(action.hash)) return;
+  drop_dead_letters(action.target->owner().name, action.ref());
+}
+
 bool Lanes::add_dead_letter(const Queued& action, std::string reason, int64_t now, Settlement& result) {
   auto sentence = fmt::format("document {} of {} was refused: {}", action.id, action.target->name, reason);
-  const std::pair key{action.target->name, action.id};
+  const LetterKey key{action.target->owner().name, action.id, action.member};
   if (!dead_letters_.contains(key)) {
-    size_t& count = letter_counts_[key.first];
-    const bool is_live = !action.target->is_generation;
+    size_t& count = letter_counts_[key.target];
+    const bool is_live = !action.target->owner().is_generation;
     if (is_live && count >= limits_.dead_letters) {
       result.overflow = std::move(sentence);
       return false;
@@ -260,9 +266,10 @@ bool Lanes::add_dead_letter(const Queued& action, std::string reason, int64_t no
   return true;
 }
 
-void Lanes::drop_dead_letters(const std::string& target, const std::optional<std::string>& id) {
-  const auto is_of_target = [&](const auto& letter) { return letter.first.first == target; };
-  const size_t dropped = id ? dead_letters_.erase({target, *id}) : std::erase_if(dead_letters_, is_of_target);
+void Lanes::drop_dead_letters(const std::string& target, const std::optional<DocumentRef>& document) {
+  const auto is_of_target = [&](const auto& letter) { return letter.first.target == target; };
+  const size_t dropped = document ? dead_letters_.erase({target, document->id, document->member})
+                                  : std::erase_if(dead_letters_, is_of_target);
   if (dropped > 0) letter_counts_[target] -= dropped;
 }
 

@@ -47,7 +47,7 @@ class Lanes {
 
   bool ready(size_t lane) const;
   // Writes the lane's next request into `body`, and returns the number of actions in it. That is 0 if the lane took
-  // only rejections. Send the request with require_alias=true. Call settle() afterwards, even for an empty one.
+  // none that are sent. Send the request with require_alias=true. Call settle() afterwards, even for an empty one.
   size_t take(size_t lane, Buffer& body);
   Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now, Returning returning);
   Ticket submitted() const { return submitted_; }
@@ -57,19 +57,21 @@ class Lanes {
   const SinkFigures& figures() const { return figures_; }
   Versions& versions() { return versions_; }
   const DeadLetters& dead_letters() const { return dead_letters_; }
-  void drop_dead_letters(const std::string& target, const std::optional<std::string>& id);
+  void drop_dead_letters(const std::string& target, const std::optional<DocumentRef>& document);
 
  private:
   struct Queued {
     Ticket ticket;  // If the action replaced others, this is the ticket of the first of them.
-    size_t hash;    // Of the target and the id.
+    size_t hash;    // Of the target, the member and the id.
     Verb verb;
     const Target* target;
     std::string id;
     std::string routing;
+    std::string member;
     std::string text;  // The head, then the body.
     size_t head_size = 0;
 
+    DocumentRef ref() const { return {id, routing, member}; }
     bool gives_way_to(const Action& later) const;
     size_t cost_bytes() const { return 2 * sizeof(Queued) + id.size() + routing.size() + text.capacity(); }
   };
@@ -90,6 +92,7 @@ class Lanes {
   bulk::Item verdict_on_request(Lane& lane, const bulk::Reply& reply) const;
   void give_back(Returned& returned);
   bool conclude(const Queued& action, const bulk::Item& item, int64_t now, Settlement& result);
+  void clear_dead_letter(const Queued& action);
   bool add_dead_letter(const Queued& action, std::string reason, int64_t now, Settlement& result);
 
   Limits limits_;

@@ -61,8 +61,8 @@ class Sink {
   virtual void sync() {}
 
   virtual DeadLetters dead_letters() { return {}; }
-  // Forgets the dead letter with this id or, with no id, all of the target's dead letters.
-  virtual void drop_dead_letters(const std::string& /*target*/, const std::optional<std::string>& /*id*/) {}
+  // Forgets the dead letter of this document or, with none, all of the target's dead letters.
+  virtual void drop_dead_letters(const std::string& /*target*/, const std::optional<DocumentRef>& /*document*/) {}
 
   // The sink uses no version above the ceiling that a checkpoint has stored. See Versions.
   virtual uint64_t wanted_ceiling() { return 0; }

@@ -5,7 +5,7 @@
 
 namespace tailrace {
 
-// The stored form of each record. A new member needs a new format, and a step in the migration below.
+// The stored form of each record. A new member is either omissible, or needs a new format and a migration.
 
 void each_member(Hop& hop, auto&& visit) {
   visit("table", hop.table);
@@ -22,6 +22,7 @@ void each_member(Lookup& lookup, auto&& visit) {
 void each_member(DocumentRef& document, auto&& visit) {
   visit("id", document.id);
   visit("routing", document.routing);
+  visit_if_set(visit, "member", document.member);
 }
 
 void each_member(Cursor& cursor, auto&& visit) {
@@ -42,6 +43,10 @@ void each_member(Job& job, auto&& visit) {
   visit("values", job.values);
   visit("cursor", job.cursor);
   visit("rows_done", job.rows_done);
+  visit_if_set(visit, "holds_swap", job.holds_swap);
+  visit_if_set(visit, "rolls_back", job.rolls_back);
+  visit_if_set(visit, "verified", job.verified);
+  visit_if_set(visit, "where", job.where);
 }
 
 void each_member(Prepared& prepared, auto&& visit) {
@@ -57,6 +62,7 @@ void each_member(Backlog& backlog, auto&& visit) {
   visit("rechecks", backlog.keys.rechecks);
   visit("deleted", backlog.deleted);
   visit("overflowed", backlog.overflowed);
+  visit_if_set(visit, "family", backlog.family);
 }
 
 void each_member(FollowedTable& table, auto&& visit) {
@@ -73,6 +79,8 @@ void each_member(IndexState& index, auto&& visit) {
   visit("unconfirmed", index.unconfirmed);
   visit("undeleted", index.undeleted);
   visit("tables", index.tables);
+  visit_if_set(visit, "previous", index.previous);
+  visit_if_set(visit, "members", index.members);
 }
 
 void each_member(DeadLetter& letter, auto&& visit) {
@@ -91,6 +99,7 @@ void each_member(Checkpoint& checkpoint, auto&& visit) {
   visit("exclusions", checkpoint.exclusions);
   visit("version_ceiling", checkpoint.version_ceiling);
   visit("server_id", checkpoint.server_id);
+  visit_if_set(visit, "paused", checkpoint.paused);
 }
 
 namespace {

@@ -18,6 +18,7 @@ struct Checkpoint {
   std::map<std::string, Backlog> backlogs;  // By target.
   DeadLetters dead_letters;
   ColumnsBeside exclusions;
+  Pauses paused;
   uint64_t version_ceiling = 0;
   uint32_t server_id = 0;  // Identifies this state to the source, for example as a replica.
 

@@ -6,6 +6,7 @@
 #include <boost/json/value_from.hpp>
 
 #include "lib/app/check/inspection.hpp"
+#include "lib/engine/indices/roster.hpp"
 #include "lib/sink/elastic/indices.hpp"
 
 namespace tailrace::check {
@@ -58,7 +59,10 @@ class SinkCheck {
 
   void index(const std::string& name, const std::list<RoutePlan>& plans) {
     if (!has_privileges({name}, {"read", "write", "view_index_metadata", "maintenance"})) return;
-    if (product_.is_serverless()) serverless(name, plans);
+    const IndexSpec spec = spec_of(inspection_.layout, plans, product_.flavour);
+    if (const auto unfit = spec.unfit_for(product_.flavour)) throw SetupError{*unfit};
+    if (product_.is_serverless()) serverless(name, spec);
+    if (is_family(spec.rules)) return family(name, spec, plans);
     const auto existing = indices_.find(name, stop_);
     const Names names{name, existing ? existing->concrete : generation_name(name, 1)};
     if (!existing || existing->writers().is_object()) {
@@ -67,7 +71,10 @@ class SinkCheck {
       report_.warning(fmt::format("tailrace may not mark {}, and so cannot notice if it is replaced", name),
                       "grant the sink's role manage on it");
     }
-    if (!existing) return creation(name, plans);
+    if (!existing) {
+      if (can_create(name, plans)) report_.fine(name + " will be created");
+      return;
+    }
     if (const auto unfit = unfit_for_writing(name, *existing)) return report_.problem(unfit->cause(), unfit->remedy());
     inspection_.indices[name] = *existing;
     report_.fine(existing->writers().is_object()
@@ -108,9 +115,21 @@ class SinkCheck {
     return lacking.empty();
   }
 
-  void serverless(const std::string& name, const std::list<RoutePlan>& plans) {
-    const IndexSpec spec = spec_of(inspection_.layout, plans, product_.flavour);
-    if (const auto unfit = spec.unfit_for(product_.flavour)) throw SetupError{*unfit};
+  void family(const std::string& alias, const IndexSpec& spec, const std::list<RoutePlan>& plans) {
+    const std::string example = plans.front().rule().family.value().pattern.example();
+    has_privileges({alias, generation_name(alias, 1), example, generation_name(example, 1)}, {"manage"});
+    const Roster roster = Roster::read(indices_, alias, false, spec.rules, stop_).value_or(Roster{});
+    if (const auto unfit = roster.unfit_for_writing(alias)) return report_.problem(unfit->cause(), unfit->remedy());
+    if (can_create(example, plans))
+      report_.fine(
+          fmt::format("{} is a family, with {} members so far", alias, roster.members.size() + roster.ignored.size()));
+    for (const auto& [member, listed] : roster.members) {
+      index_blocks(listed.concrete);
+      if (const auto index = indices_.find(listed.concrete, stop_)) mapping(alias, *index, plans);
+    }
+  }
+
+  void serverless(const std::string& name, const IndexSpec& spec) {
     const boost::json::value sent = spec.body(Sizing::generous, product_.flavour);
     const boost::json::value needed = spec.body(Sizing::generous, SinkFlavour::elasticsearch);
     for (const auto& setting : object_at(needed, "/settings")) {
@@ -154,11 +173,12 @@ class SinkCheck {
   }
 
   // The sink validates the body of a simulated template as it would that of an index.
-  void creation(const std::string& name, const std::list<RoutePlan>& plans) {
+  bool can_create(const std::string& name, const std::list<RoutePlan>& plans) {
     if (const auto culprit = data_stream_template(generation_name(name, 1)); !culprit.empty()) {
-      return report_.problem(
+      report_.problem(
           fmt::format("the template {} allows only a data stream under the name {}", culprit, generation_name(name, 1)),
           "give the rule another `index`, which no template makes a data stream");
+      return false;
     }
     const auto own = std::ranges::find_if(plans, [](const RoutePlan& plan) { return !plan.rule().mapping.empty(); });
     const boost::json::object simulated{{"index_patterns", generation_name(name, 1)},
@@ -167,12 +187,13 @@ class SinkCheck {
     if (own != plans.end()) {
       const auto answer = ask_if_allowed("POST", "/_index_template/_simulate", serialize(simulated));
       if (answer.status == 400 && !answer.error_type().empty()) {
-        return report_.problem(fmt::format("{}: the sink will not create the index {}: {}",
-                                           own->rule().origin.at("mapping"), name, answer.refusal),
-                               "correct the rule's mapping");
+        report_.problem(fmt::format("{}: the sink will not create the index {}: {}", own->rule().origin.at("mapping"),
+                                    name, answer.refusal),
+                        "correct the rule's mapping");
+        return false;
       }
     }
-    report_.fine(name + " will be created");
+    return true;
   }
 
   void index_blocks(const std::string& index) {
@@ -206,7 +227,8 @@ class SinkCheck {
     }
     const auto least = body_for(plans, Sizing::least);
     for (const std::string& problem : mapping_problems(object_at(least, "/mappings/properties"), mappings)) {
-      report_.problem(fmt::format("{}: {}", name, problem), "change the mapping or the rule, or " + remedy);
+      report_.problem(fmt::format("{}: {}", plans.front().rule().family ? index.concrete : name, problem),
+                      "change the mapping or the rule, or " + remedy);
     }
     const auto unrouted = [](const RoutePlan& plan) { return !plan.document().always_routed(); };
     if (at_path(index.mappings, "/_routing/required") == true && std::ranges::any_of(plans, unrouted)) {

@@ -29,7 +29,7 @@ void check_indices(const Checkpoint& checkpoint, Report& report) {
   for (const auto& [name, index] : checkpoint.indices) {
     if (const auto letters = dead_letters_of(checkpoint.dead_letters, name); !letters.empty()) {
       report.problem(fmt::format("{} has dead letters: {}, such as {}: {}", name, letters.size(),
-                                 letters.begin()->first.second, letters.begin()->second.reason),
+                                 letters.begin()->first.id, letters.begin()->second.reason),
                      "mend the rows or the mapping, and run `tailrace dead-letters retry`");
     }
     if (!index.drift.empty()) {
@@ -43,12 +43,18 @@ void check_indices(const Checkpoint& checkpoint, Report& report) {
                      "mend the table or its rule, and start `tailrace sync`");
     }
   }
-  for (const auto& [name, backlog] : checkpoint.backlogs)
+  for (const std::string& name : checkpoint.paused)
+    report.warning((name == kEveryIndex ? "every index" : name) + " is paused", "run `tailrace resume`");
+  for (const auto& [name, backlog] : checkpoint.backlogs) {
+    if (is_paused(checkpoint.paused, backlog.family.empty() ? name : backlog.family)) continue;
     report.warning(fmt::format("changes are waiting for {}: {}", name, backlog.cause),
                    "mend that, and `tailrace sync` catches up");
+  }
   for (const Job& job : checkpoint.jobs) {
     const auto subject = fmt::format("a {} of {}", name_of(job.kind), job.target);
-    if (job.failure.empty()) {
+    if (awaits_swap(job)) {
+      report.fine(fmt::format("{} is ready for `tailrace reindex {} --swap`", job.target, alias_of(job.target)));
+    } else if (job.failure.empty()) {
       report.fine(subject + " is not finished yet, and `sync` goes on with it");
     } else {
       report.problem(fmt::format("{} has failed: {}", subject, job.failure), "mend that, and run its command again");

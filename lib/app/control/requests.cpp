@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/json/value_from.hpp>
+#include <boost/json/value_to.hpp>
 
 #include "lib/app/status/status.hpp"
 #include "lib/config/load.hpp"
@@ -17,8 +18,9 @@ using boost::json::value_from;
 
 object to_json(const Report& report) {
   array samples;
-  for (const auto& [id, kind, difference] : report.samples) {
+  for (const auto& [id, kind, difference, member] : report.samples) {
     object sample{{"id", id}, {"kind", kind}};
+    if (!member.empty() && !is_anywhere(member)) sample["member"] = member;
     if (!difference.field.empty()) {
       sample.insert({{"field", difference.field}, {"expected", difference.expected}, {"found", difference.found}});
     } else if (!difference.expected.empty()) {
@@ -58,14 +60,21 @@ object run_command(const Config& config, Engine& engine, const boost::json::valu
     commands.backfill(call);
   } else if (command == "retry") {
     commands.retry_dead_letters(call);
+  } else if (command == "resync") {
+    result["count"] =
+        commands.resync(call, value_to<std::vector<std::string>>(request.at("ids")), text_at(request, "/where"));
+  } else if (command == "pause" || command == "resume") {
+    commands.set_paused(call, command == "pause");
   } else if (command == "reindex") {
     require_readable_sink(config, command);
     array& failures = result["differences"].emplace_array();
     const auto file = text_at(request, "/config");
     const auto load = [&] { return call.alone || file.empty() ? config : load_config(file); };
+    using enum Commands::Reindexing;
+    const auto extent = flag("/no_swap") ? no_swap : flag("/swap") ? swap : flag("/rollback") ? rollback : whole;
     if (flag("/abort")) {
       commands.abort_reindex(call);
-    } else if (const auto failure = commands.reindex(call, load, flag("/force"))) {
+    } else if (const auto failure = commands.reindex(call, load, flag("/force"), extent)) {
       failures.emplace_back(*failure);
     }
   } else {

@@ -19,12 +19,13 @@ std::string ends_of(const Config& config);
 // Called periodically with the progress. It may throw to give up. `fraction` is negative if it is not known.
 using ProgressHandler = std::function<void(const std::string& text, double fraction)>;
 
-// A request has a "command", and perhaps "index", "repair", "force", "abort" and "config". If it has "ends", an engine
-// with other ends refuses it. The answers are:
+// A request has a "command", and the command's options under their own names. If it has "ends", an engine with other
+// ends refuses it. The answers are:
 //
 //   status                      the status document
 //   verify                      {"indices": {name: report}, "differences": [...]}
-//   backfill, retry, reindex    {"differences": [...]}
+//   resync                      {"count": number, "differences": [...]}
+//   any other                   {"differences": [...]}
 //
 // "differences" are sentences on what is known to differ at the end.
 boost::json::value serve(const Config& config, Engine& engine, const Health& health, const boost::json::value& request,

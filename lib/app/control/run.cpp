@@ -42,6 +42,7 @@ class Owner {
     if (options.is_read_only) {
       stored.jobs.clear();
       stored.backlogs.clear();
+      stored.paused.clear();
     }
     sink_ = open_sink(config, stored, health);
     Store& store = options.is_read_only ? *discarding_store_ : *store_;
@@ -78,6 +79,19 @@ class Owner {
   std::optional<Server> server_;
 };
 
+// It runs no engine, because that would write before the pause, and needs neither the source nor the sink.
+void store_pause(const Config& config, const std::string& index, bool paused, Health& health,
+                 const std::stop_token& stop) {
+  const auto store = open_store(config);
+  store->acquire(false, health, stop);
+  Checkpoint stored = load(*store, health, stop);
+  if (!index.empty() && !stored.indices.contains(index) && !stored.paused.contains(index) &&
+      std::ranges::count(config.rules, index, &Rule::index) == 0)
+    throw SetupError{"no rule writes to the index " + index, "`tailrace status` lists the indices"};
+  stored.paused = with_pause(stored.paused, index, paused, stored.indices);
+  health.persist("state", stop, [&] { store->save(stored, stop); });
+}
+
 Outcome run_to_end(Runner& runner, const std::stop_token& stop) {
   const bool finished = runner.run(stop);
   return {finished, runner.engine().differences()};
@@ -112,11 +126,15 @@ Outcome run_dry(const Config& config, const FeedOpener& open, bool reads_tables,
   const auto feed = open(health);
   Checkpoint stored = afresh ? Checkpoint{} : load(*open_store(config), health, stop);
   forget_drift(stored);
+  stored.paused.clear();
   for (const Job& job : stored.jobs) {
     if (job.kind == Job::Kind::reindex) stored.indices.erase(job.target);
   }
   std::erase_if(stored.jobs, [&](const Job& job) { return !stored.indices.contains(job.target); });
-  std::erase_if(stored.backlogs, [&](const auto& backlog) { return !stored.indices.contains(backlog.first); });
+  std::erase_if(stored.backlogs, [&](const auto& backlog) {
+    const std::string& family = backlog.second.family;
+    return !stored.indices.contains(family.empty() ? backlog.first : family);
+  });
 
   const auto sink = FileSink::to_standard_output();
   const auto store = open_discarding_store();
@@ -138,12 +156,16 @@ boost::json::value request(const Config& config, boost::json::value request, con
   if (auto result = ask(socket, request, show, stop)) return std::move(*result);
 
   const auto command = text_at(request, "/command");
+  if (command == "pause" || command == "resume") {
+    store_pause(config, text_at(request, "/index"), command == "pause", health, stop);
+    return boost::json::object{};
+  }
   const bool only_looks = command == "verify" && at_path(request, "/repair") != true;
   request.as_object()["alone"] = true;
   Engine::Options options{.is_read_only = only_looks};
   if (command == "reindex" && at_path(request, "/abort") != true)
     options.expects_generation_for = text_at(request, "/index");
-  if (command == "backfill") options.only_index = text_at(request, "/index");
+  if (command == "backfill" || command == "resync") options.only_index = text_at(request, "/index");
   const auto feed = only_looks ? std::make_unique<CatalogFeed>(connector_for(config), Receiver::Newcomers::accept)
                                : open_feed(config, {}, health);
   Owner owner{config, Lifetime::one_shot, options, *feed, health, stop};

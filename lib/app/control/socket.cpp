@@ -21,7 +21,7 @@ namespace {
 using boost::json::object;
 using boost::json::value;
 
-constexpr size_t kLongestRequestBytes = 64 << 10;
+constexpr size_t kLongestRequestBytes = 8 << 20;
 constexpr size_t kLongestReplyBytes = 256 << 20;
 // A request that is being served gives a sign of life several times a second.
 constexpr auto kLongestSilence = 120s;

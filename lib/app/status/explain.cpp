@@ -9,6 +9,7 @@
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/nearest.hpp"
 #include "lib/document/fingerprint.hpp"
+#include "lib/engine/indices/target_reader.hpp"
 #include "lib/engine/reader/difference.hpp"
 #include "lib/engine/reader/find_by_id.hpp"
 #include "lib/engine/routing/links.hpp"
@@ -123,7 +124,8 @@ class Explainer {
     if (!plans_.empty())
       result_.links = describe_links(documents_.empty() ? *plans_.front() : *documents_.front().plan);
     for (const Document& document : documents_) {
-      if (document.fault.empty()) result_.expected.push_back({document.ref.routing, document.body});
+      if (document.fault.empty())
+        result_.expected.push_back({document.ref.routing, document.body, document.ref.member});
       result_.pipeline = document.plan->rule().pipeline;
     }
   }
@@ -164,7 +166,11 @@ class Explainer {
       const Column& column = plan.table().columns[place];
       source.values.emplace_back(column.name, display(column, row[place]));
     }
-    if (std::ranges::none_of(documents_, [&](const Document& document) { return document.plan.get() == &plan; })) {
+    Buffer scratch;
+    if (const auto member = plan.address_of(row, scratch).member; rule.family && rule.family->ignores(member)) {
+      say("the row belongs in {}, which is left alone by ignore_older ({})", member, rule.origin.at("ignore_older"));
+    } else if (std::ranges::none_of(documents_,
+                                    [&](const Document& document) { return document.plan.get() == &plan; })) {
       const bool by_sql = !rule.where_sql.empty() && plan.document().matches(row);
       const char* key = by_sql ? "where_sql" : "where";
       say("the row is left out by {} = {} ({})", key, display(Cell::of(by_sql ? rule.where_sql : rule.where)),
@@ -175,26 +181,31 @@ class Explainer {
 
   void read_index() {
     ElasticIndices sink{config_.sink};
-    sink.identify(stop_);
-    const auto index = sink.find(index_, stop_);
-    if (!index) return say("the sink has no index {}; `tailrace sync` creates it", index_);
+    TargetReader indices{sink, layout_, stop_};
+    indices.identify();
+    // A search finds the id under every routing, whereas a plain read would look in only one shard.
+    const auto copies = indices.copies(index_, kAnywhere, {id_});
+    const std::vector<DocumentRef> refs{copies.begin(), copies.end()};
+    const std::string member = !refs.empty()        ? refs.front().member
+                               : documents_.empty() ? kAnywhere
+                                                    : documents_.front().ref.member;
+    const auto index = indices.find(index_, member);
+    if (!index && !indices.is_family(index_)) say("the sink has no index {}; `tailrace sync` creates it", index_);
+    if (!index) return;
     ownership_.emplace(index, checkpoint_.indices[index_].writer);
     comparison_ = Comparison{index->mappings, index->settings};
     for (const char* setting : {"/index/default_pipeline", "/index/final_pipeline"}) {
       const auto name = text_at(index->settings, setting);
       if (result_.pipeline.empty() && name != "_none") result_.pipeline = name;
     }
-    // A search finds the id under every routing, whereas a plain read would look in only one shard.
-    const auto refs =
-        sink.list(index_, boost::json::object{{"ids", {{"values", boost::json::array{id_}}}}})->next(stop_);
-    stored_ = sink.get(index_, refs, IndexClient::Content::whole, stop_);
-    std::erase_if(stored_, [](const StoredDocument& document) { return !document.found; });
-    for (const StoredDocument& document : stored_) {
-      const auto hidden = hidden_fields(document);
-      result_.stored.push_back(
-          {document.routing, hidden.empty() ? document.source
-                                            : fmt::format("not shown, as {} may hold a column that the rule leaves out",
-                                                          fmt::join(hidden, ", "))});
+    const auto stored = indices.get(index_, refs, IndexClient::Content::whole);
+    for (size_t at = 0; at < refs.size(); ++at) {
+      if (!stored[at].found) continue;
+      stored_.emplace(refs[at].member, stored[at]);
+      const auto hidden = hidden_fields(stored[at]);
+      const auto excuse =
+          fmt::format("not shown, as {} may hold a column that the rule leaves out", fmt::join(hidden, ", "));
+      result_.stored.push_back({stored[at].routing, hidden.empty() ? stored[at].source : excuse, refs[at].member});
     }
   }
 
@@ -227,21 +238,28 @@ class Explainer {
 
   void compare() {
     const size_t said = result_.reasons.size();
-    if (documents_.size() > 1)
+    std::map<std::string, const Document*> by_member;
+    for (const Document& each : documents_) by_member.emplace(each.ref.member, &each);
+    if (documents_.size() > by_member.size())
       say("{} rows have this id and overwrite each other; give each rule its own id_prefix", documents_.size());
     const Document& document = documents_.front();
     const bool is_comparable = result_.pipeline.empty() && comparison_.is_possible(*document.plan);
-    if (!document.fault.empty()) {
-      say("the row makes no document: {}", document.fault);
-    } else if (stored_.empty()) {
-      say("the index lacks the document");
+    for (const auto& [member, each] : by_member) {
+      if (!each->fault.empty()) {
+        say("the row makes no document: {}", each->fault);
+      } else if (!stored_.contains(member)) {
+        say("{} lacks the document", member.empty() ? "the index" : member);
+      }
     }
-    for (const StoredDocument& stored : stored_) {
-      if (stored.routing != document.ref.routing) {
+    for (const auto& [member, stored] : stored_) {
+      const Document* const made = by_member.contains(member) ? by_member.at(member) : nullptr;
+      if (made == nullptr) {
+        say("{} holds a document that no row puts there", member);
+      } else if (stored.routing != made->ref.routing) {
         say("the index holds it under the routing {}, and the row gives {}", display(Cell::of(stored.routing)),
-            display(Cell::of(document.ref.routing)));
-      } else if (document.fault.empty() && is_comparable) {
-        compare_fields(document, stored);
+            display(Cell::of(made->ref.routing)));
+      } else if (made->fault.empty() && is_comparable) {
+        compare_fields(*made, stored);
       }
     }
     result_.verdict = result_.reasons.size() > said ? differ : is_comparable ? agree : uncompared;
@@ -261,8 +279,8 @@ class Explainer {
   }
 
   void explain_dead_letter() {
-    const auto letter = checkpoint_.dead_letters.find({index_, id_});
-    if (letter == checkpoint_.dead_letters.end()) return;
+    const auto letter = checkpoint_.dead_letters.lower_bound({index_, id_});
+    if (letter == checkpoint_.dead_letters.end() || letter->first.target != index_ || letter->first.id != id_) return;
     is_dead_letter_ = true;
     say("it is a dead letter: {}; mend the row or the mapping, and run `tailrace dead-letters retry`",
         letter->second.reason);
@@ -276,8 +294,8 @@ class Explainer {
           "them",
           index_);
     }
-    say("the service runs with other rules for {} than the config has now, and this shows the config's; restart the "
-        "service to apply them",
+    say("the service runs with other rules for {} than the config has now, and this shows the config's; run "
+        "`tailrace reload` to apply them",
         index_);
   }
 
@@ -286,6 +304,7 @@ class Explainer {
     if (is_dead_letter_ || documents_.size() > 1) return;
     const size_t said = result_.reasons.size();
     if (is_stopped()) say("no service is running; `tailrace sync` sends what has changed");
+    if (is_paused(checkpoint_.paused, index_)) say("{} is paused until `tailrace resume`", index_);
     for (const auto& trouble : status_.at("troubles").as_array())
       say("the service is held up: {}: {}", text_at(trouble, "/subject"), text_at(trouble, "/message"));
     if (const auto& lag = status_.at("lag_seconds"); lag.is_number() && lag.to_number<double>() >= 1)
@@ -320,7 +339,7 @@ class Explainer {
   std::vector<Document> documents_;
   std::optional<Ownership> ownership_;
   Comparison comparison_;
-  std::vector<StoredDocument> stored_;
+  std::multimap<std::string, StoredDocument> stored_;  // By member.
   bool is_dead_letter_ = false;
   Explanation result_;
 };

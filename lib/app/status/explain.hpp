@@ -17,6 +17,7 @@ struct Explanation {
   struct Copy {
     std::string routing;
     std::string body;  // JSON, or why it is not shown.
+    std::string member;
   };
 
   // `uncompared` means that the document is in place, but the index does not store what it was sent.

@@ -61,11 +61,13 @@ void expose_indices(const Status& status, Exposition& out) {
   for (const auto& [name, state] : status.indices) out.sample(status.dead_letters_in(name), {{"index", name}});
   out.metric("index_problems", "Other ways in which the index is known to differ.");
   for (const auto& [name, state] : status.indices) out.sample(problems_of(name, state).size(), {{"index", name}});
+  out.metric("paused", "1 while the writes to the index are held by `tailrace pause`.");
+  for (const auto& [name, state] : status.indices) out.sample(is_paused(status.paused, name), {{"index", name}});
 }
 
 void expose_jobs(const Status& status, Exposition& out) {
   out.metric("jobs", "Unfinished jobs.");
-  for (const char* state : {"waiting", "running", "failed"}) {
+  for (const char* state : {"waiting", "running", "failed", "ready"}) {
     out.sample(std::ranges::count(status.jobs, state, state_of), {{"state", state}});
   }
   // Jobs of one kind on one index are added up, because no two samples may have the same labels.

@@ -31,7 +31,7 @@ double lag_of(const Status& status, std::optional<PositionTracker::Time> oldest)
 
 std::map<std::string, size_t> count_by_index(const DeadLetters& letters) {
   std::map<std::string, size_t> counts;
-  for (const auto& [key, letter] : letters) ++counts[key.first];
+  for (const auto& [key, letter] : letters) ++counts[key.target];
   return counts;
 }
 
@@ -67,7 +67,11 @@ object indices_json(const Status& status) {
                     {"cursors", cursors_json(polls, name, state)},
                     {"dead_letters", status.dead_letters_in(name)},
                     {"parked", printable(status.parked.contains(name) ? status.parked.at(name) : "")},
+                    {"paused", is_paused(status.paused, name)},
                     {"problems", problems}};
+    if (state.members)
+      result[name].as_object()["members"] =
+          std::ranges::count_if(*state.members, [](const auto& member) { return !member.second.empty(); });
   }
   return result;
 }
@@ -108,6 +112,7 @@ Status status_of(Engine& engine, const Health& health) {
                 .jobs = std::move(now.jobs),
                 .figures = now.figures,
                 .parked = std::move(now.parked),
+                .paused = std::move(now.paused),
                 .dirty_documents = now.dirty_keys,
                 .troubles = health.troubles(),
                 .recent = health.recent()};
@@ -131,7 +136,12 @@ Status status_of(const Checkpoint& stored, const std::string& owner) {
                 .indices = stored.indices,
                 .dead_letters = count_by_index(stored.dead_letters)};
   for (const Job& job : stored.jobs) status.jobs.push_back({.job = job});
-  for (const auto& [target, backlog] : stored.backlogs) status.parked[target] = backlog.cause;
+  status.paused = stored.paused;
+  for (const auto& [target, backlog] : stored.backlogs) {
+    const std::string& index = backlog.family.empty() ? target : backlog.family;
+    if (!is_paused(stored.paused, index))
+      status.parked.emplace(index, backlog.family.empty() ? backlog.cause : target + ": " + backlog.cause);
+  }
   return status;
 }
 
@@ -142,6 +152,7 @@ std::string_view name_of(Phase phase) {
 
 std::string_view state_of(const JobQueue::Entry& entry) {
   if (!entry.job.failure.empty()) return "failed";
+  if (awaits_swap(entry.job)) return "ready";
   // A job that only compares waits for the jobs that write before it reads a row.
   return entry.begun && (writes(entry.job) || entry.job.rows_done > 0) ? "running" : "waiting";
 }

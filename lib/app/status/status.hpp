@@ -30,6 +30,7 @@ struct Status {
   std::vector<JobQueue::Entry> jobs;
   SinkFigures figures;
   std::map<std::string, std::string> parked;  // By index, why changes wait for it.
+  Pauses paused;
   size_t dirty_documents = 0;
   std::vector<Health::Trouble> troubles;
   std::vector<Health::Trouble> recent;
@@ -47,7 +48,7 @@ Status status_of(const Health& health, const std::string& owner);
 Status status_of(const Checkpoint& stored, const std::string& owner);
 
 std::string_view name_of(Status::Phase phase);
-// "waiting", "running" or "failed".
+// "waiting", "running", "failed" or, for a reindex that waits for its swap, "ready".
 std::string_view state_of(const JobQueue::Entry& entry);
 
 boost::json::object to_json(const Status& status);

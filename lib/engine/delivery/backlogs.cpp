@@ -26,7 +26,8 @@ void merge_backlog(Backlog& into, Backlog from) {
 size_t widest_key_in(const Backlog& backlog) {
   size_t widest = 0;
   const auto note_refs = [&](const std::set<DocumentRef>& refs) {
-    for (const DocumentRef& ref : refs) widest = std::max(widest, ref.id.size() + ref.routing.size());
+    for (const DocumentRef& ref : refs)
+      widest = std::max(widest, ref.id.size() + ref.routing.size() + ref.member.size());
   };
   note_refs(backlog.deleted);
   for (const auto& [target, refs] : backlog.keys.rechecks) note_refs(refs);
@@ -59,8 +60,8 @@ auto* largest_over_limit(auto& entries, size_t limit, auto&& size_of) {
 
 }  // namespace
 
-Backlogs::Backlogs(const std::map<std::string, Backlog>& stored, Health& health, Wakeup& reader)
-    : health_{health}, reader_{reader} {
+Backlogs::Backlogs(const std::map<std::string, Backlog>& stored, Health& health, Wakeup& reader, Pauses pauses)
+    : health_{health}, reader_{reader}, pauses_{std::move(pauses)}, parked_{pauses_.size()} {
   // Stored backlogs do not park their targets at first, because the cause may be gone.
   for (const auto& [target, backlog] : stored) {
     entries_[target].widest_key = widest_key_in(backlog);
@@ -73,12 +74,21 @@ Backlogs::~Backlogs() {
   for (const auto& [target, entry] : entries_) health_.clear(subject_of(target));
 }
 
+const std::string& Backlogs::owner_of(const std::pair<const std::string, Entry>& entry) {
+  return entry.second.family.empty() ? entry.first : entry.second.family;
+}
+
+bool Backlogs::is_waiting_for_operator(const std::pair<const std::string, Entry>& entry) const {
+  return entry.second.suspended || tailrace::is_paused(pauses_, owner_of(entry));
+}
+
 Backlogs::Entry& Backlogs::fail(const std::string& target, const std::exception& cause, bool parks) {
-  Entry& entry = entries_[target];
-  if (entry.suspended) return entry;
+  auto& named = *entries_.try_emplace(target).first;
+  Entry& entry = named.second;
+  if (is_waiting_for_operator(named)) return entry;
   entry.cause = cause.what();
   if (parks) set_parked(entry, true);
-  health_.fail(subject_of(target), cause, target);
+  health_.fail(subject_of(target), cause, owner_of(named));
   reader_.notify();
   return entry;
 }
@@ -87,20 +97,22 @@ void Backlogs::set_parked(Entry& entry, bool parked) {
   if (std::exchange(entry.parked, parked) != parked) parked ? ++parked_ : --parked_;
 }
 
-void Backlogs::park(const std::string& target, const std::exception& cause) {
+void Backlogs::park(const std::string& target, const std::exception& cause, const std::string& family) {
   const std::scoped_lock lock{mutex_};
+  entries_[target].family = family;
   fail(target, cause, true);
 }
 
 void Backlogs::take_back(Returned returned) {
   const std::scoped_lock lock{mutex_};
   const std::string& target = returned.target->name;
+  if (const Target* family = returned.target->family) entries_[target].family = family->name;
   Entry& entry = returned.refuses_documents
                      ? fail(target, SetupError{returned.cause, "so were too many others, so mend the mapping"}, true)
                      : fail(target, Outage{returned.cause}, true);
   entry.retry_returned = true;
   Backlog more{.deleted = std::move(returned.deleted)};
-  if (!returned.written.empty()) more.keys.rechecks[target] = std::move(returned.written);
+  if (!returned.written.empty()) more.keys.rechecks[returned.target->owner().name] = std::move(returned.written);
   add(entry, std::move(more));
   keep_within_bounds();
 }
@@ -148,7 +160,45 @@ bool Backlogs::is_parked(const std::string& target) const {
   if (parked_ == 0) return false;
   const std::scoped_lock lock{mutex_};
   const auto found = entries_.find(target);
-  return found != entries_.end() && found->second.parked;
+  return (found != entries_.end() && found->second.parked) || tailrace::is_paused(pauses_, target);
+}
+
+// Returns null if the target's changes may go on.
+Backlogs::Entry* Backlogs::diverting(const std::string& target, bool from_reader) {
+  if (!pauses_.empty() && tailrace::is_paused(pauses_, target)) {
+    Entry& entry = entries_[target];
+    if (entry.cause.empty()) entry.cause = "it was paused";
+    return &entry;
+  }
+  const auto found = entries_.find(target);
+  if (found == entries_.end() || !found->second.parked || (from_reader && found->second.retrying)) return nullptr;
+  return &found->second;
+}
+
+bool Backlogs::diverts(const std::string& target, bool from_reader) {
+  if (parked_ == 0) return false;
+  const std::scoped_lock lock{mutex_};
+  return diverting(target, from_reader) != nullptr;
+}
+
+void Backlogs::add(Entry& entry, const Action& action) {
+  const Address& address = action.address;
+  if (address.target->family != nullptr) entry.family = address.target->family->name;
+  (is_delete(action.verb) ? entry.deleted : entry.keys.rechecks[address.target->owner().name]).insert(address.ref());
+  entry.widest_key = std::max(entry.widest_key, address.id.size() + address.routing.size() + address.member.size());
+}
+
+void Backlogs::keep(const Actions& actions) {
+  if (actions.empty()) return;
+  const std::scoped_lock lock{mutex_};
+  for (size_t at = 0; at < actions.size(); ++at) {
+    Entry& entry = entries_[actions[at].address.target->name];
+    if (entry.cause.empty()) entry.cause = "an index was not ready";
+    entry.retry_returned = true;
+    add(entry, actions[at]);
+  }
+  keep_within_bounds();
+  reader_.notify();
 }
 
 const Actions& Backlogs::divert(const Actions& actions, bool from_reader, Actions& rest) {
@@ -156,16 +206,8 @@ const Actions& Backlogs::divert(const Actions& actions, bool from_reader, Action
   const std::scoped_lock lock{mutex_};
   for (size_t at = 0; at < actions.size(); ++at) {
     const Action action = actions[at];
-    const std::string& target = action.address.target->name;
-    const auto found = entries_.find(target);
-    Entry* entry = found != entries_.end() ? &found->second : nullptr;
-    if (entry == nullptr || !entry->parked || (from_reader && entry->retrying)) {
-      rest.append(action);
-      continue;
-    }
-    auto& refs = action.verb == Verb::erase ? entry->deleted : entry->keys.rechecks[target];
-    refs.insert({std::string{action.address.id}, std::string{action.address.routing}});
-    entry->widest_key = std::max(entry->widest_key, action.address.id.size() + action.address.routing.size());
+    Entry* const entry = diverting(action.address.target->name, from_reader);
+    entry != nullptr ? add(*entry, action) : rest.append(action);
   }
   keep_within_bounds();
   return rest;
@@ -173,10 +215,11 @@ const Actions& Backlogs::divert(const Actions& actions, bool from_reader, Action
 
 void Backlogs::divert(const std::string& target, DirtyKeys& keys) {
   const std::scoped_lock lock{mutex_};
+  const bool is_diverted = diverting(target, false) != nullptr;
   const auto found = entries_.find(target);
   if (found == entries_.end()) return;
   Entry& entry = found->second;
-  if (entry.parked) {
+  if (is_diverted) {
     if (entry.untried.size() + keys.size() <= kMostTuples) entry.untried.absorb({.lookups = keys.lookups});
     add(entry, backlog_of(target, std::exchange(keys, {})));
     keep_within_bounds();
@@ -189,8 +232,10 @@ void Backlogs::divert(const std::string& target, DirtyKeys& keys) {
 std::vector<std::string> Backlogs::due() const {
   const std::scoped_lock lock{mutex_};
   std::vector<std::string> targets;
-  for (const auto& [target, entry] : entries_) {
-    if (!entry.suspended && !entry.retrying && entry.not_before <= Clock::now()) targets.push_back(target);
+  for (const auto& named : entries_) {
+    const auto& [target, entry] = named;
+    if (!is_waiting_for_operator(named) && !entry.retrying && entry.not_before <= Clock::now())
+      targets.push_back(target);
   }
   return targets;
 }
@@ -200,6 +245,7 @@ Backlog Backlogs::begin_retry(const std::string& target) {
   const std::scoped_lock lock{mutex_};
   Entry& entry = entries_[target];
   Backlog& retrying = entry.retrying.emplace();
+  retrying.family = entry.family;
   entry.retry_returned = false;
   if (!entry.untried.empty()) {
     retrying.keys = entry.untried.extract(0, entry.retry_size);
@@ -272,8 +318,47 @@ void Backlogs::cancel_retries() {
   for (auto& [target, entry] : entries_) put_retry_back(entry);
 }
 
+void Backlogs::set_pauses(Pauses pauses, const IndexStates& known) {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [target, state] : known) {
+    Entry* const entry = diverting(target, false);
+    if (entry == nullptr || !tailrace::is_paused(pauses_, target) || tailrace::is_paused(pauses, target)) continue;
+    set_parked(*entry, true);
+    entry->not_before = {};
+  }
+  parked_ += pauses.size() - pauses_.size();
+  pauses_ = std::move(pauses);
+  for (const auto& named : entries_) {
+    if (is_waiting_for_operator(named)) health_.clear(subject_of(named.first));
+  }
+  reader_.notify();
+}
+
+Pauses Backlogs::pauses() const {
+  const std::scoped_lock lock{mutex_};
+  return pauses_;
+}
+
+bool Backlogs::is_paused(const std::string& target) const {
+  const std::scoped_lock lock{mutex_};
+  return tailrace::is_paused(pauses_, target);
+}
+
+void Backlogs::erase_members_of(const std::string& family) {
+  for (auto named = entries_.begin(); named != entries_.end();) {
+    if (named->second.family != family) {
+      ++named;
+      continue;
+    }
+    set_parked(named->second, false);
+    health_.clear(subject_of(named->first));
+    named = entries_.erase(named);
+  }
+}
+
 void Backlogs::suspend(const std::string& target) {
   const std::scoped_lock lock{mutex_};
+  erase_members_of(target);
   Entry& entry = entries_[target];
   entry.suspended = entry.overflowed = true;
   entry.cause = "its reindex has failed or is being aborted";
@@ -289,20 +374,21 @@ bool Backlogs::is_suspended(const std::string& target) const {
 
 void Backlogs::forget(const std::string& target) {
   const std::scoped_lock lock{mutex_};
+  erase_members_of(target);
   if (auto entry = entries_.extract(target)) set_parked(entry.mapped(), false);
   health_.clear(subject_of(target));
 }
 
 bool Backlogs::owes(const std::string& target) const {
   const std::scoped_lock lock{mutex_};
-  return entries_.contains(target);
+  return std::ranges::any_of(entries_, [&](const auto& named) { return owner_of(named) == target; });
 }
 
 std::set<std::string> Backlogs::targets() const {
   const std::scoped_lock lock{mutex_};
   std::set<std::string> targets;
-  for (const auto& [target, entry] : entries_) {
-    if (!entry.suspended) targets.insert(target);
+  for (const auto& named : entries_) {
+    if (!is_waiting_for_operator(named)) targets.insert(owner_of(named));
   }
   return targets;
 }
@@ -310,8 +396,10 @@ std::set<std::string> Backlogs::targets() const {
 std::map<std::string, std::string> Backlogs::causes() const {
   const std::scoped_lock lock{mutex_};
   std::map<std::string, std::string> causes;
-  for (const auto& [target, entry] : entries_) {
-    if (!entry.suspended) causes[target] = entry.cause;
+  for (const auto& named : entries_) {
+    const auto& [target, entry] = named;
+    if (!is_waiting_for_operator(named))
+      causes.emplace(owner_of(named), entry.family.empty() ? entry.cause : target + ": " + entry.cause);
   }
   return causes;
 }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "lib/base/health.hpp"
+#include "lib/model/index_state.hpp"
 #include "lib/model/job.hpp"
 #include "lib/sink/sink.hpp"
 
@@ -17,16 +18,18 @@ namespace tailrace {
 // also separates a row that cannot be read from the rows around it.
 //
 // A target is *parked* if none of its documents can be written or read. Then all its changes come here without being
-// tried, and its jobs pause, until a retry succeeds.
+// tried, and its jobs pause, until a retry succeeds. A *paused* target is parked, and gets no retries.
+//
+// A member of a family can have a backlog of its own. What is asked or said about a family includes those.
 class Backlogs {
  public:
-  Backlogs(const std::map<std::string, Backlog>& stored, Health& health, Wakeup& reader);
+  Backlogs(const std::map<std::string, Backlog>& stored, Health& health, Wakeup& reader, Pauses pauses = {});
   Backlogs(const Backlogs&) = delete;
   ~Backlogs();
 
   // Work that has failed.
 
-  void park(const std::string& target, const std::exception& cause);
+  void park(const std::string& target, const std::exception& cause, const std::string& family = {});
   void take_back(Returned returned);
   // Keeps keys that could not be read. It parks the target if reads keep failing, or if `parks` is set.
   void defer(const std::string& target, DirtyKeys keys, const std::exception& cause, bool parks);
@@ -35,6 +38,10 @@ class Backlogs {
   // New work.
 
   bool is_parked(const std::string& target) const;
+  // Whether divert() would take an action for this target.
+  bool diverts(const std::string& target, bool from_reader);
+  // Takes actions whose member is not ready, whether or not it is parked.
+  void keep(const Actions& actions);
   // Moves the actions for parked targets into their backlogs, and returns the others. The result refers to `actions` if
   // no target is parked, and to `rest` otherwise.
   const Actions& divert(const Actions& actions, bool from_reader, Actions& rest);
@@ -55,6 +62,13 @@ class Backlogs {
   // Puts the keys of unfinished retries back, after the reader was stopped.
   void cancel_retries();
 
+  // Pauses.
+
+  // Each of the `known` targets that is resumed stays parked until a retry, which checks its index.
+  void set_pauses(Pauses pauses, const IndexStates& known);
+  Pauses pauses() const;
+  bool is_paused(const std::string& target) const;
+
   // Generations.
 
   // Parks the target and drops all its changes, until forget(). The caller then has to reconcile it.
@@ -64,7 +78,7 @@ class Backlogs {
 
   // Whether the target has a backlog.
   bool owes(const std::string& target) const;
-  // The targets that have a backlog and are not suspended.
+  // The targets that have a backlog and are neither suspended nor paused.
   std::set<std::string> targets() const;
   // The same targets, each with the cause of its backlog.
   std::map<std::string, std::string> causes() const;
@@ -86,6 +100,11 @@ class Backlogs {
     size_t size() const { return keys.size() + deleted.size(); }
   };
 
+  static const std::string& owner_of(const std::pair<const std::string, Entry>& entry);
+  bool is_waiting_for_operator(const std::pair<const std::string, Entry>& entry) const;
+  Entry* diverting(const std::string& target, bool from_reader);
+  static void add(Entry& entry, const Action& action);
+  void erase_members_of(const std::string& family);
   Entry& fail(const std::string& target, const std::exception& cause, bool parks);
   void set_parked(Entry& entry, bool parked);
   static void add(Entry& entry, Backlog more);
@@ -98,7 +117,8 @@ class Backlogs {
   Wakeup& reader_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
-  std::atomic<size_t> parked_ = 0;  // The number of parked targets. While it is 0, callers skip the lock.
+  Pauses pauses_;
+  std::atomic<size_t> parked_;  // The number of parked targets and pauses. While it is 0, callers skip the lock.
   std::minstd_rand random_;
 };
 

@@ -73,7 +73,7 @@ bool JobQueue::has_room_for_values(const Job& job) {
 
 JobQueue::Id JobQueue::add(Job job) {
   const std::scoped_lock lock{mutex_};
-  if (!job.values.empty() && !has_room_for_values(job)) job = widen_to_reconcile(job);
+  if (!job.values.empty() && job.kind != Kind::resync && !has_room_for_values(job)) job = widen_to_reconcile(job);
   for (const Id id : ids_of(job.target)) {
     Slot& other = slots_.at(id);
     if (other.begun || other.finished || !merge_into(other.job, job)) continue;
@@ -85,7 +85,7 @@ JobQueue::Id JobQueue::add(Job job) {
 }
 
 bool JobQueue::is_set_aside(const Job& job) const {
-  return !job.failure.empty() || (!only_target_.empty() && job.target != only_target_);
+  return !job.failure.empty() || awaits_swap(job) || (!only_target_.empty() && job.target != only_target_);
 }
 
 bool JobQueue::may_begin(const Slot& candidate, Clock::time_point now) const {
@@ -96,7 +96,7 @@ bool JobQueue::may_begin(const Slot& candidate, Clock::time_point now) const {
     if (other.finished || id == candidate.id) continue;
     if (other.begun && other.job.kind == job.kind) return false;
     if (job.kind == Kind::reconcile && other.job.kind == Kind::backfill) return false;
-    awaited |= !writes(other.job);
+    awaited |= !writes(other.job) && !awaits_swap(other.job);
   }
   const auto rest = resting_until_.find(job.target);
   return job.kind != Kind::reconcile || awaited || rest == resting_until_.end() || rest->second <= now;
@@ -177,25 +177,26 @@ void JobQueue::finish(Id id, Ticket ticket) {
   resting_until_[found->job.target] = now + rest_after(now - found->began);
 }
 
-void JobQueue::fail(Id id, std::string failure) {
+void JobQueue::set_aside(Id id, const std::function<void(Job&)>& change) {
   const std::scoped_lock lock{mutex_};
   Slot* found = slot(id);
   if (found == nullptr) return;
-  found->job.failure = found->durable.failure = std::move(failure);
+  change(found->job);
+  change(found->durable);
   found->pending.reset();
   set_waiting(*found);
 }
 
 // The job gets a new id, so that the reader cannot mistake it for the attempt that failed.
-JobQueue::Id JobQueue::take_up_again(Id id, bool forced) {
+void JobQueue::take_up_again(Id id, const std::function<void(Job&)>& change) {
   const std::scoped_lock lock{mutex_};
   const Slot* found = slot(id);
-  if (found == nullptr) return id;
+  if (found == nullptr) return;
   Job job = found->job;
   job.failure.clear();
-  job.forced |= forced;
+  change(job);
   erase(id);
-  return insert(std::move(job));
+  insert(std::move(job));
 }
 
 void JobQueue::cancel(Id id) {

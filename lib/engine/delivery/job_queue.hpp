@@ -46,10 +46,10 @@ class JobQueue {
   // `ticket` is the last action that this progress depends on.
   void advance(Id id, const Job& job, Ticket ticket, uint64_t rows_expected);
   void finish(Id id, Ticket ticket);
-  // The job then waits for the operator.
-  void fail(Id id, std::string failure);
-  // Queues the job again without its failure, and returns its new id.
-  Id take_up_again(Id id, bool forced);
+  // `change` gives the job a reason to wait for the operator, such as a failure.
+  void set_aside(Id id, const std::function<void(Job&)>& change);
+  // Queues the changed job again without its failure.
+  void take_up_again(Id id, const std::function<void(Job&)>& change);
   void cancel(Id id);
   void cancel_all(const std::string& target, bool (*is_meant)(const Job&));
   void retarget(const std::string& from, const std::string& to);

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "lib/engine/delivery/backlogs.hpp"
-#include "lib/engine/indices/index_spec.hpp"
-#include "lib/engine/indices/repairs.hpp"
+#include "lib/engine/indices/family_builder.hpp"
 
 namespace tailrace {
 
-// Keeps an index behind each target. It creates the index, adds to its mapping, and notices when it was deleted,
-// replaced or written under other rules. Thread-safe. Calls throw Outage while the sink is down.
+// Keeps an index, or a family of them, behind each target. It creates the index, adds to its mapping, and notices when
+// it was deleted, replaced or written under other rules. Thread-safe. Calls throw Outage while the sink is down.
 class IndexManager {
  public:
   enum class Mode {
@@ -17,7 +16,7 @@ class IndexManager {
   };
 
   IndexManager(Mode mode, std::string source_address, std::unique_ptr<IndexClient> client, IndexRegistry& registry,
-               Repairs& repairs, Backlogs& backlogs, Health& health);
+               Repairs& repairs, Backlogs& backlogs, Members& members, Health& health);
 
   // The identity distinguishes sources with the same address, such as shards that their hosts each call localhost.
   void set_server(std::string identity);
@@ -26,6 +25,8 @@ class IndexManager {
   // With Binding::strict, a mapping that the sink refuses is a SetupError.
   void prepare(const Layout& layout, const std::vector<const RoutePlan*>& plans, Binding binding,
                const std::stop_token& stop);
+  // Makes a member of a prepared family ready for documents. If the sink answers but does not provide it, it is parked.
+  void provide(const Target& family, const std::string& member, const std::stop_token& stop);
   // Whether the target's index may hold documents from before this process.
   bool has_past(const std::string& target);
   bool has_created(const std::string& target);
@@ -49,30 +50,27 @@ class IndexManager {
     IndexSpec spec;
     Origin origin = Origin::unknown;
     bool is_prepared = false;
-    std::set<std::string> warned;
+    Clock::time_point next_check;
   };
 
   Managed& want(const Layout& layout, const std::vector<const RoutePlan*>& plans, const std::stop_token& stop);
   void ensure(Managed& managed, const std::stop_token& stop);
   void ensure_or_park(Managed& managed, Binding binding, const std::stop_token& stop);
   std::optional<IndexInfo> find_usable(const std::string& name, const std::stop_token& stop);
-  std::optional<IndexInfo> create(const IndexSpec& spec, bool replaces_index, const std::stop_token& stop);
-  void extend_mapping(Managed& managed, const IndexInfo& index, const std::stop_token& stop);
+  void ensure_family(Managed& managed, const std::stop_token& stop);
   void note_other_index(const std::string& name, const IndexInfo& index, bool is_ours);
-  void note_other_rules(const IndexSpec& spec, const IndexInfo& index);
-  boost::json::object& enter_as_writer(const IndexSpec& spec, boost::json::object& meta);
+  void note_other_rules(const IndexSpec& spec, const std::vector<const IndexInfo*>& indices);
 
   const Mode mode_;
-  const std::string source_address_;
+
   IndexRegistry& registry_;
   Repairs& repairs_;
   Backlogs& backlogs_;
-  Health& health_;
+  Members& members_;
 
   std::mutex mutex_;
-  const std::unique_ptr<IndexClient> client_;
-  std::optional<SinkFlavour> flavour_;
-  std::string server_;
+  IndexBuilder builder_;
+  FamilyBuilder families_;
   std::map<std::string, Managed> managed_;
   std::string last_checked_;
 };

@@ -33,10 +33,10 @@ std::optional<FollowedTable> IndexRegistry::find(const std::string& target, cons
 }
 
 std::vector<TableName> IndexRegistry::tables_of(const std::string& target) const {
-  const IndexState state = of(target);
+  const std::scoped_lock lock{mutex_};
   std::vector<TableName> tables;
-  tables.reserve(state.tables.size());
-  for (const auto& [name, table] : state.tables) tables.push_back(name);
+  if (!states_.contains(target)) return tables;
+  for (const auto& [name, table] : states_.at(target).tables) tables.push_back(name);
   return tables;
 }
 

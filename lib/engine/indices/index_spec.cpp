@@ -51,6 +51,17 @@ boost::json::object IndexSpec::body(Sizing sizing, SinkFlavour flavour,
 }
 
 std::optional<SetupError> IndexSpec::unfit_for(SinkFlavour flavour) const {
+  const auto age_of = [](const Rule* rule) {
+    return rule->family ? std::optional{rule->family->ignore_older} : std::nullopt;
+  };
+  for (const auto* some : {&rules, &later_rules}) {
+    for (const Rule* rule : *some) {
+      if (age_of(rule) == age_of(rules.front())) continue;
+      return SetupError{fmt::format("{}: this rule and the one at {} both write to {}, but not as the same family",
+                                    rule->origin.at("index"), rules.front()->origin.at(), target->name),
+                        "give both an alias and the same ignore_older, or give one of them another name"};
+    }
+  }
   if (flavour != SinkFlavour::elasticsearch_serverless) return std::nullopt;
   for (const auto* some : {&rules, &later_rules}) {
     for (const Rule* rule : *some) {
@@ -84,7 +95,8 @@ std::optional<std::string> IndexSpec::unapplied_mapping(const IndexInfo& index, 
   }
   const auto recorded = text_at(writer_entry(index, writer), "/mapping");
   if (recorded.empty() || recorded == mapping_digest()) return std::nullopt;
-  return fmt::format("the rule's `mapping` has changed since {} was created", index.concrete);
+  return fmt::format("the rule's `mapping` has changed since {} was created",
+                     is_family(rules) ? "a member" : index.concrete);
 }
 
 const boost::json::value& writer_entry(const IndexInfo& index, const std::string& writer) {

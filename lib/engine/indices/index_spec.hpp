@@ -23,7 +23,7 @@ struct IndexSpec {
 
   // The body of the request that creates the index.
   boost::json::object body(Sizing sizing, SinkFlavour flavour, const boost::json::object& from_templates = {}) const;
-  // Returns an error if the rules need something that this kind of sink does not have.
+  // Returns an error if the rules contradict each other, or need something that this kind of sink does not have.
   std::optional<SetupError> unfit_for(SinkFlavour flavour) const;
   // The digest depends on the content of the rules' `mapping`, and not on its formatting or key order.
   std::string mapping_digest() const;

@@ -131,12 +131,12 @@ class Cascade final : public Task {
 
  private:
   bool open() try {
-    const auto index = context_.indices.find(job_.target, context_.stop);
+    const auto properties = context_.indices.common_properties(job_.target);
     context_.writer.await_stream();
     plans_ = context_.reader.plans(job_.target, job_.lookup.root);
     array alternatives;
     for (const auto& plan : plans_) {
-      auto query = index ? narrowest_query(*plan, object_at(index->mappings, "/properties")) : nullptr;
+      auto query = narrowest_query(*plan, properties);
       if (query.is_null()) return false;
       alternatives.push_back(std::move(query));
     }
@@ -148,8 +148,7 @@ class Cascade final : public Task {
   }
 
   boost::json::value narrowest_query(const RoutePlan& plan, const object& properties) const {
-    const KeySearch search{
-        properties, [&](const object& query) { return context_.indices.count(job_.target, query, context_.stop); }};
+    const KeySearch search{properties, [&](const object& query) { return context_.indices.count(job_.target, query); }};
     boost::json::value best;
     size_t most_values = 0;
     // Start with the last column, because in a composite key it tends to be the most selective.
@@ -165,13 +164,14 @@ class Cascade final : public Task {
   }
 
   void recheck() {
-    const Ownership ownership = ownership_of(context_, job_.target);
+    Owners owners{context_, job_.target};
     std::set<DocumentRef> ours;
     std::set<DocumentRef> unclaimed;
     for (const DocumentRef& ref : found_) {
       const auto can_make = [&](const auto& plan) {
         return plan->document().key_of(ref.id).kind != IdKey::Kind::foreign;
       };
+      const Ownership& ownership = owners.of(ref);
       const auto claim = ownership.claim(ref.id);
       if (claim == Ownership::Claim::theirs || std::ranges::none_of(plans_, can_make)) continue;
       (ownership.is_made_by_tailrace() && claim == Ownership::Claim::ours ? ours : unclaimed).insert(ref);

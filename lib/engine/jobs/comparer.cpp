@@ -8,27 +8,26 @@ constexpr size_t kMostDocumentsAtOnce = 5000;
 
 }  // namespace
 
-const Comparison& Comparer::comparison() {
-  if (!comparison_) {
-    const auto index = context_.indices.find(target_, context_.stop).value_or(IndexInfo{});
-    comparison_.emplace(index.mappings, index.settings);
-  }
-  return *comparison_;
+const Comparison& Comparer::comparison(const Document& document) {
+  const std::string& member = document.ref.member;
+  if (const auto found = comparisons_.find(member); found != comparisons_.end()) return found->second;
+  const auto index = context_.indices.find(target_, member).value_or(IndexInfo{});
+  return comparisons_.try_emplace(member, index.mappings, index.settings).first->second;
 }
 
 // Returns nothing if the two match.
 std::optional<Report::Sample> Comparer::judge(const Document& document, const StoredDocument& stored,
                                               const OnDoubt& on_doubt) {
   const auto sample = [&](const char* kind, Difference difference = {}) {
-    return std::optional{Report::Sample{document.ref.id, kind, std::move(difference)}};
+    return std::optional{Report::Sample{document.ref.id, kind, std::move(difference), document.ref.member}};
   };
   if (!document.fault.empty() || !stored.found) return sample("missing", {.expected = document.fault});
   if (stored.routing != document.ref.routing)
     return sample("different", {"_routing", document.ref.routing, stored.routing});
-  if (!can_compare(*document.plan)) return purpose_ == Purpose::rewriting ? sample("different") : std::nullopt;
-  if (purpose_ == Purpose::rewriting && comparison().is_verbatim(*document.plan))
+  if (!can_compare(document)) return purpose_ == Purpose::rewriting ? sample("different") : std::nullopt;
+  if (purpose_ == Purpose::rewriting && comparison(document).is_verbatim(*document.plan))
     return document.body == stored.source ? std::nullopt : sample("different");
-  const auto [fields, is_partial] = comparison().compare(document, stored.source);
+  const auto [fields, is_partial] = comparison(document).compare(document, stored.source);
   if (!fields.empty()) return sample("different", fields.front());
   if (is_partial && purpose_ == Purpose::rewriting) return sample("different");
   if (is_partial && on_doubt) on_doubt(document);
@@ -43,8 +42,7 @@ std::vector<Comparer::Mismatch> Comparer::mismatches(std::vector<Document> docum
     std::transform(next, next + std::ssize(refs), refs.begin(), [](const Document& one) { return one.ref; });
     size_t found = 0;
     size_t bytes = 1;
-    for (const StoredDocument& stored :
-         context_.indices.get(target_, refs, IndexClient::Content::whole, context_.stop)) {
+    for (const StoredDocument& stored : context_.indices.get(target_, refs, IndexClient::Content::whole)) {
       found += stored.found ? 1 : 0;
       bytes += stored.source.size();
       Document& document = *next++;

@@ -20,18 +20,18 @@ class Comparer {
   Comparer(JobContext& context, std::string target, Purpose purpose)
       : context_{context}, target_{std::move(target)}, purpose_{purpose} {}
 
-  bool can_compare(const RoutePlan& plan) { return comparison().is_possible(plan); }
+  bool can_compare(const Document& document) { return comparison(document).is_possible(*document.plan); }
   // When reporting, `on_doubt` gets each document that matches only as far as the index shows its values.
   std::vector<Mismatch> mismatches(std::vector<Document> documents, const OnDoubt& on_doubt = {});
 
  private:
-  const Comparison& comparison();
+  const Comparison& comparison(const Document& document);
   std::optional<Report::Sample> judge(const Document& document, const StoredDocument& stored, const OnDoubt& on_doubt);
 
   JobContext& context_;
   const std::string target_;
   const Purpose purpose_;
-  std::optional<Comparison> comparison_;
+  std::map<std::string, Comparison> comparisons_;  // By member.
   size_t documents_at_once_ = 64;  // Starts low, because stored documents may be far larger than the new ones.
 };
 

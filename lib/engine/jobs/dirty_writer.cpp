@@ -93,8 +93,8 @@ void DirtyWriter::write_lookup(const Lookup& lookup, const std::vector<Tuple>& v
 
 bool DirtyWriter::retry_backlogs() {
   const size_t ended = std::erase_if(retries_, [&](const auto& retry) {
-    if (sink_.delivered() < retry.second) return false;
-    end_retry(retry.first);
+    if (sink_.delivered() < retry.second.last_action) return false;
+    end_retry(retry.first, retry.second.owner);
     return true;
   });
   for (const std::string& target : backlogs_.due()) {
@@ -107,18 +107,19 @@ bool DirtyWriter::retry_backlogs() {
 void DirtyWriter::begin_retry(const std::string& target) {
   const auto began = Clock::now();
   const Backlog some = backlogs_.begin_retry(target);
+  const std::string& owner = some.family.empty() ? target : some.family;
   const auto retry = [&] {
-    if (backlogs_.is_parked(target)) indices_.check(target, stop_);
-    writer_.recheck(target, some.deleted, DocumentWriter::Deletes::named);
+    if (backlogs_.is_parked(target)) indices_.check(owner, stop_);
+    writer_.recheck(owner, some.deleted, DocumentWriter::Deletes::named);
     // These rechecks replace failed writes. If the row is gone, a delete stops such a write that is still on its way.
     // But after an edit of the rules, the row may only seem to be gone.
     const auto deletes =
-        registry_.is_unconfirmed(target) ? DocumentWriter::Deletes::none : DocumentWriter::Deletes::proved;
+        registry_.is_unconfirmed(owner) ? DocumentWriter::Deletes::none : DocumentWriter::Deletes::proved;
     for (const auto& [name, refs] : some.keys.rechecks) {
-      if (writer_.recheck(target, refs, deletes).spared > 0) report_lost_states(target);
+      if (writer_.recheck(owner, refs, deletes).spared > 0) report_lost_states(owner);
     }
     write({.lookups = some.keys.lookups});
-    retries_[target] = sink_.submitted();
+    retries_[target] = {owner, sink_.submitted()};
   };
   attempt(retry, [&](const std::exception& error) {
     reader_.reset(Clock::now() - began);
@@ -126,13 +127,13 @@ void DirtyWriter::begin_retry(const std::string& target) {
   });
 }
 
-void DirtyWriter::end_retry(const std::string& target) {
+void DirtyWriter::end_retry(const std::string& target, const std::string& owner) {
   if (!backlogs_.end_retry(target)) return;
   // This reconcile replaces dropped changes, so it runs even with reconcile = "report".
-  Job job = repairs_.whole_reconcile(target, "more changes came while it was parked than could be kept");
+  Job job = repairs_.whole_reconcile(owner, "more changes came while it was parked or paused than could be kept");
   job.from_source = true;
   jobs_.add(std::move(job));
-  report_lost_states(target);
+  report_lost_states(owner);
   backlogs_.reconcile_queued(target);
 }
 
@@ -140,7 +141,7 @@ void DirtyWriter::end_retry(const std::string& target) {
 void DirtyWriter::report_lost_states(const std::string& target) {
   if (std::ranges::none_of(reader_.layout().rules_of(target), &Rule::ignore_deletes)) return;
   health_.note(target,
-               "rows may have been changed and then deleted while it was parked, and their last state, which "
+               "rows may have been changed and then deleted while it was parked or paused, and their last state, which "
                "on_delete = \"ignore\" would have kept, cannot be read any more");
 }
 

@@ -29,7 +29,7 @@ class DirtyWriter {
   void write(const DirtyKeys& keys);
   void write_lookup(const Lookup& lookup, const std::vector<Tuple>& values);
   void begin_retry(const std::string& target);
-  void end_retry(const std::string& target);
+  void end_retry(const std::string& target, const std::string& owner);
   void report_lost_states(const std::string& target);
 
   DirtyQueue& queue_;
@@ -46,7 +46,11 @@ class DirtyWriter {
 
   Backoff backoff_;
   Clock::time_point not_before_;
-  std::map<std::string, Ticket> retries_;  // By target, the last action of a retry that the sink has yet to answer.
+  struct Retry {
+    std::string owner;  // The target itself, or its family.
+    Ticket last_action = 0;
+  };
+  std::map<std::string, Retry> retries_;  // By target, the retries that the sink has yet to answer.
 };
 
 }  // namespace tailrace

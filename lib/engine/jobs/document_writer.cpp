@@ -7,24 +7,22 @@ namespace tailrace {
 // `copies` are old documents that were to be deleted, but the window dropped the deletes because the stream wrote their
 // ids. The stream's write does not replace a copy under another routing, so the copy is deleted here. If both routings
 // lead to one shard, that also deletes the stream's document, so the rows are then written once more.
-void DocumentWriter::erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies) try {
+void DocumentWriter::erase_overtaken(const std::string& target, const std::vector<TableName>& tables,
+                                     const std::set<DocumentRef>& copies) try {
   if (copies.empty()) return;
   Actions actions;
-  std::set<std::string> ids;
-  for (const DocumentRef& copy : copies) {
-    actions.erase({&targets_[target], copy.id, copy.routing});
-    ids.insert(copy.id);
-  }
-  output_.submit(actions);
+  for (const DocumentRef& copy : copies) actions.erase({&targets_[target], copy.id, copy.routing, copy.member});
+  output_.submit(actions, stop_);
+  const auto ids = ids_in(copies);
 
   FreshRead read{*this, target};
   read.window.narrow({ids.begin(), ids.end()});
-  find_by_id(reader_, target, registry_.tables_of(target), ids, TableReader::Detail::documents, Absence::believed,
+  find_by_id(reader_, target, tables, ids, TableReader::Detail::documents, Absence::believed,
              [&](const std::vector<Document>& documents) {
                actions.clear();
                for (const Document& document : documents) document.put(actions);
                sink_.wait_for_room(stop_);
-               if (!output_.submit(actions, read.window)) throw Outage{"the stream overtook a read"};
+               if (!output_.submit(actions, read.window, stop_)) throw Outage{"the stream overtook a read"};
              });
 } catch (...) {
   // Whoever found the copies will not find them again.
@@ -59,10 +57,10 @@ TableReader::Page DocumentWriter::rewrite(const std::string& target, const Table
     document.put(actions);
     if (condition && !document.wanted && !document.plan->rule().where_sql.empty()) left_out.insert(document.ref);
   }
-  if (!output_.submit(actions, read->window)) return {.next = cursor};
+  if (!output_.submit(actions, read->window, stop_)) return {.next = cursor};
   read.reset();
   // Another rule may want these ids.
-  if (!left_out.empty()) rewrite_or_delete(target, left_out, deletes_after_change(target));
+  recheck_located(target, left_out, deletes_after_change(target));
   return page;
 } catch (const RowError& error) {
   if (lookup == nullptr || !lookup->is_watch()) throw;
@@ -78,38 +76,44 @@ DocumentWriter::Deletes DocumentWriter::deletes_after_change(const std::string& 
 
 TableReader::Page DocumentWriter::rewrite_keys(const std::string& target, const TableReader::Plans& plans,
                                                const LookupQuery::Keys& keys) {
-  std::set<std::string> ids;
+  // No change tells the routing or the member that a derived row had before.
+  std::set<DocumentRef> refs;
   for (const auto& plan : plans) {
-    for (const Tuple& key : keys.keys) ids.insert(id_of_key(*plan, key));
+    for (const Tuple& key : keys.keys) refs.insert({id_of_key(*plan, key), "", plan->anywhere()});
   }
-  if (!ids.empty()) rewrite_or_delete(target, copies_of(target, ids), deletes_after_change(target), ids);
+  recheck(target, refs, deletes_after_change(target));
   return {.rows = keys.keys.size(), .next = keys.next, .is_last = keys.is_last};
 }
 
-// No change tells the routing that a derived row had before, so the index is asked.
-std::set<DocumentRef> DocumentWriter::copies_of(const std::string& target, const std::set<std::string>& ids) {
-  std::set<DocumentRef> copies;
-  if (!is_routed(target, {})) {
-    for (const std::string& id : ids) copies.insert({id});
-    return copies;
-  }
+void DocumentWriter::await_delivery() {
   Drain drain;
   poll_until([&] { return drain.done(sink_); }, stop_);
-  using boost::json::object;
-  const auto listing =
-      indices_.list(target, object{{"ids", object{{"values", boost::json::array(ids.begin(), ids.end())}}}});
-  for (std::vector<DocumentRef> page; listing && !(page = listing->next(stop_)).empty();) {
-    std::ranges::copy_if(page, std::inserter(copies, copies.end()),
-                         [&](const DocumentRef& ref) { return ids.contains(ref.id); });
+}
+
+std::set<DocumentRef> DocumentWriter::locate(const std::string& target, const std::set<DocumentRef>& refs) {
+  const bool has_one_place = !indices_.is_family(target) && !is_routed(target, {});
+  std::set<DocumentRef> located;
+  std::map<std::string, std::set<std::string>> ids_by_place;
+  for (const DocumentRef& ref : refs) {
+    located.insert(has_one_place && is_anywhere(ref.member) ? DocumentRef{ref.id} : ref);
+    if (!has_one_place && is_anywhere(ref.member)) ids_by_place[ref.member].insert(ref.id);
   }
-  return copies;
+  if (ids_by_place.empty()) return located;
+  await_delivery();
+  const auto refused = refs_in(dead_letters_of(sink_.dead_letters(), target));
+  for (const auto& [place, ids] : ids_by_place) {
+    located.merge(indices_.copies(target, place, ids));
+    for (const DocumentRef& ref : refused) {
+      if (ids.contains(ref.id) && !ref.member.empty() && covers(place, ref.member)) located.insert(ref);
+    }
+  }
+  return located;
 }
 
 // Whether one id may have copies under several routings.
 bool DocumentWriter::is_routed(const std::string& target, const std::set<DocumentRef>& refs) const {
   return std::ranges::any_of(refs, [](const DocumentRef& ref) { return !ref.routing.empty(); }) ||
-         std::ranges::any_of(reader_.layout().rules_of(target),
-                             [](const Rule* rule) { return !rule->routing.empty() || rule->join; });
+         has_routing(reader_.layout().rules_of(target));
 }
 
 // Two routings may share a shard, so the delete of an old copy may hit the row's present document. That is written
@@ -118,28 +122,42 @@ bool DocumentWriter::is_routed(const std::string& target, const std::set<Documen
 // So each ref gets the routing of what its shard holds now, and the checkpoint waits behind any later write.
 std::set<DocumentRef> DocumentWriter::readdress(const std::string& target, const std::set<DocumentRef>& refs) {
   dirty_.hold_positions();
-  Drain drain;
-  poll_until([&] { return drain.done(sink_); }, stop_);
+  await_delivery();
   std::vector<DocumentRef> current{refs.begin(), refs.end()};
-  const auto stored = indices_.get(target, current, IndexClient::Content::none, stop_);
+  const auto stored = indices_.get(target, current, IndexClient::Content::none);
   for (size_t at = 0; at < current.size(); ++at) {
-    if (stored[at].found) current[at].routing = stored[at].routing;
+    if (stored[at].found && !is_anywhere(current[at].member)) current[at].routing = stored[at].routing;
   }
   return {current.begin(), current.end()};
 }
 
 DocumentWriter::Left DocumentWriter::recheck(const std::string& target, const std::set<DocumentRef>& refs,
                                              Deletes deletes) {
-  if (refs.empty()) return {};
-  // What a row event has named is rechecked again after a crash.
-  if (deletes == Deletes::named || !is_routed(target, refs)) return rewrite_or_delete(target, refs, deletes);
-  return rewrite_or_delete(target, readdress(target, refs), deletes);
+  return refs.empty() ? Left{} : recheck_located(target, locate(target, refs), deletes);
 }
 
-// It also writes the documents with these `ids`, which the index may lack.
-DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs,
-                                                       Deletes deletes, std::set<std::string> ids) {
-  for (const DocumentRef& ref : refs) ids.insert(ref.id);
+DocumentWriter::Left DocumentWriter::recheck_located(const std::string& target, const std::set<DocumentRef>& refs,
+                                                     Deletes deletes) {
+  if (refs.empty()) return {};
+  // What a row event has named is rechecked again after a crash.
+  const bool needs_readdress = deletes != Deletes::named && is_routed(target, refs);
+  const auto current = needs_readdress ? readdress(target, refs) : refs;
+  Left all;
+  for (const auto& [tables, some] : split_by_tables(reader_.layout(), target, registry_.tables_of(target), current)) {
+    const Left left = rewrite_or_delete(target, tables, some, deletes);
+    all.undeleted += left.undeleted;
+    all.spared += left.spared;
+  }
+  return all;
+}
+
+void DocumentWriter::retry_dead_letters(const std::string& target) {
+  recheck(target, refs_in(dead_letters_of(sink_.dead_letters(), target)), Deletes::proved);
+}
+
+DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target, const std::vector<TableName>& tables,
+                                                       const std::set<DocumentRef>& refs, Deletes deletes) {
+  const auto ids = ids_in(refs);
   FreshRead read{*this, target};
   read.window.narrow({ids.begin(), ids.end()});
 
@@ -148,22 +166,27 @@ DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target
   Actions actions;
   const auto submit = [&] {
     sink_.wait_for_room(stop_);
-    if (!output_.submit(actions, read.window)) throw Outage{"the stream overtook a read"};
+    if (!output_.submit(actions, read.window, stop_)) throw Outage{"the stream overtook a read"};
     actions.clear();
   };
-  const auto erase = [&](const DocumentRef& ref) { actions.erase({&targets_[target], ref.id, ref.routing}); };
+  const auto erase = [&](const DocumentRef& ref) {
+    actions.erase({&targets_[target], ref.id, ref.routing, ref.member});
+  };
   const auto take = [&](const std::vector<Document>& documents) {
     for (const Document& document : documents) {
       // Delete a copy under another routing first: if both routings lead to one shard, the two are one document.
-      auto ref = unmatched.lower_bound({document.ref.id, ""});
-      for (; ref != unmatched.end() && ref->id == document.ref.id; ref = unmatched.erase(ref)) {
-        if (*ref != document.ref) erase(*copies.insert(*ref).first);
+      unmatched.erase(document.ref);
+      if (document.ref.member.empty()) unmatched.erase({document.ref.id, "", kAnywhere});
+      for (auto ref = unmatched.lower_bound({document.ref.id}); ref != unmatched.end() && ref->id == document.ref.id;) {
+        const bool is_beside_it = ref->member == document.ref.member;
+        if (is_beside_it) erase(*copies.insert(*ref).first);
+        ref = is_beside_it ? unmatched.erase(ref) : std::next(ref);
       }
       document.put(actions);
     }
     submit();
   };
-  const auto findings = find_by_id(reader_, target, registry_.tables_of(target), ids, TableReader::Detail::documents,
+  const auto findings = find_by_id(reader_, target, tables, ids, TableReader::Detail::documents,
                                    deletes == Deletes::proved ? Absence::proved : Absence::believed, take);
   // With the problem recorded, a reconcile makes up for these documents once the table can be read.
   for (const auto& [table, why] : findings.unreadable) registry_.set_problem(target, table, why);
@@ -172,12 +195,17 @@ DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target
   const bool is_guarded = deletes == Deletes::proved && registry_.is_unconfirmed(target);
   Left left;
   for (const DocumentRef& ref : unmatched) {
-    if (findings.spared.contains(ref.id) && !(deletes == Deletes::named && findings.followed.contains(ref.id))) {
-      sink_.drop_dead_letters(target, ref.id);
+    // These first two name no document, so at most a dead letter is left of them.
+    if (ref.member == kAnywhere) {
+      if (!read.window.saw({ref.id})) sink_.drop_dead_letters(target, DocumentRef{ref.id});
+    } else if (is_anywhere(ref.member)) {
+      erase(ref);
+    } else if (findings.spared.contains(ref.id) && !(deletes == Deletes::named && findings.followed.contains(ref.id))) {
+      sink_.drop_dead_letters(target, ref);
       ++left.spared;
     } else if (is_guarded && findings.present.contains(ref.id)) {
       // The rules make no document of this row, so nothing is refused any more.
-      if (!read.window.saw(ref.id)) sink_.drop_dead_letters(target, ref.id);
+      if (!read.window.saw(ref)) sink_.drop_dead_letters(target, ref);
       ++left.spared;
     } else if (deletes != Deletes::none) {
       erase(ref);
@@ -187,8 +215,8 @@ DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target
     }
   }
   submit();
-  std::erase_if(copies, [&](const DocumentRef& ref) { return !read.window.saw(ref.id); });
-  erase_overtaken(target, copies);
+  std::erase_if(copies, [&](const DocumentRef& ref) { return !read.window.saw(ref); });
+  erase_overtaken(target, tables, copies);
   return left;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/engine/delivery/dirty_queue.hpp"
 #include "lib/engine/delivery/output.hpp"
 #include "lib/engine/indices/index_registry.hpp"
+#include "lib/engine/indices/target_reader.hpp"
 #include "lib/engine/reader/find_by_id.hpp"
 
 namespace tailrace {
@@ -34,7 +35,7 @@ class DocumentWriter {
   };
 
   DocumentWriter(TableReader& reader, const SourceEpoch& epoch, Targets& targets, Output& output, Sink& sink,
-                 IndexClient& indices, DirtyQueue& dirty, IndexRegistry& registry, std::stop_token stop)
+                 TargetReader& indices, DirtyQueue& dirty, IndexRegistry& registry, std::stop_token stop)
       : reader_{reader},
         epoch_{epoch},
         targets_{targets},
@@ -51,10 +52,16 @@ class DocumentWriter {
   // Throws Unreadable.
   TableReader::Page rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
                             const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows = SIZE_MAX);
-  // Writes each document again, or deletes it if no rule makes it.
+  // Writes each document again, or deletes it if no rule makes it. A ref that is anywhere stands for all its copies.
   Left recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
+  // Adds the copies that the index has of each ref that is anywhere.
+  std::set<DocumentRef> locate(const std::string& target, const std::set<DocumentRef>& refs);
+  // Like recheck(), for the result of locate().
+  Left recheck_located(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
+  // The rows may have been deleted or corrected unseen, and nothing else would clear their dead letters.
+  void retry_dead_letters(const std::string& target);
   // Leaves out the ids that the stream has written. Returns false if the read has to be repeated.
-  bool submit(const Actions& actions, const FreshRead& read) { return output_.submit(actions, read.window); }
+  bool submit(const Actions& actions, const FreshRead& read) { return output_.submit(actions, read.window, stop_); }
 
  private:
   bool is_routed(const std::string& target, const std::set<DocumentRef>& refs) const;
@@ -62,17 +69,18 @@ class DocumentWriter {
   Deletes deletes_after_change(const std::string& target) const;
   TableReader::Page rewrite_keys(const std::string& target, const TableReader::Plans& plans,
                                  const LookupQuery::Keys& keys);
-  std::set<DocumentRef> copies_of(const std::string& target, const std::set<std::string>& ids);
-  Left rewrite_or_delete(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes,
-                         std::set<std::string> ids = {});
-  void erase_overtaken(const std::string& target, const std::set<DocumentRef>& copies);
+  void await_delivery();
+  Left rewrite_or_delete(const std::string& target, const std::vector<TableName>& tables,
+                         const std::set<DocumentRef>& refs, Deletes deletes);
+  void erase_overtaken(const std::string& target, const std::vector<TableName>& tables,
+                       const std::set<DocumentRef>& copies);
 
   TableReader& reader_;
   const SourceEpoch& epoch_;
   Targets& targets_;
   Output& output_;
   Sink& sink_;
-  IndexClient& indices_;
+  TargetReader& indices_;
   DirtyQueue& dirty_;
   IndexRegistry& registry_;
   const std::stop_token stop_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/engine/indices/repairs.hpp"
+#include "lib/engine/indices/target_reader.hpp"
 #include "lib/engine/jobs/catch_up.hpp"
 #include "lib/engine/jobs/document_writer.hpp"
 
@@ -12,7 +13,7 @@ struct JobContext {
   TableReader& reader;
   DocumentWriter& writer;
   Sink& sink;
-  IndexClient& indices;
+  TargetReader& indices;
   IndexRegistry& registry;
   Repairs& repairs;
   // Records that the current rules are intended, so the documents that they leave out may be deleted.

@@ -21,6 +21,7 @@ std::string describe(const JobQueue::Entry& entry) {
   const Job& job = entry.job;
   const auto name = fmt::format("{} of {}", name_of(job.kind), job.target);
   if (!job.failure.empty()) return fmt::format("{}: {}", name, job.failure);
+  if (awaits_swap(job)) return name + ": ready for --swap";
   if (!entry.begun || job.rows_done == 0) return name + ": waiting";
   return fmt::format("{}: {} rows, {}", name, with_commas(job.rows_done),
                      describe_progress(static_cast<double>(job.rows_done), static_cast<double>(entry.rows_expected),
@@ -68,6 +69,7 @@ void JobRunner::begin(JobQueue::Entry entry) {
     case Kind::reconcile: running.task = make_reconcile(context_, std::move(job)); break;
     case Kind::fan_out: running.task = make_fan_out(context_, std::move(job)); break;
     case Kind::cascade: running.task = make_cascade(context_, std::move(job)); break;
+    case Kind::resync: running.task = make_resync(context_, std::move(job), on_report); break;
     case Kind::reindex:
     case Kind::verify: running.task = make_verify(context_, std::move(job), catch_up_, on_report); break;
   }
@@ -116,7 +118,7 @@ void JobRunner::report_failure(Running& running, const std::exception& error) {
   context_.reader.reset(took);
   const auto ask_servers = [&] {
     context_.writer.await_stream();
-    context_.indices.identify(context_.stop);
+    context_.indices.identify();
   };
   const bool is_its_own = attempt(ask_servers, [&](const std::exception&) { context_.reader.reset(); });
   health_.fail(running.name, error, is_its_own ? running.entry.job.target : "");
@@ -136,7 +138,8 @@ void JobRunner::record_progress(Running& running, uint64_t rows_before) {
 
 void JobRunner::estimate(Running& running) {
   const Job& job = running.task->job();
-  if (running.entry.rows_expected != 0 || job.tables.empty() || job.kind == Kind::cascade) return;
+  if (running.entry.rows_expected != 0 || job.tables.empty() || job.kind == Kind::cascade || job.kind == Kind::resync)
+    return;
   uint64_t rows = 1;
   for (const TableName& table : job.tables) rows += context_.reader.database().estimate_rows(table);
   // A sweep examines about as many documents as there are rows.

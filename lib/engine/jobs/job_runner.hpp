@@ -12,7 +12,7 @@ std::string describe(const JobQueue::Entry& entry);
 // Runs the jobs that are due, one step of each in turn. It runs on the reader's thread.
 class JobRunner {
  public:
-  // Receives the result of a verify or a reindex job. Returns true if the job is now finished.
+  // Receives the result of a verify, a reindex or a resync job. Returns true if the job is now finished.
   using ReportHandler = std::function<bool(const JobQueue::Entry&, const Report&)>;
 
   JobRunner(JobContext& context, JobQueue& jobs, Backlogs& backlogs, CatchUp& catch_up, Health& health,

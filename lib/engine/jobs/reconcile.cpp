@@ -24,7 +24,7 @@ class Reconcile final : public Task {
       sweep();
       return Step::more;
     }
-    if (!is_backfill()) retry_dead_letters();
+    if (!is_backfill()) context_.writer.retry_dead_letters(job_.target);
     return Step::done;
   }
 
@@ -85,7 +85,8 @@ class Reconcile final : public Task {
   void decide_how_to_sweep() {
     const bool is_unconfirmed = context_.registry.is_unconfirmed(job_.target);
     sweep_.emplace(context_, job_.target);
-    if (sweep_->is_possible() && (!is_backfill() || ownership_of(context_, job_.target).is_made_by_tailrace()))
+    if (sweep_->is_possible() &&
+        (!is_backfill() || context_.indices.is_family(job_.target) || sweep_->is_in_own_index({})))
       return enter(!is_unconfirmed ? Phase::deleting : job_.from_source ? Phase::deleting_rowless : Phase::counting);
 
     if (!sweep_->is_possible()) {
@@ -112,9 +113,14 @@ class Reconcile final : public Task {
     if (!page_) page_ = sweep_->next();
     if (page_->disputed > 0) report_other_writers();
     const auto& strays = phase_ == Phase::deleting ? page_->strays : page_->rowless;
-    const bool may_delete = sweep_->ownership().is_made_by_tailrace() && !context_.source.report_only;
-    const size_t left =
-        context_.writer.recheck(job_.target, strays, may_delete ? Deletes::proved : Deletes::none).undeleted;
+    std::map<Deletes, std::set<DocumentRef>> by_deletes;
+    for (const DocumentRef& stray : strays) {
+      const bool may_delete = sweep_->is_in_own_index(stray) && !context_.source.report_only;
+      by_deletes[may_delete ? Deletes::proved : Deletes::none].insert(stray);
+    }
+    size_t left = 0;
+    for (const auto& [deletes, refs] : by_deletes)
+      left += context_.writer.recheck(job_.target, refs, deletes).undeleted;
     if (left > 0) context_.registry.declare_drift(job_.target, kMayNotDelete);
 
     deleted_ += strays.size() - left;
@@ -129,14 +135,6 @@ class Reconcile final : public Task {
     } else if (!std::exchange(warned_, true)) {
       log::warning("{}: another state writes to it too, so documents with no row here are left alone", job_.target);
     }
-  }
-
-  // Their rows may have been deleted or corrected, and nothing else would clear the dead letters.
-  void retry_dead_letters() {
-    const auto letters = context_.sink.dead_letters();
-    std::set<DocumentRef> refs;
-    for (const auto& [key, letter] : dead_letters_of(letters, job_.target)) refs.insert({key.second, letter.routing});
-    context_.writer.recheck(job_.target, refs, Deletes::proved);
   }
 
   Drain before_rows_;

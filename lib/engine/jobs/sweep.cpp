@@ -8,17 +8,13 @@ constexpr size_t kMostDigests = 50'000;
 
 }  // namespace
 
-Ownership ownership_of(JobContext& context, const std::string& target) {
-  return {context.indices.find(target, context.stop), context.registry.of(target).writer};
-}
-
 Sweep::Sweep(JobContext& context, std::string target)
     : context_{context}, target_{std::move(target)}, listing_{context.indices.list(target_, nullptr)} {}
 
 Sweep::Page Sweep::next() {
   if (unexamined_.empty() && !at_end_) {
     if (!listing_->has_begun()) {
-      ownership_ = ownership_of(context_, target_);
+      owners_.look_again();
       unattributed_ = 0;
       at_start_ = true;
       digests_.clear();
@@ -30,23 +26,24 @@ Sweep::Page Sweep::next() {
       std::ranges::move(std::exchange(digests_, {}), std::back_inserter(unexamined_));
   }
   Page page{.examined = unexamined_.size(), .is_first = at_start_, .is_last = at_end_};
-  examine(unexamined_, page);
+  for (const auto& [tables, refs] :
+       split_by_tables(context_.reader.layout(), target_, context_.registry.tables_of(target_),
+                       {unexamined_.begin(), unexamined_.end()}))
+    examine(tables, refs, page);
   unexamined_.clear();
   at_start_ = false;
   return page;
 }
 
-void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
-  std::set<DocumentRef> unmatched{refs.begin(), refs.end()};
-  std::set<std::string> ids;
-  for (const DocumentRef& ref : refs) ids.insert(ref.id);
+void Sweep::examine(const std::vector<TableName>& tables, const std::set<DocumentRef>& refs, Page& page) {
+  std::set<DocumentRef> unmatched = refs;
   const auto match = [&](const std::vector<Document>& documents) {
     for (const Document& document : documents) unmatched.erase(document.ref);
   };
-  const Findings findings = find_by_id(context_.reader, target_, context_.registry.tables_of(target_), ids,
-                                       TableReader::Detail::addresses, Absence::proved, match);
-  page.own = static_cast<size_t>(std::ranges::count_if(
-      refs, [&](const DocumentRef& ref) { return ownership_.claim(ref.id) != Ownership::Claim::theirs; }));
+  const Findings findings = find_by_id(context_.reader, target_, tables, ids_in(refs), TableReader::Detail::addresses,
+                                       Absence::proved, match);
+  page.own += static_cast<size_t>(std::ranges::count_if(
+      refs, [&](const DocumentRef& ref) { return owners_.of(ref).claim(ref.id) != Ownership::Claim::theirs; }));
   std::erase_if(unmatched, [&](const DocumentRef& ref) {
     if (!findings.spared.contains(ref.id)) return false;
     if (findings.followed.contains(ref.id) && !findings.unreadable.empty()) {
@@ -57,12 +54,12 @@ void Sweep::examine(const std::vector<DocumentRef>& refs, Page& page) {
   });
   if (unmatched.empty()) return;
   // Read _meta after the documents were listed, so that it names everyone who wrote them.
-  ownership_ = ownership_of(context_, target_);
+  owners_.look_again();
   for (const DocumentRef& ref : unmatched) {
     const bool is_alien = findings.alien.contains(ref.id);
-    const auto claim = ownership_.claim(ref.id);
+    const auto claim = owners_.of(ref).claim(ref.id);
     // In an index that tailrace did not create, an id that no rule can give belongs to another program.
-    if (claim == Ownership::Claim::ours && (ownership_.is_made_by_tailrace() || !is_alien)) {
+    if (claim == Ownership::Claim::ours && (is_in_own_index(ref) || !is_alien)) {
       page.strays.insert(ref);
       // An edit of a query can make rows vanish too.
       if (!is_alien && !findings.has_derived_table && !findings.present.contains(ref.id)) page.rowless.insert(ref);

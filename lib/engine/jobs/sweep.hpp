@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/engine/jobs/job_context.hpp"
+#include "lib/engine/jobs/owners.hpp"
 #include "lib/sink/ownership.hpp"
 
 namespace tailrace {
@@ -22,19 +23,19 @@ class Sweep {
 
   // False for a sink that cannot be read.
   bool is_possible() const { return listing_ != nullptr; }
-  // As of the last page.
-  const Ownership& ownership() const { return ownership_; }
+  // Whether tailrace created the index that holds this stray of the last page.
+  bool is_in_own_index(const DocumentRef& stray) { return owners_.of(stray).is_made_by_tailrace(); }
   // Call it after DocumentWriter::await_stream(), and only once all earlier writes are delivered.
   Page next();
   // Returns a warning if documents were kept because they may belong to a table that cannot be read, or else "".
   std::string unattributed() const;
 
  private:
-  void examine(const std::vector<DocumentRef>& refs, Page& page);
+  void examine(const std::vector<TableName>& tables, const std::set<DocumentRef>& refs, Page& page);
 
   JobContext& context_;
   const std::string target_;
-  Ownership ownership_{std::nullopt, ""};
+  Owners owners_{context_, target_};
   const std::unique_ptr<Listing> listing_;
   std::vector<DocumentRef> unexamined_;
   // Ids that are digests. They are batched, as a search for them reads whole tables.
@@ -47,7 +48,5 @@ class Sweep {
 
 inline const std::string kMayNotDelete =
     "it has documents whose rows are gone, and tailrace may not delete them by itself";
-
-Ownership ownership_of(JobContext& context, const std::string& target);
 
 }  // namespace tailrace

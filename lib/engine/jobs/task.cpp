@@ -38,7 +38,7 @@ void Task::advance(const std::function<TableReader::Page(const TableName&)>& rea
       job_.cursor = page.next;
       job_.rows_done += page.rows;
       if (!page.is_last) return;
-      if (!followed->problem.empty() && writes(job_)) {
+      if (!followed->problem.empty() && (job_.kind == Job::Kind::backfill || job_.kind == Job::Kind::reconcile)) {
         // The table may also have lost rows while it was not followed.
         job_.sweep = true;
         context_.registry.set_problem(job_.target, table, "");

@@ -41,6 +41,7 @@ struct Report {
     std::string id;
     std::string kind;  // "missing", "extra" or "different".
     Difference difference;
+    std::string member;
   };
 
   uint64_t checked = 0;
@@ -65,5 +66,6 @@ std::unique_ptr<Task> make_reconcile(JobContext& context, Job job);
 // `on_report` is called by the last step.
 std::unique_ptr<Task> make_verify(JobContext& context, Job job, CatchUp& catch_up,
                                   std::function<void(const Report&)> on_report);
+std::unique_ptr<Task> make_resync(JobContext& context, Job job, std::function<void(const Report&)> on_report);
 
 }  // namespace tailrace

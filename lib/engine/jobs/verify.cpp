@@ -26,6 +26,8 @@ class Verify final : public Task {
       if (!is_caught_up_()) return Step::waiting;
       begun_ ? confirm() : begin();
       is_caught_up_ = nullptr;
+    } else if (job_.verified) {
+      return confirm_earlier_result();
     } else if (!job_.tables.empty()) {
       advance([&](const TableName& table) { return compare(table); });
     } else if (guard_ && guard_->step() == DeleteGuard::Verdict::counting) {
@@ -35,6 +37,9 @@ class Verify final : public Task {
       is_unconfirmed_ = false;
     } else if (job_.sweep) {
       sweep();
+    } else if (job_.repairs && !has_retried_letters_) {
+      context_.writer.retry_dead_letters(job_.target);
+      has_retried_letters_ = true;
     } else {
       return drain_.done(context_.sink) ? finish() : Step::waiting;
     }
@@ -51,6 +56,14 @@ class Verify final : public Task {
     begun_ = true;
   }
 
+  // A generation that has waited for --swap is not compared again.
+  Step confirm_earlier_result() {
+    for (std::string& problem : problems_of(job_.target, context_.registry.of(job_.target)))
+      report_.problems.insert(std::move(problem));
+    on_report_(report_);
+    return Step::done;
+  }
+
   bool is_held() { return guard_ && guard_->step() == DeleteGuard::Verdict::held; }
 
   TableReader::Page compare(const TableName& table) {
@@ -61,7 +74,7 @@ class Verify final : public Task {
     uint64_t partly_compared = 0;
     Actions doubtful;
     for (const Document& document : page.documents) {
-      if (comparer_.can_compare(*document.plan)) continue;
+      if (comparer_.can_compare(document)) continue;
       report_.ids_only = true;
       if (job_.repairs) document.put(doubtful);
     }
@@ -109,12 +122,12 @@ class Verify final : public Task {
 
   void confirm() {
     auto mismatches = comparer_.mismatches(suspects_);
-    const auto stored = context_.indices.get(job_.target, strays_, IndexClient::Content::none, context_.stop);
-    std::erase_if(mismatches, [&](const auto& mismatch) { return read_->window.saw(mismatch.second.id); });
+    const auto stored = context_.indices.get(job_.target, strays_, IndexClient::Content::none);
+    std::erase_if(mismatches, [&](const auto& mismatch) { return read_->window.saw(mismatch.first.ref); });
     std::set<DocumentRef> extras;
     for (size_t at = 0; at < strays_.size(); ++at) {
       const bool is_there = stored[at].found && stored[at].routing == strays_[at].routing;
-      if (is_there && !read_->window.saw(strays_[at].id)) extras.insert(strays_[at]);
+      if (is_there && !read_->window.saw(strays_[at])) extras.insert(strays_[at]);
     }
     look_for_collisions(mismatches);
     if (job_.repairs) {
@@ -125,7 +138,7 @@ class Verify final : public Task {
     }
     for (const auto& [document, sample] : mismatches)
       count(sample.kind == "missing" ? report_.missing : report_.different, sample);
-    for (const DocumentRef& ref : extras) count(report_.extra, {ref.id, "extra"});
+    for (const DocumentRef& ref : extras) count(report_.extra, {ref.id, "extra", {}, ref.member});
     suspects_.clear();
     strays_.clear();
     read_.reset();
@@ -143,12 +156,13 @@ class Verify final : public Task {
       if (sample.kind == "different" && ids.size() < kMostSamplesOfKind) ids.insert(sample.id);
     }
     if (tables.size() < 2 || ids.empty() || !report_.problems.empty()) return;
-    std::map<std::string, TableName> makers;
+    std::map<DocumentRef, TableName> makers;
     find_by_id(context_.reader, job_.target, tables, ids, TableReader::Detail::addresses, Absence::believed,
                [&](const std::vector<Document>& documents) {
                  for (const Document& document : documents) {
                    const TableName& table = document.plan->table().name;
-                   const TableName& first = makers.try_emplace(document.ref.id, table).first->second;
+                   const TableName& first =
+                       makers.try_emplace({document.ref.id, "", document.ref.member}, table).first->second;
                    if (first == table || !report_.problems.empty()) continue;
                    report_.problems.insert(fmt::format(
                        "the ids of {} and {} collide, as in {}; give their rules an id_prefix, such as \"{{table}}-\"",
@@ -181,6 +195,7 @@ class Verify final : public Task {
   bool begun_ = false;
   uint64_t drifts_before_ = 0;
   bool is_unconfirmed_ = false;
+  bool has_retried_letters_ = false;
   std::optional<DeleteGuard> guard_;
   std::function<bool()> is_caught_up_;
   std::unique_ptr<FreshRead> read_;  // Open while there are suspects or strays.

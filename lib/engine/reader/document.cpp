@@ -10,9 +10,11 @@ namespace {
 // With no body yet.
 Document address_row(const std::shared_ptr<const RoutePlan>& plan, Row row, Buffer& scratch) {
   const Address address = plan->address_of(row, scratch);
-  Document document{plan, {std::string{address.id}, std::string{address.routing}}};
+  Document document{plan, address.ref()};
+  const auto& family = plan->rule().family;
   try {
-    document.wanted = plan->document().matches(row);
+    document.wanted = !(family && family->ignores(address.member)) && plan->document().matches(row);
+    if (document.wanted) plan->require_member(row, address);
   } catch (const BadValue& fault) {
     document.fault = fault.what();
   }
@@ -72,6 +74,12 @@ std::optional<std::vector<Document>> make_documents(Database& database, RowError
     }
   }
   return documents;
+}
+
+Document failed_document(const std::shared_ptr<const RoutePlan>& plan, const Tuple& key, std::string fault) {
+  return {.plan = plan,
+          .ref = {id_of_key(*plan, key), "", plan->rule().family ? plan->anywhere() : ""},
+          .fault = std::move(fault)};
 }
 
 std::string id_of_key(const RoutePlan& plan, const Tuple& key) {

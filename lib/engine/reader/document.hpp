@@ -10,11 +10,11 @@ namespace tailrace {
 struct Document {
   std::shared_ptr<const RoutePlan> plan;
   DocumentRef ref;
-  bool wanted = true;  // False if `where` or `where_sql` leaves the row out.
+  bool wanted = true;  // False if `where`, `where_sql` or `ignore_older` leaves the row out.
   std::string body;
   std::string fault;  // Why the row makes no body.
 
-  Address address() const { return {plan->route().target, ref.id, ref.routing}; }
+  Address address() const { return {plan->route().target, ref.id, ref.routing, ref.member}; }
   // Adds the action that stores or rejects it, if it is wanted.
   void put(Actions& actions) const;
 };
@@ -29,5 +29,7 @@ std::optional<std::vector<Document>> make_documents(Database& database, RowError
 
 // The id of the row that has this key and that may not exist. The plan must be keyed by its id.
 std::string id_of_key(const RoutePlan& plan, const Tuple& key);
+// The document of such a row that cannot be read.
+Document failed_document(const std::shared_ptr<const RoutePlan>& plan, const Tuple& key, std::string fault);
 
 }  // namespace tailrace

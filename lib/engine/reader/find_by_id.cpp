@@ -174,4 +174,34 @@ Findings find_by_id(TableReader& reader, const std::string& target, const std::v
   return IdSearch{reader, ids, detail, take}.run(target, tables, absence);
 }
 
+std::map<std::vector<TableName>, std::set<DocumentRef>> split_by_tables(const Layout& layout, const std::string& target,
+                                                                        const std::vector<TableName>& tables,
+                                                                        const std::set<DocumentRef>& refs) {
+  if (refs.empty()) return {};
+  if (!is_family(layout.rules_of(target))) return {{tables, refs}};
+  std::map<std::string, std::set<DocumentRef>> by_member;
+  for (const DocumentRef& ref : refs) by_member[ref.member].insert(ref);
+  std::vector<std::pair<TableName, std::string>> places;
+  for (const TableName& table : tables) {
+    for (const Route& route : layout.routes_from(table, target)) {
+      if (const auto& family = route.rule->family) places.emplace_back(table, family->pattern.anywhere(table));
+    }
+  }
+  std::map<std::vector<TableName>, std::set<DocumentRef>> groups;
+  for (auto& [member, some] : by_member) {
+    std::vector<TableName> makers;
+    for (const auto& [table, place] : places) {
+      if (covers(place, member) && (makers.empty() || makers.back() != table)) makers.push_back(table);
+    }
+    groups[makers].merge(some);
+  }
+  return groups;
+}
+
+std::set<std::string> ids_in(const std::set<DocumentRef>& refs) {
+  std::set<std::string> ids;
+  for (const DocumentRef& ref : refs) ids.insert(ids.end(), ref.id);
+  return ids;
+}
+
 }  // namespace tailrace

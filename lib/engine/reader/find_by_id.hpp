@@ -27,4 +27,11 @@ Findings find_by_id(TableReader& reader, const std::string& target, const std::v
                     const std::set<std::string>& ids, TableReader::Detail detail, Absence absence,
                     const DocumentHandler& take);
 
+// In a family, an id is unique only within its member, and each member may be filled from other tables. This groups
+// documents by those of the target's `tables` that can make them.
+std::map<std::vector<TableName>, std::set<DocumentRef>> split_by_tables(const Layout& layout, const std::string& target,
+                                                                        const std::vector<TableName>& tables,
+                                                                        const std::set<DocumentRef>& refs);
+std::set<std::string> ids_in(const std::set<DocumentRef>& refs);
+
 }  // namespace tailrace

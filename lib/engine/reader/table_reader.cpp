@@ -160,8 +160,7 @@ TableReader::Page TableReader::read_range(const Plans& plans, const Cursor& curs
       if (most_rows > 1) continue;
       if (!end || !std::ranges::all_of(plans, &RoutePlan::is_keyed_by_id)) throw;
       const std::string fault = row_errors_.blame(table.name, *end, error);
-      for (const auto& plan : plans)
-        page.documents.push_back({.plan = plan, .ref = {id_of_key(*plan, *end)}, .fault = fault});
+      for (const auto& plan : plans) page.documents.push_back(failed_document(plan, *end, fault));
       page.rows = 1;
     }
     if (page.is_last && end) {
@@ -217,7 +216,7 @@ void TableReader::read_ids(const std::shared_ptr<const RoutePlan>& plan, std::sp
   };
   if (!plan->table().derivation || id != plan->key()) return read_some(ids);
   row_errors_.isolate(plan->table().name, ids, read_some, [&](const Tuple& key, std::string why) {
-    std::vector<Document> failed{{.plan = plan, .ref = {id_of_key(*plan, key)}, .fault = std::move(why)}};
+    std::vector<Document> failed{failed_document(plan, key, std::move(why))};
     take(failed);
   });
 }

@@ -185,9 +185,12 @@ RoutePlan::RoutePlan(const Binder& binder, Related related)
       document_{binder.guarded(rule(), *table_), *table_, binder.timezone, binder.binding, expressions_.get()},
       embeds_{related == Related::bound ? binder.embeds(*table_, rule()) : std::vector<EmbedPlan>{}},
       key_{table_->row_key() != nullptr ? table_->places(*table_->row_key()) : document_.id_columns()},
-      address_columns_{union_of(document_.id_columns(), document_.routing_columns())},
+      address_columns_{
+          union_of(union_of(document_.id_columns(), document_.routing_columns()), document_.member_columns())},
       relevant_{with_outer_columns(
-          union_of(union_of(document_.needed_columns(), key_), own_columns_in(expressions(), *table_)), embeds_)} {
+          union_of(union_of(document_.needed_columns(), key_), own_columns_in(expressions(), *table_)), embeds_)},
+      anywhere_{rule().family ? rule().family->pattern.anywhere(route_.table) : kAnywhere},
+      can_move_{union_of(document_.id_columns(), document_.member_columns()).size() > document_.id_columns().size()} {
   const auto note_derivation = [&](const Table* table) {
     if (table != nullptr && table->derivation) derivations_.push_back(table->derivation.get());
   };
@@ -274,13 +277,29 @@ Address RoutePlan::address_of(Row row, Buffer& scratch) const {
     }
     scratch.truncate(id_size);
   }
-  return {route_.target, scratch.view().substr(0, id_size), scratch.view(id_size)};
+  const size_t routing_end = scratch.size();
+  try {
+    document_.write_member(row, scratch);
+  } catch (const BadValue&) {
+    scratch.truncate(routing_end);
+    scratch.append(anywhere_);
+  }
+  return {route_.target, scratch.view().substr(0, id_size), scratch.view(id_size).substr(0, routing_end - id_size),
+          scratch.view(routing_end)};
+}
+
+void RoutePlan::require_member(Row row, const Address& address) const {
+  if (!is_anywhere(address.member)) return;
+  Buffer unused;
+  document_.write_member(row, unused);
 }
 
 void RoutePlan::put_row(Row row, Buffer& scratch, Actions& actions) const {
   const Address address = address_of(row, scratch);
   try {
-    if (document_.matches(row)) put(address, actions, [&](Buffer& out) { document_.write_document(row, {}, out); });
+    if (!document_.matches(row)) return;
+    require_member(row, address);
+    put(address, actions, [&](Buffer& out) { document_.write_document(row, {}, out); });
   } catch (const BadValue& fault) {
     actions.reject(address, fault.what());
   }

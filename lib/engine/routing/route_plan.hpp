@@ -85,8 +85,12 @@ class RoutePlan {
   bool is_keyed_by_id() const {
     return !table_->derivation || std::ranges::is_permutation(key_, document_.id_columns());
   }
-  // The columns of the id and the routing.
+  // The columns of the id, the routing and the member.
   const Places& address_columns() const { return address_columns_; }
+  // The place of a document of which only the id is known.
+  const std::string& anywhere() const { return anywhere_; }
+  // Whether a row can keep its id and go to another member of a family.
+  bool can_move() const { return can_move_; }
   // All columns whose change can matter. They include the key, since a new key can move a row behind a reader's cursor.
   const Places& relevant() const { return relevant_; }
 
@@ -97,9 +101,12 @@ class RoutePlan {
   // Warnings about parts of the rule and its embeds that are valid, but probably not intended.
   std::vector<SetupError> doubts() const;
 
-  // The row's id and routing, as views into `scratch`. A row whose id cannot be written gets one made from a digest.
+  // The row's address, as views into `scratch`. A row whose id cannot be written gets one made from a digest, and a row
+  // that names no member is anywhere().
   Address address_of(Row row, Buffer& scratch) const;
 
+  // Throws BadValue if the row at this address names no member.
+  void require_member(Row row, const Address& address) const;
   // Adds the action that stores or rejects the row's document, without embeds or SQL, unless `where` leaves the row
   // out.
   void put_row(Row row, Buffer& scratch, Actions& actions) const;
@@ -129,6 +136,8 @@ class RoutePlan {
   Places key_;
   Places address_columns_;
   Places relevant_;
+  std::string anywhere_;
+  bool can_move_;
   std::vector<const Derivation*> derivations_;
   std::vector<Dependency> dependencies_;
   std::string update_opening_;

@@ -65,7 +65,9 @@ std::vector<TableRouter::Dependant> Router::dependants_of(const Table& table) co
 
 bool Router::shares_ids(const Route& route) {
   const auto key_of = [](const Route& of) {
-    return std::pair{of.target, expand_id_prefix(of.rule->id_prefix, of.table)};
+    const auto& family = of.rule->family;
+    return std::tuple{of.target, expand_id_prefix(of.rule->id_prefix, of.table),
+                      family ? family->pattern.anywhere(of.table) : ""};
   };
   if (by_id_prefix_.empty()) {
     for (const auto& [name, table] : tables_) {

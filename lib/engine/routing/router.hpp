@@ -107,7 +107,8 @@ class Router {
   const Catalog tables_;
   std::map<std::tuple<const Rule*, const Target*, TableName>, std::shared_ptr<const RoutePlan>> plans_;
   std::optional<std::map<TableName, std::vector<Route>>> by_input_;
-  std::map<std::pair<const Target*, std::string>, std::set<TableName>> by_id_prefix_;
+  // By target, id_prefix and the members that a table can fill.
+  std::map<std::tuple<const Target*, std::string, std::string>, std::set<TableName>> by_id_prefix_;
   std::map<TableName, std::unique_ptr<TableRouter>> routers_;
 };
 

@@ -81,8 +81,7 @@ void TableRouter::delete_old(const Root& root, const RowChange& change, Batch& b
   }
   const auto passed = passes_filter(plan, change.before);
   if (passed == false) return;
-  if (!known(change.before, plan.address_columns()))
-    return reconcile(plan.route(), false, true, too_thin(*table_), batch);
+  if (!known(change.before, plan.address_columns())) return recheck(plan, change.before, batch);
 
   const Address old = plan.address_of(change.before, old_address_);
   bool certain = !root.shares_ids && !batch.undecided;
@@ -90,7 +89,7 @@ void TableRouter::delete_old(const Root& root, const RowChange& change, Batch& b
     certain = certain && passed.has_value() && known(change.after, plan.address_columns());
     if (known(change.after, plan.address_columns())) {
       const Address fresh = plan.address_of(change.after, new_address_);
-      if (fresh.id == old.id && fresh.routing == old.routing) {
+      if (fresh.id == old.id && fresh.routing == old.routing && fresh.member == old.member) {
         const auto passes = passes_filter(plan, change.after);
         if (passes == true) return;
         certain = certain && passes.has_value();
@@ -119,9 +118,12 @@ void TableRouter::write(const Root& root, const RowChange& change, Batch& batch)
 }
 
 void TableRouter::recheck(const RoutePlan& plan, Row row, Batch& batch) {
-  if (!known(row, plan.address_columns())) return reconcile(plan.route(), false, true, too_thin(*table_), batch);
-  const Address address = plan.address_of(row, old_address_);
-  batch.followups.dirty.rechecks[address.target->name].insert({std::string{address.id}, std::string{address.routing}});
+  const bool has_address = known(row, plan.address_columns());
+  if (!has_address && !(plan.rule().family && known(row, plan.document().id_columns())))
+    return reconcile(plan.route(), false, true, too_thin(*table_), batch);
+  DocumentRef ref = plan.address_of(row, old_address_).ref();
+  if (!has_address) ref = {ref.id, "", plan.anywhere()};
+  batch.followups.dirty.rechecks[plan.route().target->name].insert(std::move(ref));
 }
 
 // Marks as dirty the documents that the old row reached, and those that the new one reaches.

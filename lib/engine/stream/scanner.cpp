@@ -6,8 +6,8 @@ namespace {
 RowScanner::Digest digest_of(const Document& document, std::string_view lead) {
   const std::hash<std::string_view> hash;
   uint64_t content = document.wanted ? 1 : 0;
-  for (const auto part :
-       std::initializer_list<std::string_view>{document.body, document.fault, document.ref.routing, lead})
+  for (const auto part : std::initializer_list<std::string_view>{document.body, document.fault, document.ref.routing,
+                                                                 document.ref.member, lead})
     content = content * 0x100000001b3 + hash(part);
   return {hash(document.ref.id), content};
 }
@@ -77,18 +77,23 @@ RowScanner::Page Scanner::scan(const Subscription& subscription, const Condition
 bool Scanner::write(const std::vector<const Document*>& changed, const Output::Window& window) {
   positions_.note_change(std::chrono::system_clock::now());
   Actions actions;
-  for (const Document* document : changed) document->put(actions);
+  const RoutePlan& plan = *changed.front()->plan;
+  for (const Document* document : changed) {
+    if (!plan.can_move()) document->put(actions);
+  }
   sink_.wait_for_room(stop_);
-  if (!output_.submit(actions, window)) return false;
+  if (!output_.submit(actions, window, stop_)) return false;
 
   // Recheck an id that a job wrote meanwhile, because that write may be older or newer than this read. Also recheck a
   // row that this rule leaves out, because another rule may want it. In an unconfirmed index, such a row is left to the
   // sweep, because the rule may have changed and not the row.
-  const std::string& target = changed.front()->address().target->name;
+  // A poll does not tell which member a row was in, so the reader has to look for its old document.
+  const std::string& target = plan.route().target->name;
   const bool may_delete = !registry_.is_unconfirmed(target);
   for (const Document* document : changed) {
-    if (document->wanted ? window.saw(document->ref.id) : may_delete)
-      buffer_.batch().followups.dirty.rechecks[target].insert(document->ref);
+    if (document->wanted ? !plan.can_move() && !window.saw(document->ref) : !may_delete) continue;
+    buffer_.batch().followups.dirty.rechecks[target].insert(
+        plan.can_move() ? DocumentRef{document->ref.id, "", plan.anywhere()} : document->ref);
   }
   buffer_.flush();
   return true;

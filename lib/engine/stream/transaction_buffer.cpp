@@ -25,7 +25,7 @@ void TransactionBuffer::flush() {
   // Actions go first, so that whatever the reader then finds is at least as new.
   if (!batch_.actions.empty()) {
     sink_.wait_for_room(stop_);
-    output_.submit(batch_.actions);
+    output_.submit(batch_.actions, stop_);
     batch_.actions.clear();
   }
   if (!batch_.followups.dirty.empty()) {

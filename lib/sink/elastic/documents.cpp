@@ -34,7 +34,7 @@ boost::json::value or_all(const boost::json::value& query) {
 std::vector<DocumentRef> refs_in(search::Reply& reply) {
   std::vector<DocumentRef> refs;
   refs.reserve(reply.hits.size());
-  for (search::Hit& hit : reply.hits) refs.push_back({std::move(hit.id), std::move(hit.routing)});
+  for (search::Hit& hit : reply.hits) refs.push_back({std::move(hit.id), std::move(hit.routing), std::move(hit.index)});
   return refs;
 }
 
@@ -102,7 +102,8 @@ bool ElasticIndices::refresh(const std::string& index, const std::stop_token& st
     return found.has_value();
   }
   const auto answer = client_.ask("POST", path_of(index, "/_refresh"), {}, stop);
-  if (answer.error_type() == "index_not_found_exception") return false;
+  // If one of several indices is missing, the others must not count as empty.
+  if (answer.error_type() == "index_not_found_exception" && index.find(',') == index.npos) return false;
   if (at_path(answer.expect_success("refresh " + index), "/_shards/failed") != 0)
     throw Outage{fmt::format("some shards of {} were not refreshed", index)};
   return true;
@@ -131,6 +132,10 @@ std::vector<StoredDocument> ElasticIndices::get(const std::string& index, const 
   for (const DocumentRef& ref : refs) {
     body.append(body.empty() ? R"({"docs":[{"_id":)" : R"(},{"_id":)");
     json::append_string(ref.id, body);
+    if (!ref.member.empty()) {
+      body.append(R"(,"_index":)");
+      json::append_string(ref.member, body);
+    }
     if (ref.routing.empty()) continue;
     body.append(R"(,"routing":)");
     json::append_string(ref.routing, body);

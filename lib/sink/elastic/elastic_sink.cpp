@@ -176,9 +176,9 @@ DeadLetters ElasticSink::dead_letters() {
   return lanes_.dead_letters();
 }
 
-void ElasticSink::drop_dead_letters(const std::string& target, const std::optional<std::string>& id) {
+void ElasticSink::drop_dead_letters(const std::string& target, const std::optional<DocumentRef>& document) {
   const std::scoped_lock lock{lanes_mutex_};
-  lanes_.drop_dead_letters(target, id);
+  lanes_.drop_dead_letters(target, document);
 }
 
 SinkFigures ElasticSink::figures() {

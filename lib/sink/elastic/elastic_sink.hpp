@@ -26,7 +26,7 @@ class ElasticSink final : public Sink {
   Ticket delivered() override;
 
   DeadLetters dead_letters() override;
-  void drop_dead_letters(const std::string& target, const std::optional<std::string>& id) override;
+  void drop_dead_letters(const std::string& target, const std::optional<DocumentRef>& document) override;
   uint64_t wanted_ceiling() override;
   void ceiling_stored(uint64_t ceiling) override;
   SinkFigures figures() override;

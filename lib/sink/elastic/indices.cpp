@@ -1,7 +1,7 @@
 #include "lib/sink/elastic/indices.hpp"
 
 #include <boost/json/serialize.hpp>
-#include <charconv>
+
 #include <random>
 
 #include "lib/base/log.hpp"
@@ -75,14 +75,30 @@ std::optional<IndexInfo> ElasticIndices::find(const std::string& name, const std
   return info;
 }
 
+std::optional<std::vector<IndexInfo>> ElasticIndices::behind(const std::string& alias, const std::stop_token& stop) {
+  const auto filter =
+      percent_encode("*.aliases,*.settings.index.uuid,*.settings.index.provided_name,*.mappings._meta,error");
+  const auto answer = client_.ask("GET", path_of(alias, "?expand_wildcards=all&filter_path=" + filter), {}, stop);
+  std::vector<IndexInfo> indices;
+  if (answer.error_type() == "index_not_found_exception") return indices;
+  for (const auto& [concrete, index] : object_at(answer.expect_success("list the indices of " + alias), "")) {
+    IndexInfo& info = indices.emplace_back(IndexInfo{.concrete = concrete, .uuid = uuid_of(concrete, index)});
+    info.mappings = at_path(index, "/mappings");
+    info.aliases = object_at(index, "/aliases");
+  }
+  return indices;
+}
+
 std::optional<IndexInfo> ElasticIndices::create(NewIndex index, const std::stop_token& stop) {
   const std::string& name = index.name;
   const std::string concrete = index.is_generation ? name : next_generation(name, stop);
   if (index.is_generation) {
-    hide_until_promoted(index.body, !client_.cluster()->is_collection());
+    // It would take too long to turn the refreshes of a thousand members on again.
+    hide_until_promoted(index.body, !client_.cluster()->is_collection() && index.spanning.empty());
   } else if (!index.replaces_index) {
     member_object(index.body, "aliases")[name] = write_alias();
   }
+  for (const std::string& alias : index.spanning) member_object(member_object(index.body, "aliases"), alias);
   const auto answer = client_.ask("PUT", path_of(concrete), serialize(index.body), stop);
   if (refuses_body(answer)) {
     throw SetupError{
@@ -91,16 +107,18 @@ std::optional<IndexInfo> ElasticIndices::create(NewIndex index, const std::stop_
   }
   answer.expect_success("create the index " + concrete);
   if (index.replaces_index)
-    change_aliases({add_alias(concrete, name, write_alias()), remove_index(name)}, "restore the alias " + name, stop);
+    post_aliases({add_alias(concrete, name, write_alias()), remove_index(name)}, "restore the alias " + name, stop);
   log::info("created the index {}{}", concrete, index.is_generation ? "" : " behind the alias " + name);
 
   auto created = find(name, stop);
   if (!created) throw Outage{fmt::format("the index {} vanished as soon as it was created", name)};
+  for (const std::string& alias : index.is_generation ? index.spanning : std::vector<std::string>{})
+    created->aliases.erase(alias);
   if (index.is_generation && !created->aliases.empty()) {
     // A template has added these.
     array actions;
     for (const auto& alias : created->aliases) actions.push_back(remove_alias(concrete, alias.key()));
-    change_aliases(std::move(actions), "take its aliases off " + concrete, stop);
+    post_aliases(std::move(actions), "take its aliases off " + concrete, stop);
   }
   return created;
 }
@@ -145,21 +163,41 @@ std::string ElasticIndices::next_generation(const std::string& alias, const std:
   const auto answer = client_.ask("GET", path_of(alias + "-", "*/_alias?expand_wildcards=all"), {}, stop);
   unsigned highest = 0;
   for (const auto& [name, index] : object_at(answer.expect_success("list the generations of " + alias), "")) {
-    unsigned number = 0;
-    std::from_chars(name.data() + std::min(name.size(), alias.size() + 1), name.data() + name.size(), number);
-    if (name == generation_name(alias, number)) highest = std::max(highest, number);
+    highest = std::max(highest, generation_number(alias, name));
+    // The generations of a family are aliases.
+    for (const auto& each : object_at(index, "/aliases"))
+      highest = std::max(highest, generation_number(alias, each.key()));
   }
   return generation_name(alias, highest + 1);
+}
+
+// A generation that was live before may have been given another interval since, which it keeps.
+void ElasticIndices::turn_refreshes_on(const IndexInfo& generation, const std::stop_token& stop) {
+  const std::string& name = generation.concrete;
+  const auto* interval = object_at(generation.mappings, "/_meta/tailrace").if_contains("refresh_interval");
+  if (interval != nullptr && text_at(generation.settings, "/index/refresh_interval") == "-1") {
+    client_.ask("PUT", path_of(name, "/_settings"), serialize(object{{"refresh_interval", *interval}}), stop)
+        .expect_success("turn refreshes on");
+  }
+  if (!refresh(name, stop)) throw Outage{name + " has vanished"};
+}
+
+void ElasticIndices::change_aliases(const std::vector<AliasChange>& changes, const std::stop_token& stop) {
+  using Kind = AliasChange::Kind;
+  array actions;
+  for (const auto& [kind, index, alias, definition] : changes) {
+    actions.push_back(kind == Kind::add      ? add_alias(index, alias, definition)
+                      : kind == Kind::remove ? remove_alias(index, alias)
+                                             : remove_index(index));
+  }
+  if (!actions.empty()) post_aliases(std::move(actions), "change the aliases", stop);
 }
 
 void ElasticIndices::promote(const IndexInfo& generation, const std::optional<IndexInfo>& old,
                              const std::stop_token& stop) {
   const std::string& name = generation.concrete;
   const std::string alias = alias_of(name);
-  const object settings{{"refresh_interval", at_path(generation.mappings, "/_meta/tailrace/refresh_interval")}};
-  if (!client_.cluster()->is_collection())
-    client_.ask("PUT", path_of(name, "/_settings"), serialize(settings), stop).expect_success("turn refreshes on");
-  if (!refresh(name, stop)) throw Outage{name + " has vanished"};
+  turn_refreshes_on(generation, stop);
   if (old && old->concrete == name) return;
 
   // What the config declares wins over what the old index has.
@@ -174,7 +212,7 @@ void ElasticIndices::promote(const IndexInfo& generation, const std::optional<In
   }
   member_object(aliases, alias)["is_write_index"] = true;
   for (const auto& each : aliases) actions.push_back(add_alias(name, each.key(), object_at(each.value(), "")));
-  change_aliases(std::move(actions), "move the alias " + alias, stop);
+  post_aliases(std::move(actions), "move the alias " + alias, stop);
 }
 
 void ElasticIndices::remove(const std::string& concrete, const std::stop_token& stop) {
@@ -182,7 +220,7 @@ void ElasticIndices::remove(const std::string& concrete, const std::stop_token& 
   if (answer.status != 404) answer.expect_success("delete " + concrete);
 }
 
-void ElasticIndices::change_aliases(array actions, const std::string& what, const std::stop_token& stop) {
+void ElasticIndices::post_aliases(array actions, const std::string& what, const std::stop_token& stop) {
   client_.ask("POST", "/_aliases", serialize(object{{"actions", std::move(actions)}}), stop).expect_success(what);
 }
 

@@ -14,12 +14,15 @@ class ElasticIndices final : public IndexClient {
   // In indices.cpp.
   SinkFlavour identify(const std::stop_token& stop) override { return (product_ = client_.identify(stop)).flavour; }
   std::optional<IndexInfo> find(const std::string& name, const std::stop_token& stop) override;
+  std::optional<std::vector<IndexInfo>> behind(const std::string& alias, const std::stop_token& stop) override;
   std::optional<IndexInfo> create(NewIndex index, const std::stop_token& stop) override;
   std::optional<std::string> extend_mapping(const IndexInfo& index, const boost::json::object& change,
                                             const std::stop_token& stop) override;
   IndexInfo mark(IndexInfo index, const std::stop_token& stop) override;
   void clean_up(const IndexInfo& index, const std::stop_token& stop) override;
   std::string next_generation(const std::string& alias, const std::stop_token& stop) override;
+  void turn_refreshes_on(const IndexInfo& generation, const std::stop_token& stop) override;
+  void change_aliases(const std::vector<AliasChange>& changes, const std::stop_token& stop) override;
   void promote(const IndexInfo& generation, const std::optional<IndexInfo>& old, const std::stop_token& stop) override;
   void remove(const std::string& concrete, const std::stop_token& stop) override;
 
@@ -36,7 +39,7 @@ class ElasticIndices final : public IndexClient {
   bool refresh(const std::string& index, const std::stop_token& stop);
 
  private:
-  void change_aliases(boost::json::array actions, const std::string& what, const std::stop_token& stop);
+  void post_aliases(boost::json::array actions, const std::string& what, const std::stop_token& stop);
 
   SinkClient client_;
   Product product_;

@@ -55,9 +55,9 @@ class ModelSink final : public Sink {
     return lanes_.dead_letters();
   }
 
-  void drop_dead_letters(const std::string& target, const std::optional<std::string>& id) override {
+  void drop_dead_letters(const std::string& target, const std::optional<DocumentRef>& document) override {
     const std::scoped_lock lock{mutex_};
-    lanes_.drop_dead_letters(target, id);
+    lanes_.drop_dead_letters(target, document);
   }
 
   uint64_t wanted_ceiling() override {

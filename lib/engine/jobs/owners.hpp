@@ -1,0 +1,27 @@
+#pragma once
+
+#include "lib/engine/jobs/job_context.hpp"
+#include "lib/sink/ownership.hpp"
+
+namespace tailrace {
+
+// Tells whose documents a target holds. Each member of a family has its own list of writers, which is read once.
+class Owners {
+ public:
+  Owners(JobContext& context, std::string target) : context_{context}, target_{std::move(target)} {}
+
+  const Ownership& of(const DocumentRef& ref) {
+    if (const auto found = by_member_.find(ref.member); found != by_member_.end()) return found->second;
+    const auto index = context_.indices.find(target_, ref.member);
+    return by_member_.try_emplace(ref.member, index, context_.registry.of(target_).writer).first->second;
+  }
+
+  void look_again() { by_member_.clear(); }
+
+ private:
+  JobContext& context_;
+  const std::string target_;
+  std::map<std::string, Ownership> by_member_;
+};
+
+}  // namespace tailrace
