@@ -15,14 +15,14 @@ struct Member {
 };
 
 // The rules of one index that have a join.
-using Family = std::vector<Member>;
+using JoinedRules = std::vector<Member>;
 
 [[noreturn]] void fail(const Member& member, const std::string& cause, const std::string& remedy) {
   throw SetupError{fmt::format("{}: rule.join {}", member.rule.origin.at("join"), cause), remedy};
 }
 
 // If several rules make the parents, the ones in the child's own database are preferred.
-std::vector<const Member*> parents_of(const Member& child, const Family& family) {
+std::vector<const Member*> parents_of(const Member& child, const JoinedRules& family) {
   std::vector<const Member*> parents;
   Keys names;
   for (const auto& member : family) {
@@ -39,7 +39,7 @@ std::vector<const Member*> parents_of(const Member& child, const Family& family)
   return neighbours.empty() ? parents : neighbours;
 }
 
-void check_ancestry(const Member& child, const Family& family) {
+void check_ancestry(const Member& child, const JoinedRules& family) {
   std::set<const Member*> seen;
   for (const auto* member = &child; !member->join.parent.empty(); member = parents_of(*member, family).front()) {
     if (!seen.insert(member).second) fail(child, "has ancestors that form a circle", "leave one without a parent");
@@ -54,7 +54,7 @@ std::string prefix_of(const Rule& parent, const Member& child) {
   return expand_id_prefix(parent.id_prefix, {one_database ? parent.database.text : "{database}", parent.table.text});
 }
 
-void link(const Member& child, const Family& family) {
+void link(const Member& child, const JoinedRules& family) {
   check_ancestry(child, family);
   std::set<std::string> prefixes;
   for (const auto* parent : parents_of(child, family)) {
@@ -71,7 +71,7 @@ void link(const Member& child, const Family& family) {
 }  // namespace
 
 void link_joins(std::vector<Rule>& rules) {
-  std::map<std::string, Family> families;
+  std::map<std::string, JoinedRules> families;
   for (auto& rule : rules) {
     if (auto& join = rule.join) families[rule.index].push_back({rule, *join});
   }
