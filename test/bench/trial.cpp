@@ -105,20 +105,23 @@ Contender Trial::mysqlbinlog() const {
 Contender Trial::replay() const {
   const auto twin = box.index("twin");
   auto bodies = std::make_shared<std::vector<std::string>>(1);
+  std::set<std::string> indices;
   for_each_action(box.folder / "bulk", [&](const std::string& action, const std::string& source) {
     if (bodies->back().size() > kReplayBodyBytes) bodies->emplace_back();
+    const auto& index = *indices.insert(twin + split(action, '"').at(5).substr(box.index().size())).first;
     // With no version, a body that overtakes another is still written, as it is in a plain loader.
     bodies->back() +=
-        fmt::format("{{\"index\":{{\"_index\":\"{}\",\"_id\":\"{}\"}}}}\n{}\n", twin, id_in(action), source);
+        fmt::format("{{\"index\":{{\"_index\":\"{}\",\"_id\":\"{}\"}}}}\n{}\n", index, id_in(action), source);
   });
-  const auto mapping = box.search.call("GET", '/' + box.index() + "/_mapping").items.at(0).dump();
+  const auto mapping =
+      box.search.call("GET", '/' + box.search.indices(box.index()).at(0) + "/_mapping").items.at(0).dump();
   return {"ready-made bodies",
-          [this, twin, mapping, bodies] {
-            box.search.call("PUT", '/' + twin, mapping);
+          [this, twin, indices, mapping, bodies] {
+            for (const std::string& index : indices) box.search.call("PUT", '/' + index, mapping);
             send_bodies(box.search.url(), *bodies);
-            make_searchable(twin);
+            make_searchable(twin + '*');
           },
-          [this, twin] { box.search.remove(twin); }};
+          [this, twin] { box.search.remove(twin + '*'); }};
 }
 
 void Trial::check_dry_run(const Arguments& arguments, int changes, const Documents& want) const {

@@ -86,6 +86,33 @@ void into_index(Trial& trial) {
       embed(trial.sample(), without(trial.box.expected("phrase"), {"long_one"}), {"customer", "customer_id", "n"}));
 }
 
+// Each side starts on a sink that holds none of the other's indices, since every index slows the next one's creation.
+void family(Trial& trial) {
+  const auto& box = trial.box;
+  const int rows = trial.scaled(200'000);
+  const auto set_shard_limit = [&](std::string_view limit) {
+    box.search.call("PUT", "/_cluster/settings",
+                    fmt::format(R"({{"transient":{{"cluster.max_shards_per_node":{}}}}})", limit));
+  };
+  set_shard_limit("5000");
+  create_orders(box);
+  box.configure(
+      {.rules = fmt::format("[[rule]]\ntable = 't'\nindex = '{0}-{{customer_id}}'\nalias = '{0}'", box.index())});
+  box.sql(insert_orders(1, 1));
+  require(box.catch_up().ok());
+  box.sql("DELETE FROM t;" + insert_orders(rows));
+  trial.check_dry_run({"backfill"}, rows);
+  auto ours = trial.tailrace_afresh({"backfill"});
+  auto reference = trial.replay();
+  ours.prepare = reference.prepare = [first = ours.prepare, second = reference.prepare] {
+    first();
+    second();
+  };
+  trial.compare("Backfill into 1,000 members", rows, ours, reference, 0.8);
+  require(trial.box.run({"verify"}).ok());
+  set_shard_limit("null");
+}
+
 // Each order has a customer and three items. A customer has ten orders at any scale.
 void grouped_query(Trial& trial) {
   constexpr std::string_view kTotals =
@@ -298,6 +325,7 @@ void idle(Trial& trial) {
 std::span<const Workload> workloads() {
   static constexpr auto kAll = std::to_array<Workload>({{"decode", decode},
                                                         {"index", into_index},
+                                                        {"family", family},
                                                         {"query", grouped_query},
                                                         {"hot", hot_rows},
                                                         {"latency", latency},

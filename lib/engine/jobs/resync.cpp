@@ -1,6 +1,7 @@
 // Makes the documents again that an operator has named, by their ids or by a condition on their rows.
 #include <fmt/format.h>
 
+#include "lib/engine/jobs/attempt.hpp"
 #include "lib/engine/jobs/owners.hpp"
 #include "lib/engine/jobs/task.hpp"
 #include "lib/engine/reader/row_page.hpp"
@@ -60,25 +61,30 @@ class Resync final : public Task {
     return {.rows = rows->size(), .next = rows->after(rows->size()), .is_last = rows->is_last()};
   }
 
-  // If the server refuses the condition, trying again would not help, so the job ends with the server's reason.
+  // Returns nothing if the condition is at fault. Trying again would not help then, so the job ends with the reason.
   std::optional<RowPage> select(const TableReader::Plans& plans) {
     const RoutePlan& first = *plans.front();
     Places places = first.key();
     for (const auto& plan : plans) places = union_of(std::move(places), plan->document().id_columns());
     Database& database = context_.reader.database();
     database.set_scope(first.scope());
-    const Aliased rows{database, first.table(), database.quote(first.table().name.table)};
-    try {
-      if (!SqlText{job_.where, database.dialect()}.is_enclosed()) throw SetupError{"it is not one expression", ""};
-      return RowPage{database,
-                     {first.table(), rows, places, first.key(), fmt::format("({}\n)", job_.where)},
-                     job_.cursor,
-                     std::min(most_rows(), kMostTuples)};
-    } catch (const SetupError& refusal) {
-      report_.problems.insert(refusal.cause());
-      context_.reader.reset();
-      return std::nullopt;
+    const Aliased table{database, first.table(), database.quote(first.table().name.table)};
+    std::optional<RowPage> rows;
+    const auto read_where = [&](const std::string& where) {
+      const RowPage::Query query{first.table(), table, places, first.key(), fmt::format("({}\n)", where)};
+      return RowPage{database, query, job_.cursor, std::min(most_rows(), kMostTuples)};
+    };
+    const auto blame = [&](const std::exception& error) {
+      read_where("1 = 0");  // This throws if the source fails whatever the condition is.
+      const auto* refusal = dynamic_cast<const SetupError*>(&error);
+      report_.problems.insert(refusal != nullptr ? refusal->cause() : error.what());
+    };
+    if (SqlText{job_.where, database.dialect()}.is_enclosed()) {
+      attempt([&] { rows.emplace(read_where(job_.where)); }, blame);
+    } else {
+      report_.problems.insert("it is not one expression");
     }
+    return rows;
   }
 
   // An id with no row here may be another writer's, so only a document that is sure to be ours can be deleted.
