@@ -29,7 +29,7 @@ Hit read_hit(object members) {
     } else if (key == "error") {
       const std::string_view type = value["type"];
       if (type != "index_not_found_exception" && type != "routing_missing_exception") {
-        throw DecodeError{"a document could not be read: " + std::string{type}};
+        throw DecodeError{"a document could not be read: " + std::string{type} + " in " + hit.index};
       }
       hit.found = false;
     }

@@ -198,11 +198,12 @@ void read_input(const Section& section, const SourceConfig& source, Rule& rule) 
   }
 }
 
-Family read_family(const Section& rule, const std::string& alias) {
+Family read_family(const Section& rule, const std::string& alias, size_t max_indices) {
   rule.needs("alias", "index");
-  Family family{rule.parsed("index", [](const std::string& text) { return IndexPattern{text}; })};
+  Family family{rule.parsed("index", [](const std::string& text) { return IndexPattern{text}; }), max_indices};
+  if (has_generation_number(alias)) rule.fail("alias", "ends as the name of a generation does", "leave the number out");
   if (family.pattern.text() == alias) rule.fail("alias", "is the same as index", "remove it, or give it another name");
-  family.max_indices = rule.integer("max_indices", family.max_indices, 1, 10'000);
+
   family.ignore_older = rule.duration("ignore_older", family.ignore_older);
   if (rule.has("ignore_older") && !family.pattern.names_periods()) {
     rule.fail("ignore_older", "needs an index whose name tells one period",
@@ -214,11 +215,12 @@ Family read_family(const Section& rule, const std::string& alias) {
 Rule read_rule(const Section& section, const SourceConfig& source) {
   Rule rule{read_shape(section, 0)};
   read_input(section, source, rule);
+  const size_t max_indices = section.integer("max_indices", 1000, 1, 10'000);
   section.needs("max_indices", "alias");
   section.needs("ignore_older", "alias");
   if (section.has("alias")) {
     rule.index = section.parsed("alias", checked_index_name);
-    rule.family = read_family(section, rule.index);
+    rule.family = read_family(section, rule.index, max_indices);
   } else if (section.text("index", "").find('{') != std::string::npos) {
     section.fail("index", "has a placeholder, so it names many indices", "set alias to a name that spans them");
   } else if (section.has("index")) {

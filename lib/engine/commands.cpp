@@ -117,6 +117,12 @@ std::vector<std::string> Commands::targets(const Call& call) const {
                    guess.empty() ? "check the name, and run `tailrace reload` if the rule is new" : guess};
 }
 
+// What is mended in an index has to be mended in its next generation too, or the swap would undo it.
+std::optional<std::string> Commands::generation_beside(const std::string& alias) const {
+  const auto entry = parts_.reindexer.find(alias);
+  return entry && entry->job.failure.empty() ? std::optional{entry->job.target} : std::nullopt;
+}
+
 std::map<std::string, Report> Commands::verify(const Call& call, bool repair, bool force) {
   open(call);
   ReportingJobs jobs{*this, call};
@@ -137,6 +143,9 @@ std::map<std::string, Report> Commands::verify(const Call& call, bool repair, bo
       wait_until(
           call, [&] { return !parts_.jobs.find(job.second); }, job.first);
       reports[job.first] = jobs.take(job.second);
+      if (const auto generation =
+              repair && !reports[job.first].is_clean() ? generation_beside(job.first) : std::nullopt)
+        parts_.jobs.add(parts_.repairs.whole_reconcile(*generation, job.first + " was repaired"));
       ++compared;
     } catch (const IndexGivenUp& failure) {
       if (!first_error) first_error = failure.error;
@@ -151,8 +160,10 @@ std::map<std::string, Report> Commands::verify(const Call& call, bool repair, bo
 void Commands::backfill(const Call& call) {
   open(call);
   const auto names = targets(call);
-  if (!call.index.empty()) require_unpaused(call.index);
+  for (const std::string& target : names) require_unpaused(target);
   for (const std::string& target : names) {
+    if (const auto generation = generation_beside(target))
+      parts_.jobs.add(parts_.repairs.whole_reconcile(*generation, target + " was backfilled"));
     // If a backfill is queued already, from an interrupted run or a first start, wait for it and add no other.
     auto tables = parts_.registry.tables_of(target);
     std::erase_if(tables, [&](const TableName& table) {
@@ -192,7 +203,7 @@ void Commands::retry_dead_letters(const Call& call) {
   wait_for(call, parts_.checkpointer.flush());
 }
 
-uint64_t Commands::resync(const Call& call, const std::vector<std::string>& ids, const std::string& where) try {
+Report Commands::resync(const Call& call, const std::vector<std::string>& ids, const std::string& where) try {
   open(call);
   targets(call);
   require_unpaused(call.index);
@@ -200,12 +211,18 @@ uint64_t Commands::resync(const Call& call, const std::vector<std::string>& ids,
   for (const std::string& id : ids) job.values.insert({id});
   if (ids.empty()) job.tables = parts_.registry.tables_of(call.index);
   ReportingJobs jobs{*this, call};
-  const JobQueue::Id id = jobs.ids[call.index] = parts_.jobs.add(std::move(job));
+  const JobQueue::Id id = jobs.ids[call.index] = parts_.jobs.add(job);
+  const auto generation = generation_beside(call.index);
+  if (generation) {
+    job.target = *generation;
+    if (ids.empty()) job.tables = parts_.registry.tables_of(job.target);
+    parts_.jobs.add(std::move(job));
+  }
   wait_until(
       call, [&] { return !parts_.jobs.find(id) && !parts_.backlogs.owes(call.index); }, call.index);
-  const Report report = jobs.take(id);
+  Report report = jobs.take(id);
   wait_for(call, parts_.checkpointer.flush());
-  if (report.problems.empty()) return report.checked;
+  if (report.problems.empty()) return report;
   if (where.empty()) throw std::runtime_error{*report.problems.begin()};
   throw SetupError{"--where cannot be run: " + *report.problems.begin(),
                    "write it as the condition of a SELECT from the rule's table"};
@@ -225,7 +242,12 @@ void Commands::set_paused(const Call& call, bool paused) {
   wait_for(call, parts_.checkpointer.flush());
   if (!paused) return;
   const Ticket last = parts_.output.submitted();
-  wait_until(call, [&] { return parts_.sink.delivered() >= last; });
+  try {
+    wait_until(call, [&] { return parts_.sink.delivered() >= last; });
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error{
+        fmt::format("the pause is in force, but earlier writes are still to be delivered: {}", error.what())};
+  }
 }
 
 void Commands::go_on_with(const JobQueue::Entry& reindex, bool force, Reindexing extent) const {

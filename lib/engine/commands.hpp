@@ -50,8 +50,9 @@ class Commands {
   std::map<std::string, Report> verify(const Call& call, bool repair, bool force);
   void backfill(const Call& call);
   void retry_dead_letters(const Call& call);
-  // Makes the documents with these ids again or, with none, those whose rows meet `where`. Returns how many.
-  uint64_t resync(const Call& call, const std::vector<std::string>& ids, const std::string& where);
+  // Makes the documents with these ids again or, with none, those whose rows meet `where`. The report counts them as
+  // `checked`, and as `extra` those with no row that may be another writer's.
+  Report resync(const Call& call, const std::vector<std::string>& ids, const std::string& where);
   // Once a pause returns, nothing more is written to its indices.
   void set_paused(const Call& call, bool paused);
   // Begins a reindex with the config that `load` returns, or waits for the one that is under way. If the reindex fails,
@@ -69,6 +70,7 @@ class Commands {
   void open(const Call& call);
   std::vector<std::string> targets(const Call& call) const;
   void require_unpaused(const std::string& target) const;
+  std::optional<std::string> generation_beside(const std::string& alias) const;
   void go_on_with(const JobQueue::Entry& reindex, bool force, Reindexing extent) const;
   void wait_until(const Call& call, const std::function<bool()>& holds, const std::string& target = {}) const;
   void wait_for(const Call& call, std::future<void> future) const;

@@ -62,6 +62,12 @@ std::future<void> Reindexer::begin(Job job, Config config, const std::stop_token
   const Config& kept = parts_.layout.keep(std::move(config));
   Layout planned = parts_.layout.get();
   planned.build(job.target, kept);
+  // Only the generation of a family is an alias.
+  if (job.rolls_back &&
+      client->find(job.target, stop).value_or(IndexInfo{}).aliased != is_family(planned.rules_of(job.target))) {
+    throw SetupError{fmt::format("one of {} and the rule is a family, and the other a single index", job.target),
+                     "restore the rule that it was built with"};
+  }
   AliasSwap{*client, job.target, planned.rules_of(job.target), stop}.require_replaceable(
       parts_.registry.of(alias).writer, job.forced);
   create_generation(planned, job.target, stop);

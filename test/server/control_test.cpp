@@ -88,8 +88,11 @@ TEST_CASE_METHOD(Controlled, "a generation waits across a crash and can be taken
   CHECK(conforms(box.checkpoint(), "checkpoint"));
   CHECK(box.run({"reindex", box.index()}).refused("--swap"));
   CHECK(alias_is_on(1));
+  box.sql("SET sql_log_bin = 0; UPDATE t SET qty = -1 WHERE id = 5");
+  REQUIRE(box.run({"resync", box.index(), "5"}).ok());
   REQUIRE(reindex("--swap").ok());
   CHECK(alias_is_on(2));
+  CHECK(box.in_sync());
 
   box.sql("DELETE FROM t WHERE id = 2; UPDATE t SET qty = 7");
   REQUIRE(reindex("--rollback").ok());

@@ -79,14 +79,18 @@ TEST_CASE_METHOD(Orders, "no value reaches an index outside its family", "[mysql
   const auto letters = box.run({"dead-letters", "list"});
   CHECK(letters.mentions("column tenant is NULL"));
   CHECK(letters.mentions("max_indices = 2"));
-  CHECK(letters.mentions("not of this family"));
+
   CHECK(conforms(box.checkpoint(), "checkpoint"));
 
   box.sql(
-      "DELETE FROM t WHERE id IN (4, 11); UPDATE t SET tenant = 'acme' WHERE id IN (5, 6);"
-      "SET binlog_row_image = MINIMAL; DELETE FROM t WHERE id IN (7, 8); UPDATE t SET tenant = 'acme' WHERE id != 15");
-  CHECK(box.catch_up().mentions("1 document was refused"));
+      "DELETE FROM t WHERE id = 4; UPDATE t SET tenant = 'acme' WHERE id IN (5, 6);"
+      "SET binlog_row_image = MINIMAL; DELETE FROM t WHERE id IN (7, 8); UPDATE t SET tenant = 'acme' WHERE id NOT IN "
+      "(11, 15)");
+  CHECK(box.catch_up().mentions("2 documents were refused"));
   box.configure({.rules = rule("{tenant}")});
+  CHECK(box.run({"dead-letters", "retry"}).mentions("1 document was refused"));
+  CHECK(box.run({"dead-letters", "list"}).mentions("not of this family"));
+  box.search.remove(member("alien"));
   CHECK(box.run({"dead-letters", "retry"}).ok());
   CHECK(box.in_sync());
 }
@@ -104,6 +108,21 @@ TEST_CASE_METHOD(Orders, "tables with the same ids each have their member", "[my
   box.sql("DROP TABLE a");
   CHECK(box.run({"verify", "--repair"}).exited(3));
   CHECK(box.search.count(member("a")) == 1);
+}
+
+TEST_CASE_METHOD(Orders, "a family keeps the documents of other states and of ignored deletes", "[mysql-8.4]") {
+  box.begin(kOrders + "UPDATE t SET tenant = 'a'; CREATE TABLE u LIKE t",
+            {.rules = rule("{tenant}", "on_delete = 'ignore'")});
+  const auto all = box.expected();
+  box.configure({.rules = rule("{tenant}", "", "table = 'u'"), .state = "path = 'other'"}, "other.toml");
+  const Arguments other{"-c", "other.toml"};
+  REQUIRE(box.catch_up(other).ok());
+  box.sql("TRUNCATE u; DELETE FROM t WHERE id = 3");
+  CHECK(box.catch_up(other).ok());
+  box.configure({.rules = rule("of-{tenant}", "on_delete = 'ignore'")});
+  CHECK(box.catch_up().ok());
+  CHECK(member_holds("of-a", "TRUE"));
+  CHECK(box.holds(all));
 }
 
 TEST_CASE_METHOD(Orders, "a member fails alone and is made again if it vanishes", "[mysql-8.4]") {

@@ -112,7 +112,8 @@ bool Auditor::is_caught_up(const View& view) const {
   // The name of a generation starts with that of its alias.
   const auto is_its_job = [&](const Job& job) { return job.target.starts_with(view.index); };
   return checkpoint && offset_of(checkpoint->position) == servers_.source.end() && describes(*checkpoint, view) &&
-         std::ranges::none_of(checkpoint->jobs, is_its_job) && !checkpoint->backlogs.contains(view.index);
+         std::ranges::none_of(checkpoint->jobs, is_its_job) && !checkpoint->backlogs.contains(view.index) &&
+         !is_paused(checkpoint->paused, view.index);
 }
 
 bool Auditor::is_held(const View& view) const {

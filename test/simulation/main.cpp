@@ -33,9 +33,17 @@ constexpr std::array kPlantedFaults{
 };
 
 // The default seeds must bring about each of these.
-constexpr std::array kSituations{
-    "a reindex",     "a failed reindex",        "an aborted reindex",    "a held pass",
-    "a dead letter", "a stored XA transaction", "an overflowed backlog", "a parked delete in a foreign index"};
+constexpr std::array kSituations{"a reindex",
+                                 "a failed reindex",
+                                 "an aborted reindex",
+                                 "a held pass",
+                                 "a later swap",
+                                 "a rollback",
+                                 "a pause",
+                                 "a dead letter",
+                                 "a stored XA transaction",
+                                 "an overflowed backlog",
+                                 "a parked delete in a foreign index"};
 
 constexpr uint64_t kDefaultSeeds = 500;
 constexpr size_t kMostFailuresShown = 10;

@@ -88,7 +88,7 @@ void World::make_trouble() {
 }
 
 void World::operate() {
-  const size_t kind = dice_.below(10);
+  const size_t kind = dice_.below(14);
   const std::string index = dice_.one_of({kItemsView, kStockView}).index;
   log::debug("world: an operation of kind {} on {}", kind, index);
   if (kind < 2) {
@@ -98,19 +98,25 @@ void World::operate() {
     return edit_rules({dice_.one_of({none, live, live_on_low_shelves}), rules_.routes_by_shelf != dice_.chance(30)});
   }
   if (leader() == nullptr) return;
-  if (kind < 6) return order_reindex(index);
+  using Extent = Commands::Reindexing;
+  if (kind < 6)
+    return order_reindex(index, dice_.one_of({Extent::whole, Extent::whole, Extent::no_swap, Extent::rollback}));
   leader()->order(index, [kind](Commands& commands, const Commands::Call& call) {
     if (kind == 6) commands.abort_reindex(call);
     if (kind == 7) commands.verify(call, true, false);
     if (kind == 8) commands.backfill(call);
     if (kind == 9) commands.retry_dead_letters(call);
+    if (kind == 10) commands.resync(call, {"0", "1", "2"}, "");
+    if (kind > 10) commands.set_paused(call, kind < 13);
   });
 }
 
-void World::order_reindex(const std::string& index) {
-  leader()->order(index, [this](Commands& commands, const Commands::Call& call) {
+void World::order_reindex(const std::string& index, Commands::Reindexing extent) {
+  leader()->order(index, [this, extent](Commands& commands, const Commands::Call& call) {
     const auto load = [&] { return rules_.config(); };
-    ++coverage_[commands.reindex(call, load, dice_.chance(50)) ? "a failed reindex" : "a reindex"];
+    const bool has_failed = commands.reindex(call, load, dice_.chance(50), extent).has_value();
+    constexpr std::array kOutcomes{"a reindex", "a held swap", "a later swap", "a rollback"};
+    ++coverage_[has_failed ? "a failed reindex" : kOutcomes.at(static_cast<size_t>(extent))];
   });
 }
 
@@ -151,12 +157,21 @@ void World::converge(const Views& views) {
   wait_until([&] { return std::ranges::count_if(views, has_converged) == std::ssize(views); }, "converge");
 }
 
-// A held pass and a failed reindex wait for the operator.
+// A pause, a held swap, a failed reindex and a held pass wait for the operator.
 void World::settle_decisions(const View& view) {
-  if (leader() == nullptr || !state_.checkpoint() || !dice_.chance(20)) return;
-  const auto has_failed = [&](const Job& job) { return alias_of(job.target) == view.index && !job.failure.empty(); };
-  if (std::ranges::any_of(state_.checkpoint()->jobs, has_failed)) {
-    if (dice_.chance(30)) return order_reindex(view.index);
+  using Extent = Commands::Reindexing;
+  const auto checkpoint = state_.checkpoint();
+  if (leader() == nullptr || !checkpoint || !dice_.chance(20)) return;
+  const auto waiting = std::ranges::find_if(checkpoint->jobs, [&](const Job& job) {
+    return alias_of(job.target) == view.index && (!job.failure.empty() || awaits_swap(job));
+  });
+  if (is_paused(checkpoint->paused, view.index)) {
+    ++coverage_["a pause"];
+    leader()->order(view.index,
+                    [](Commands& commands, const Commands::Call& call) { commands.set_paused(call, false); });
+  } else if (waiting != checkpoint->jobs.end()) {
+    if (dice_.chance(awaits_swap(*waiting) ? 70 : 30))
+      return order_reindex(view.index, waiting->rolls_back ? Extent::rollback : Extent::swap);
     leader()->order(view.index, [this](Commands& commands, const Commands::Call& call) {
       commands.abort_reindex(call);
       ++coverage_["an aborted reindex"];
@@ -174,7 +189,13 @@ void World::rehearse_slip() {
     return leader() != nullptr && !leader()->has_orders() &&
            std::ranges::all_of(kViews, [&](const View& view) { return auditor_.is_caught_up(view); });
   };
-  wait_until(is_quiet, "finish the commands");
+  // A command that was still under way may have left a decision.
+  wait_until(
+      [&] {
+        for (const View& view : kViews) settle_decisions(view);
+        return is_quiet();
+      },
+      "finish the commands");
   const Rules before = rules_;
   edit_rules({Rules::Filter::rejects_all, before.routes_by_shelf});
   wait_until(is_quiet, "take up the new rules");

@@ -27,7 +27,7 @@ class World {
   void operate();
   void obstruct();
   void edit_rules(const Rules& rules);
-  void order_reindex(const std::string& index);
+  void order_reindex(const std::string& index, Commands::Reindexing extent);
 
   void converge(const Views& views);
   void settle_decisions(const View& view);

@@ -61,8 +61,15 @@ object run_command(const Config& config, Engine& engine, const boost::json::valu
   } else if (command == "retry") {
     commands.retry_dead_letters(call);
   } else if (command == "resync") {
-    result["count"] =
+    const Report report =
         commands.resync(call, value_to<std::vector<std::string>>(request.at("ids")), text_at(request, "/where"));
+    result["count"] = report.checked;
+    auto differences = engine.differences(call.index);
+    if (report.extra > 0)
+      differences.push_back(
+          fmt::format("{}: {} of the documents have no row here, and stay, as other states write to it too", call.index,
+                      report.extra));
+    result["differences"] = value_from(differences);
   } else if (command == "pause" || command == "resume") {
     commands.set_paused(call, command == "pause");
   } else if (command == "reindex") {

@@ -27,10 +27,14 @@ void FamilyBuilder::take_roster(const IndexSpec& spec, const std::optional<Roste
   if (!roster) return members_.set_existing(*spec.target, spec.rules, std::nullopt);
   const std::string& name = spec.target->name;
   Members::Uuids existing;
+  boost::json::object writers;
+  concretes_.erase(name);
   for (const auto& [member, index] : roster->members) {
     existing[member] = index.uuid;
+    for (const auto& writer : object_at(index.writers(), "")) writers.insert(writer);
     if (spec.is_generation) concretes_[name][member] = index.concrete;
   }
+  if (!writers.empty()) builder_.name_writer(spec, writers);
   const IndexState before = registry_.of(name);
   Members::Uuids recorded = existing;
   std::string reason;
@@ -46,6 +50,15 @@ void FamilyBuilder::take_roster(const IndexSpec& spec, const std::optional<Roste
   if (!reason.empty() && !before.tables.empty()) repairs_.queue(repairs_.whole_reconcile(name, reason));
   registry_.update(name, [&](IndexState& state) { state.members = std::move(recorded); });
   members_.set_existing(*spec.target, spec.rules, existing);
+}
+
+// A member that this state has never written to may be another state's alone.
+void FamilyBuilder::confirm(const IndexSpec& spec, const std::stop_token& stop) {
+  const Roster roster = read_roster(spec, stop).value_or(Roster{});
+  const std::string writer = registry_.of(spec.target->name).writer;
+  for (const auto& [member, index] : roster.members) {
+    if (writer_entry(index, writer).is_object()) builder_.confirm(spec, index, stop);
+  }
 }
 
 // The members of a generation have no names of their own yet.

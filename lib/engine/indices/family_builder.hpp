@@ -18,6 +18,8 @@ class FamilyBuilder {
   std::optional<Roster> read_roster(const IndexSpec& spec, const std::stop_token& stop);
   // Records the members, and queues a reconcile if one that the state knew is gone or is another index.
   void take_roster(const IndexSpec& spec, const std::optional<Roster>& roster);
+  // See IndexBuilder::confirm().
+  void confirm(const IndexSpec& spec, const std::stop_token& stop);
   // Makes the member ready for documents, or refuses it if its name is taken.
   void provide(const IndexSpec& spec, const std::string& member, const std::stop_token& stop);
 

@@ -60,14 +60,10 @@ void IndexBuilder::extend_mapping(const IndexSpec& spec, const IndexInfo& index,
   for (const std::string& problem : mapping_problems(object_at(least, "/mappings/properties"), mappings)) warn(problem);
 }
 
-// Adds this state to the writers in `meta`, and returns its entry. The entry lists every rule that has written since
-// the index was last confirmed.
-//
 // A writer's name is made from the source and the rules, so that a state that was lost and begun again is still the
 // same writer. If another server already writes under that name, our server's identity goes into the name too.
-object& IndexBuilder::enter_as_writer(const IndexSpec& spec, object& meta) {
-  object& writers = member_object(member_object(meta, "tailrace"), "writers");
-  const auto writer = registry_.update(spec.target->name, [&](IndexState& state) {
+std::string IndexBuilder::name_writer(const IndexSpec& spec, const object& writers) {
+  return registry_.update(spec.target->name, [&](IndexState& state) {
     if (!state.writer.empty()) return state.writer;
     const Rule& rule = *spec.rules.front();
     const auto name_with = [&](const std::string& server) {
@@ -79,7 +75,13 @@ object& IndexBuilder::enter_as_writer(const IndexSpec& spec, object& meta) {
     const auto its_server = namesake != nullptr ? text_at(*namesake, "/server") : "";
     return state.writer = name_with(its_server.empty() || its_server == server_ ? "" : server_);
   });
-  object& entry = member_object(writers, writer);
+}
+
+// Adds this state to the writers in `meta`, and returns its entry. The entry lists every rule that has written since
+// the index was last confirmed.
+object& IndexBuilder::enter_as_writer(const IndexSpec& spec, object& meta) {
+  object& writers = member_object(member_object(meta, "tailrace"), "writers");
+  object& entry = member_object(writers, name_writer(spec, writers));
   auto rules = rules_in(entry);
   rules.insert(spec.fingerprints.begin(), spec.fingerprints.end());
   entry["rules"] = boost::json::value_from(rules);

@@ -16,6 +16,9 @@ class IndexBuilder {
   SinkFlavour flavour(const std::stop_token& stop);
   void set_server(std::string identity) { server_ = std::move(identity); }
 
+  // Returns this state's name among these writers of an index, and stores it if it is new.
+  std::string name_writer(const IndexSpec& spec, const boost::json::object& writers);
+
   // Fills in the body and the origin of `index`. Returns nothing if the sink keeps no indices.
   std::optional<IndexInfo> create(const IndexSpec& spec, NewIndex index, const std::stop_token& stop);
   // Warns, once each, of the ways in which the mapping cannot be made to fit.

@@ -199,8 +199,7 @@ void IndexManager::confirm(const std::string& target, const std::stop_token& sto
   if (const auto managed = managed_.find(target); managed != managed_.end()) {
     const IndexSpec& spec = managed->second.spec;
     if (is_family(spec.rules)) {
-      const Roster roster = families_.read_roster(spec, stop).value_or(Roster{});
-      for (const auto& [member, index] : roster.members) builder_.confirm(spec, index, stop);
+      families_.confirm(spec, stop);
     } else if (const auto index = builder_.client().find(target, stop)) {
       builder_.confirm(spec, *index, stop);
     }

@@ -69,7 +69,8 @@ std::optional<SetupError> Roster::unfit_for_writing(const std::string& alias) co
   return SetupError{
       fmt::format("{} stands for {}, which is not a member of that family, so a row could have two documents", alias,
                   others.front().concrete),
-      fmt::format("run `tailrace reindex {}`, or take that index off the alias", alias)};
+      fmt::format("run `tailrace reindex {}`, with --swap if a generation waits, or take that index off the alias",
+                  alias)};
 }
 
 std::vector<std::string> in_lists(const std::vector<std::string>& indices) {

@@ -96,14 +96,17 @@ std::vector<StoredDocument> TargetReader::get(const std::string& target, const s
   }
   // A document that is not found may be in a member that was made, or made again, since the roster was read.
   if (rosters_.contains(target)) {
-    auto stored = get_from(rosters_.at(target), refs, content);
+    auto stored = get_from_members(target, refs, content);
     if (std::ranges::all_of(stored, &StoredDocument::found)) return stored;
   }
-  return get_from(read_roster(target), refs, content);
+  read_roster(target);
+  return get_from_members(target, refs, content);
 }
 
-std::vector<StoredDocument> TargetReader::get_from(const Roster& roster, const std::vector<DocumentRef>& refs,
-                                                   IndexClient::Content content) {
+std::vector<StoredDocument> TargetReader::get_from_members(const std::string& target,
+                                                           const std::vector<DocumentRef>& refs,
+                                                           IndexClient::Content content) {
+  const Roster& roster = rosters_.at(target);
   std::vector<DocumentRef> asked;
   Places places;
   for (size_t at = 0; at < refs.size(); ++at) {
@@ -114,7 +117,7 @@ std::vector<StoredDocument> TargetReader::get_from(const Roster& roster, const s
   }
   std::vector<StoredDocument> stored(refs.size());
   if (asked.empty()) return stored;
-  auto answers = client_.get(asked.front().member, asked, content, stop_);
+  auto answers = client_.get(target, asked, content, stop_);
   for (size_t at = 0; at < places.size(); ++at) stored[places[at]] = std::move(answers[at]);
   return stored;
 }
@@ -136,7 +139,7 @@ std::set<DocumentRef> TargetReader::copies(const std::string& target, const std:
       for (const std::string& id : ids) probes.push_back({id, "", member});
     }
     if (probes.size() <= kMostProbes) {
-      const auto stored = get_from(roster, probes, IndexClient::Content::none);
+      const auto stored = get_from_members(target, probes, IndexClient::Content::none);
       for (size_t at = 0; at < probes.size(); ++at) {
         if (stored[at].found) copies.insert({probes[at].id, stored[at].routing, probes[at].member});
       }

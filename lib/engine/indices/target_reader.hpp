@@ -32,8 +32,8 @@ class TargetReader {
   class TargetListing;
 
   const Roster& read_roster(const std::string& target);
-  std::vector<StoredDocument> get_from(const Roster& roster, const std::vector<DocumentRef>& refs,
-                                       IndexClient::Content content);
+  std::vector<StoredDocument> get_from_members(const std::string& target, const std::vector<DocumentRef>& refs,
+                                               IndexClient::Content content);
 
   IndexClient& client_;
   const Layout& layout_;

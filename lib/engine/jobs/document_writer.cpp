@@ -91,10 +91,16 @@ void DocumentWriter::await_delivery() {
 }
 
 std::set<DocumentRef> DocumentWriter::locate(const std::string& target, const std::set<DocumentRef>& refs) {
-  const bool has_one_place = !indices_.is_family(target) && !is_routed(target, {});
+  const bool in_family = indices_.is_family(target);
+  const bool has_one_place = !in_family && !is_routed(target, {});
   std::set<DocumentRef> located;
   std::map<std::string, std::set<std::string>> ids_by_place;
   for (const DocumentRef& ref : refs) {
+    // It was stored before the rule became a family, or ceased to be one. That edit has queued a reconcile.
+    if (in_family == (ref.member.empty() || ref.member == kAnywhere)) {
+      sink_.drop_dead_letters(target, ref);
+      continue;
+    }
     located.insert(has_one_place && is_anywhere(ref.member) ? DocumentRef{ref.id} : ref);
     if (!has_one_place && is_anywhere(ref.member)) ids_by_place[ref.member].insert(ref.id);
   }

@@ -13,7 +13,10 @@ class Owners {
   const Ownership& of(const DocumentRef& ref) {
     if (const auto found = by_member_.find(ref.member); found != by_member_.end()) return found->second;
     const auto index = context_.indices.find(target_, ref.member);
-    return by_member_.try_emplace(ref.member, index, context_.registry.of(target_).writer).first->second;
+    const IndexState state = context_.registry.of(target_);
+    // A state has no name until its family has a member. It must not take the first writer's documents for its own.
+    const std::string writer = state.members && state.writer.empty() ? "unnamed" : state.writer;
+    return by_member_.try_emplace(ref.member, index, writer).first->second;
   }
 
   void look_again() { by_member_.clear(); }

@@ -95,7 +95,8 @@ class Resync final : public Task {
       const bool is_ours = owners.of(ref).claim(ref.id) == Ownership::Claim::ours;
       by_deletes[is_ours ? Deletes::proved : Deletes::none].insert(ref);
     }
-    for (const auto& [deletes, some] : by_deletes) context_.writer.recheck_located(job_.target, some, deletes);
+    for (const auto& [deletes, some] : by_deletes)
+      report_.extra += context_.writer.recheck_located(job_.target, some, deletes).undeleted;
   }
 
   const std::function<void(const Report&)> on_report_;

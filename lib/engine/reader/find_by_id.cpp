@@ -193,7 +193,8 @@ std::map<std::vector<TableName>, std::set<DocumentRef>> split_by_tables(const La
     for (const auto& [table, place] : places) {
       if (covers(place, member) && (makers.empty() || makers.back() != table)) makers.push_back(table);
     }
-    groups[makers].merge(some);
+    // A member that earlier placeholders named may hold the documents of any table.
+    groups[makers.empty() ? tables : makers].merge(some);
   }
   return groups;
 }

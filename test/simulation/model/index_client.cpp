@@ -1,4 +1,5 @@
 // Looks at the model cluster's indices, and manages them.
+#include "lib/model/index_state.hpp"
 #include "test/simulation/model/cluster.hpp"
 
 namespace tailrace::simulation {
@@ -40,6 +41,17 @@ class ModelIndexClient final : public IndexClient {
 
   std::optional<IndexInfo> find(const std::string& name, const std::stop_token& stop) override {
     return network_.ask(kCluster, stop, [&] { return cluster_.find(name); });
+  }
+
+  std::optional<std::vector<IndexInfo>> behind(const std::string& alias, const std::stop_token& stop) override {
+    return network_.ask(kCluster, stop, [&] {
+      auto index = cluster_.find(alias);
+      if (!index) return std::vector<IndexInfo>{};
+      const auto live = cluster_.find(alias_of(index->concrete));
+      if (live && live->aliased && live->concrete == index->concrete)
+        index->aliases[alias_of(index->concrete)].emplace_object();
+      return std::vector{*index};
+    });
   }
 
   boost::json::object template_for(const std::string&, const std::stop_token&) override { return {}; }

@@ -52,7 +52,7 @@ struct Shop {
       const auto [verb, address, head, body] = batch.actions[at];
       words.push_back(fmt::format("{} {}/{}", verb == Verb::erase ? "delete" : "put", address.id, address.routing));
     }
-    for (const auto& [id, routing] : batch.followups.dirty.rechecks["item"]) {
+    for (const auto& [id, routing, member] : batch.followups.dirty.rechecks["item"]) {
       words.push_back(fmt::format("recheck {}/{}", id, routing));
     }
     for (const auto& [lookup, tuples] : batch.followups.dirty.lookups) {
