@@ -171,7 +171,8 @@ void Reindexer::swap_in(const JobQueue::Entry& entry, Layout& layout, const std:
       Health{kLongestSwap}.persist("reindex of " + alias, stop, [&] { return promote(entry, layout, stop); });
 
   forget(alias, generation);
-  parts_.jobs.cancel(entry.id);
+  // Not by its id, since a command may have taken the job up again meanwhile.
+  parts_.jobs.cancel_all(generation, [](const Job& job) { return job.kind == Job::Kind::reindex; });
   parts_.jobs.retarget(generation, alias);
   IndexState state = parts_.registry.of(generation);
   // If a rollback is run twice, the second must not undo the first.
