@@ -57,5 +57,8 @@ Command retry_dead_letters();
 Command install_triggers();
 Command remove_triggers();
 Command print_triggers();
+Command install_slot();
+Command remove_slot();
+Command print_slot();
 
 }  // namespace tailrace::cmd

@@ -30,6 +30,7 @@ namespace {
 
 const std::map<std::string, std::string> kGroups{
     {"dead-letters", "Show or retry the documents that the sink refused"},
+    {"slot", "Install, remove or print the replication slot for PostgreSQL's log"},
     {"triggers", "Install, remove or print the triggers that PostgreSQL needs"}};
 
 // The parser quotes what it did not expect, which may be a URL. A password can hold any character.
@@ -187,7 +188,10 @@ Exit run(int argc, char** argv) noexcept try {
                              retry_dead_letters(),
                              install_triggers(),
                              remove_triggers(),
-                             print_triggers()};
+                             print_triggers(),
+                             install_slot(),
+                             remove_slot(),
+                             print_slot()};
   return Parser{commands}.run(argc, argv);
 } catch (const SetupError& mistake) {
   log::error("{}", mistake.what());

@@ -83,6 +83,10 @@ void print_status(const boost::json::value& status) {
   if (const auto file = text_at(status, "/position/file"); !file.empty())
     print_fact("Position", fmt::format("{}:{}", file, serialize(at_path(status, "/position/offset"))));
   if (const auto gtids = text_at(status, "/position/gtids"); !gtids.empty()) print_fact("GTIDs", gtids);
+  if (const auto slot = text_at(status, "/slot/name"); !slot.empty())
+    print_fact("Position", fmt::format("{} in the slot {}", text_at(status, "/slot/lsn"), slot));
+  if (at_path(status, "/slot/retained_bytes").is_number())
+    print_fact("WAL", fmt::format("{:.1f} MiB held back", number_at(status, "/slot/retained_bytes") / (1 << 20)));
   if (!status.at("lag_seconds").is_null()) {
     print_fact("Lag", fmt::format("{:.1f} s", number_at(status, "/lag_seconds")));
     print_fact("Sent",

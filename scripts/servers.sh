@@ -139,7 +139,8 @@ start_postgresql() {
   give_away
   [[ -d $folder/data ]] || (cd "$folder" && "${unprivileged[@]}" "$home/bin/initdb" --no-sync -U postgres -E UTF8 \
     --locale=C data >>log 2>&1) || failed
-  launch "${unprivileged[@]}" "$home/bin/postgres" -D "$folder/data" -h 127.0.0.1 -p "$port" -k "$folder" "$@"
+  launch "${unprivileged[@]}" "$home/bin/postgres" -D "$folder/data" -h 127.0.0.1 -p "$port" -k "$folder" \
+    -c wal_level=logical "$@"
   await "$home/bin/pg_isready" -h 127.0.0.1 -p "$port"
 }
 

@@ -113,7 +113,11 @@ SourceConfig read_source(const Section& section, const std::string& option) {
   read_source_tls(section, source);
   source.mode = source.vendor == SourceConfig::Vendor::mysql
                     ? section.choice("mode", binlog, {{"binlog", binlog}, {"poll", poll}})
-                    : section.choice("mode", notify, {{"notify", notify}, {"poll", poll}});
+                    : section.choice("mode", notify, {{"notify", notify}, {"logical", logical}, {"poll", poll}});
+  source.slot = section.text("slot", "");
+  if (source.slot.size() > 63 ||
+      source.slot.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos)
+    section.fail("slot", "is no name for a slot", "use up to 63 lower-case letters, digits and underscores");
   source.report_only = section.choice("reconcile", false, {{"auto", false}, {"report", true}});
   if (section.has("timezone")) source.timezone = section.parsed("timezone", parse_timezone);
   if (section.has("server_id")) source.server_id = section.integer("server_id", 0, 1, UINT32_MAX);

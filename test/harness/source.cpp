@@ -68,12 +68,16 @@ Arguments Postgres::client(const std::string& database) const {
 
 // Triggers are installed by the tables' owner, so here the user has the administrator's rights.
 void Postgres::create(const std::string& database) const {
-  sql(fmt::format("CREATE USER {0} PASSWORD '{1}' IN ROLE postgres; CREATE DATABASE {0} OWNER {0};", database,
-                  kPassword));
+  sql(fmt::format("CREATE USER {0} REPLICATION PASSWORD '{1}' IN ROLE postgres; CREATE DATABASE {0} OWNER {0};",
+                  database, kPassword));
 }
 
+// FORCE does not end the reader of a slot.
 void Postgres::drop(const std::string& database) const {
-  sql(fmt::format("DROP DATABASE IF EXISTS {0} WITH (FORCE); DROP USER IF EXISTS {0};", database));
+  sql(
+      fmt::format("SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE database = '{0}';"
+                  "DROP DATABASE IF EXISTS {0} WITH (FORCE); DROP USER IF EXISTS {0};",
+                  database));
 }
 
 std::shared_ptr<Source> shared_source(const std::string& kind) {

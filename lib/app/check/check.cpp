@@ -5,6 +5,7 @@
 
 #include "lib/app/check/inspection.hpp"
 #include "lib/app/wiring/sources.hpp"
+#include "lib/source/postgres/logical/slot_setup.hpp"
 #include "lib/source/postgres/setup.hpp"
 
 namespace tailrace::check {
@@ -30,6 +31,14 @@ void check_triggers(const Inspection& inspection, Report& report) {
   if (problems.empty()) report.fine("the triggers are installed, and their queue is short");
 }
 
+void check_slot(const Inspection& inspection, Report& report) {
+  const auto [problems, warnings, retention] =
+      postgres::check_slot(inspection.config, inspection.needs, inspection.stop);
+  if (!retention.empty()) report.fine(retention);
+  for (const SetupError& warning : warnings) report.warning(warning);
+  for (const SetupError& problem : problems) report.problem(problem.cause(), problem.remedy());
+}
+
 }  // namespace
 
 bool can_write(std::filesystem::path path) {
@@ -50,6 +59,7 @@ std::vector<Report> inspect(const Config& config, const std::stop_token& stop) {
     rules.attempt([&] { check_rules(inspection, rules); });
     if (config.source.mode == SourceConfig::Mode::binlog) source.attempt([&] { check_binlog(inspection, source); });
     if (config.source.mode == SourceConfig::Mode::notify) source.attempt([&] { check_triggers(inspection, source); });
+    if (config.source.mode == SourceConfig::Mode::logical) source.attempt([&] { check_slot(inspection, source); });
   } else {
     rules.warning("the rules were not tested against their tables and indices", "mend the source, and check again");
   }

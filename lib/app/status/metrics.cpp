@@ -4,6 +4,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "lib/base/text.hpp"
+#include "lib/source/postgres/logical/position.hpp"
 
 namespace tailrace {
 namespace {
@@ -54,6 +55,8 @@ void expose_delivery(const Status& status, Exposition& out) {
   out.metric("bulk_requests_total", "Bulk requests.").sample(counters.requests);
   out.metric("buffered_bytes", "Actions that the sink has not acknowledged.").sample(status.figures.held_bytes);
   out.metric("dirty_documents", "Keys that wait to be read again from the tables.").sample(status.dirty_documents);
+  if (const auto retained = status.position.as<postgres::SlotPosition>().retained_bytes)
+    out.metric("slot_retained_bytes", "The WAL that the replication slot holds back.").sample(retained->load());
 }
 
 void expose_indices(const Status& status, Exposition& out) {

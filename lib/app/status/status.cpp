@@ -9,6 +9,8 @@
 #include "lib/engine/engine.hpp"
 #include "lib/source/mysql/position.hpp"
 #include "lib/source/poll/position.hpp"
+#include "lib/source/postgres/logical/position.hpp"
+#include "protocol/pgoutput/decoder.hpp"
 
 namespace tailrace {
 namespace {
@@ -38,6 +40,12 @@ std::map<std::string, size_t> count_by_index(const DeadLetters& letters) {
 object position_json(const mysql::LogPosition& position) {
   object result{{"file", printable(position.file)}, {"offset", position.offset}};
   if (position.gtids) result["gtids"] = *position.gtids;
+  return result;
+}
+
+object slot_json(const postgres::SlotPosition& position) {
+  object result{{"name", printable(position.slot->name)}, {"lsn", pgoutput::lsn_text(position.slot->lsn)}};
+  if (position.retained_bytes) result["retained_bytes"] = position.retained_bytes->load();
   return result;
 }
 
@@ -178,6 +186,7 @@ object to_json(const Status& status) {
                 {"troubles", troubles_json(status.troubles)},
                 {"recent_errors", troubles_json(status.recent)}};
   if (const auto log = status.position.as<mysql::StreamPosition>().log) result["position"] = position_json(*log);
+  if (const auto log = status.position.as<postgres::SlotPosition>(); log.slot) result["slot"] = slot_json(log);
   if (status.lag_seconds) result["lag_seconds"] = *status.lag_seconds;
   return result;
 }

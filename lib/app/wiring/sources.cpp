@@ -4,6 +4,7 @@
 #include "lib/source/mysql/session.hpp"
 #include "lib/source/poll/poll_feed.hpp"
 
+#include "lib/source/postgres/logical/logical_feed.hpp"
 #include "lib/source/postgres/notify_feed.hpp"
 #include "lib/source/postgres/session.hpp"
 
@@ -32,6 +33,7 @@ std::unique_ptr<Feed> open_feed(const Config& config, const Feed::Span& span, He
   if (config.source.mode == SourceConfig::Mode::poll) return polling::open_feed(config.source, span, health);
   if (span.clean_run) throw SetupError{"--clean-run is only for polling", "leave it out, or run `tailrace backfill`"};
   if (config.source.mode == SourceConfig::Mode::notify) return postgres::open_notify_feed(config.source, span, health);
+  if (config.source.mode == SourceConfig::Mode::logical) return postgres::open_logical_feed(config, span, health);
   return mysql::open_binlog_feed(config.source, span, health);
 }
 

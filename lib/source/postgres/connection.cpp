@@ -34,7 +34,7 @@ const char* ssl_mode(TlsMode mode) {
   return "verify-full";
 }
 
-PGconn* start_connecting(const SourceConfig& source, const std::string& password) {
+PGconn* start_connecting(const SourceConfig& source, const std::string& password, Connection::Purpose purpose) {
   const bool verifies = source.tls == TlsMode::verify_ca || source.tls == TlsMode::verify_identity;
   const std::string port = std::to_string(source.port);
   const std::pair<const char*, const char*> settings[]{
@@ -44,6 +44,7 @@ PGconn* start_connecting(const SourceConfig& source, const std::string& password
       {"user", source.user.c_str()},
       {"password", password.c_str()},
       {"application_name", "tailrace"},
+      {"replication", purpose == Connection::Purpose::replication ? "database" : ""},
       {"client_encoding", "UTF8"},
       {"gssencmode", "disable"},
       {"sslmode", ssl_mode(source.tls)},
@@ -77,11 +78,12 @@ bool is_transient(std::string_view sqlstate) {
 
 }  // namespace
 
-Connection::Connection(const SourceConfig& source, std::stop_token stop, std::chrono::milliseconds timeout)
+Connection::Connection(const SourceConfig& source, std::stop_token stop, Purpose purpose,
+                       std::chrono::milliseconds timeout)
     : source_{source},
       stop_{std::move(stop)},
       timeout_{timeout},
-      connection_{start_connecting(source, source.current_password(stop_)), PQfinish} {
+      connection_{start_connecting(source, source.current_password(stop_), purpose), PQfinish} {
   if (!connection_) throw std::bad_alloc{};
   const auto log_notice = [](void*, const char* notice) { log::debug("PostgreSQL: {}", first_line(notice)); };
   PQsetNoticeProcessor(connection_.get(), log_notice, nullptr);
@@ -90,12 +92,12 @@ Connection::Connection(const SourceConfig& source, std::stop_token stop, std::ch
   connect();
 }
 
-Connection::Connection(const SourceConfig& source, std::stop_token stop)
-    : Connection{source, std::move(stop), kLongestLogin} {
-  if (PQserverVersion(connection_.get()) < kOldestServer)
+Connection::Connection(const SourceConfig& source, std::stop_token stop, Purpose purpose)
+    : Connection{source, std::move(stop), purpose, kLongestLogin} {
+  if (server_version() < kOldestServer)
     throw SetupError{fmt::format("the PostgreSQL at {} is too old", source.address()), "use version 12 or later"};
   // This comes before any setting, which a pooler would pass on to its other clients.
-  if (is_behind_pooler() && shares_its_session()) {
+  if (purpose == Purpose::queries && is_behind_pooler() && shares_its_session()) {
     throw SetupError{
         fmt::format("{} is a pooler in transaction or statement mode, and tailrace needs a session of its own",
                     source.address()),
@@ -133,7 +135,7 @@ bool Connection::shares_its_session() {
   };
   execute(fmt::format("SET tailrace.session = '{}'", token));
   try {
-    Connection other{source_, stop_, kLongestProbe};
+    Connection other{source_, stop_, Purpose::queries, kLongestProbe};
     if (in_any_round([&] { return sees_token(other) || !sees_token(*this); })) return true;
   } catch (const Outage&) {
     // A pool in session mode may have no session left for a second client.
@@ -206,14 +208,18 @@ void Connection::wait_or_fail(short events) const {
     throw Outage{fmt::format("{} was silent for {:.0f} s", source_.address(), in_seconds(timeout_))};
 }
 
-// Sends what is queued, and reads to the end of the reply.
-void Connection::collect(const OnResult& on_result) {
-  PGconn* const connection = connection_.get();
-  while (const int unsent = PQflush(connection)) {
+void Connection::flush() {
+  while (const int unsent = PQflush(connection_.get())) {
     require(unsent > 0);
     wait_or_fail(POLLIN | POLLOUT);
-    require(PQconsumeInput(connection));
+    require(PQconsumeInput(connection_.get()));
   }
+}
+
+// Sends what is queued, and reads to the end of the reply, or to the start of a COPY.
+void Connection::collect(const OnResult& on_result) {
+  flush();
+  PGconn* const connection = connection_.get();
   Result failure{nullptr, PQclear};
   while (true) {
     while (PQisBusy(connection) != 0) {
@@ -223,7 +229,8 @@ void Connection::collect(const OnResult& on_result) {
       require(received);
     }
     Result result{PQgetResult(connection), PQclear};
-    if (!result) break;
+    if (!result || PQresultStatus(result.get()) == PGRES_COPY_BOTH || PQresultStatus(result.get()) == PGRES_COPY_IN)
+      break;
     if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) {
       on_result(result.get());
     } else if (!failure) {
@@ -233,6 +240,8 @@ void Connection::collect(const OnResult& on_result) {
   last_reply_ = Clock::now();
   if (failure) explain(failure.get());
 }
+
+int Connection::server_version() const { return PQserverVersion(connection_.get()); }
 
 std::string_view Connection::server_encoding() const {
   const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");

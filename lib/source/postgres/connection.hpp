@@ -43,9 +43,17 @@ class Connection {
  public:
   using OnResult = std::function<void(const pg_result*)>;
 
-  Connection(const SourceConfig& source, std::stop_token stop);
+  // A connection for replication takes only execute(), command() and the calls for COPY.
+  enum class Purpose { queries, replication };
+  struct CopyData {
+    std::unique_ptr<char, void (*)(void*)> bytes{nullptr, nullptr};
+    size_t size = 0;
+  };
+
+  Connection(const SourceConfig& source, std::stop_token stop, Purpose purpose = Purpose::queries);
 
   void set_timeout(std::chrono::milliseconds longest_silence) { timeout_ = longest_silence; }
+  int server_version() const;
   bool stores_utf8() const { return server_encoding() == "UTF8"; }
   // If true, text is sent and received as it is stored, and may be invalid UTF-8.
   bool stores_any_bytes() const { return server_encoding() == "SQL_ASCII"; }
@@ -64,9 +72,17 @@ class Connection {
   // Returns whether a notification has come since the last call, waiting at most `longest` for one.
   bool await_notification(Clock::duration longest);
 
+  // Like query(), in the simple protocol.
+  Rows command(const std::string& text);
+  // These three are for the COPY that a statement has started. Reading gives no bytes if no whole message has come.
+  CopyData read_copy(Clock::duration longest);
+  void write_copy(std::string_view bytes);
+  void end_copy();
+  Clock::time_point last_reply() const { return last_reply_; }
+
  private:
   // Only logs in.
-  Connection(const SourceConfig& source, std::stop_token stop, std::chrono::milliseconds timeout);
+  Connection(const SourceConfig& source, std::stop_token stop, Purpose purpose, std::chrono::milliseconds timeout);
 
   void connect();
   bool is_behind_pooler();
@@ -77,6 +93,7 @@ class Connection {
   void require(int succeeded) const;
   bool wait(short events, Clock::duration longest) const;
   void wait_or_fail(short events) const;
+  void flush();
   void collect(const OnResult& on_result);
 
   const SourceConfig& source_;

@@ -20,14 +20,14 @@ const std::string kWholeTable;
 constexpr std::string_view kSignatures = R"(
   WITH RECURSIVE named AS (
     SELECT c.oid, n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-    JOIN (VALUES {}) wanted (nspname, relname) ON n.nspname = wanted.nspname::name AND c.relname = wanted.relname::name
+    JOIN (VALUES {0}) wanted (nspname, relname) ON n.nspname = wanted.nspname::name AND c.relname = wanted.relname::name
     WHERE c.relkind IN ('r', 'p')
   ), family (root, member) AS (
     SELECT oid, oid FROM named UNION SELECT root, inhrelid FROM family JOIN pg_inherits ON inhparent = member
   )
   SELECT nspname, named.relname, '', left(encode(sha256(string_agg(concat_ws(' ', $1::text, member,
       CASE WHEN member <> root THEN c.relfilenode END,
-      ARRAY(SELECT t.xmin::text FROM pg_trigger t WHERE tgrelid = member AND tgname ~ '^tailrace_' ORDER BY tgname),
+      {1},
       ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = member AND indisunique AND indisvalid AND (indisprimary
             OR NOT EXISTS (SELECT FROM pg_index WHERE indrelid = member AND indisprimary)) ORDER BY 1)),
     ',' ORDER BY member)::bytea), 'hex'), 16) || CASE WHEN bool_and(c.relpersistence = 'p') THEN ' logged' ELSE
@@ -60,20 +60,42 @@ Catalog derived_among(Catalog tables) {
   return tables;
 }
 
+Capture capture_by_triggers(Session& session, Receiver& receiver, Health& health, std::string reader_epoch) {
+  const auto inspect = [&](const std::map<TableName, TableUse>& uses) {
+    const auto watched = inspect_triggers(session.connection(), uses);
+    for (const SetupError& problem : trigger_problems(watched, {Watched::State::outdated}))
+      health.note("triggers", problem.what());
+    return unrecorded_changes(watched);
+  };
+  return {.subject = "triggers",
+          .epoch = std::move(reader_epoch),
+          .marks =
+              "ARRAY(SELECT t.xmin::text FROM pg_trigger t WHERE tgrelid = member AND tgname ~ '^tailrace_' ORDER BY "
+              "tgname)",
+          .suspicion = "has had other triggers, keys, partitions or readers, or is UNLOGGED and may have been emptied",
+          .inspect = inspect,
+          .publish = [&](auto signatures) { receiver.publish(SourcePosition{QueuePosition{std::move(signatures)}}); }};
+}
+
 }  // namespace
 
 Definitions::Definitions(Session& session, Receiver& receiver, Health& health, std::string reader_epoch, bool was_open)
-    : session_{session},
-      receiver_{receiver},
-      health_{health},
-      reader_epoch_{std::move(reader_epoch)},
-      state_{receiver.position().as<QueuePosition>()} {
+    : Definitions{session,
+                  receiver,
+                  health,
+                  capture_by_triggers(session, receiver, health, std::move(reader_epoch)),
+                  receiver.position().as<QueuePosition>().signatures,
+                  was_open} {}
+
+Definitions::Definitions(Session& session, Receiver& receiver, Health& health, Capture capture,
+                         std::shared_ptr<const Signatures> stored, bool was_open)
+    : session_{session}, receiver_{receiver}, health_{health}, capture_{std::move(capture)}, state_{std::move(stored)} {
   adopt(was_open ? Binding::lenient : Binding::strict);
 }
 
 void Definitions::refresh() {
   if (is_stale()) adopt(Binding::lenient);
-  unrecorded_.empty() ? health_.clear("triggers") : health_.fail("triggers", unrecorded_);
+  unrecorded_.empty() ? health_.clear(capture_.subject) : health_.fail(capture_.subject, unrecorded_);
 }
 
 bool Definitions::is_stale() {
@@ -109,7 +131,8 @@ Signatures Definitions::read_signatures() {
     }
   }
   if (names.empty()) return signatures;
-  for (const auto& row : session_.connection().query(fmt::format(kSignatures, fmt::join(names, ", ")), {reader_epoch_}))
+  for (const auto& row :
+       session_.connection().query(fmt::format(kSignatures, fmt::join(names, ", "), capture_.marks), {capture_.epoch}))
     signatures[{row.at(0), row.at(1)}][row.at(2)] = row.at(3);
   return signatures;
 }
@@ -117,7 +140,6 @@ Signatures Definitions::read_signatures() {
 // The signatures are read before the definitions, so that DDL in between is noticed next time. But only the definitions
 // of derived tables tell which signatures to read, so both are read until those stay the same.
 void Definitions::adopt(Binding binding) {
-  using enum Watched::State;
   catalog_version_ = read_catalog_version();
   Signatures signatures;
   Catalog tables;
@@ -129,20 +151,18 @@ void Definitions::adopt(Binding binding) {
   }
   std::erase_if(signatures, [&](const auto& entry) { return !tables.contains(entry.first); });
   const auto uses = receiver_.needs().uses(tables, Binding::lenient);
-  const auto watched = inspect_triggers(session_.connection(), uses);
-  const auto gaps = unrecorded_changes(watched);
+  const auto gaps = capture_.inspect(uses);
   if (binding == Binding::strict) {
     require_named_tables(receiver_.needs(), tables, receiver_.followed(), session_);
     if (!gaps.empty()) throw SetupError{gaps.front()};
   }
   unrecorded_ = gaps.empty() ? "" : gaps.front().what();
-  for (const SetupError& problem : trigger_problems(watched, {outdated})) health_.note("triggers", problem.what());
 
   receiver_.define(tables);
   suspect_changed(signatures, uses);
   receiver_.follow(tables, Receiver::Newcomers::fill, binding);
   state_.signatures = std::make_shared<const Signatures>(std::move(signatures));
-  receiver_.publish(position());
+  capture_.publish(state_.signatures);
 }
 
 // Tables that are new to an index are left to their backfill, and dropped tables are left to Receiver::follow.
@@ -155,12 +175,8 @@ void Definitions::suspect_changed(const Signatures& signatures, const std::map<T
     const bool is_same_table = then != state_.signatures->end() && then->second.contains(kWholeTable) &&
                                is_same_whole(then->second.at(kWholeTable), now.at(kWholeTable));
     if (is_same_table && !differs_in_use(then->second, now, uses.at(name))) continue;
-    const auto reason =
-        is_same_table
-            ? fmt::format("the columns of {} have changed", name.text())
-            : fmt::format(
-                  "{} has had other triggers, keys, partitions or readers, or is UNLOGGED and may have been emptied",
-                  name.text());
+    const auto reason = is_same_table ? fmt::format("the columns of {} have changed", name.text())
+                                      : fmt::format("{} {}", name.text(), capture_.suspicion);
     receiver_.suspect(name, Receiver::Suspicion::rows, reason);
   }
 }

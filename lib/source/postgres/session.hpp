@@ -28,7 +28,7 @@ class Session final : public Database {
   void set_scope(const std::optional<std::string>& scope) override;
   TableName locate(const TableName& written) override;
 
-  // A feed learns of a commit through a query, so every later query sees it too. Only the connection needs a test.
+  // A feed hands over a commit only once a query has seen it, so later ones do too. Only the connection needs a test.
   void await_commits() override { connection_.test_if_idle(); }
   void select(const std::string& sql, const std::function<void(Row)>& on_row) override;
   void set_timeout(std::chrono::milliseconds longest_silence) override { connection_.set_timeout(longest_silence); }

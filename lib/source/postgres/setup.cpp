@@ -22,7 +22,7 @@ std::vector<Watched> inspect(const TableNeeds& needs, Session& session, Binding 
 
 std::vector<Watched> tables_to_watch(const Config& config, const TableNeeds& needs, Session& session) {
   if (config.source.mode != SourceConfig::Mode::notify)
-    throw SetupError{"polling uses no triggers", "set source.mode = \"notify\" first"};
+    throw SetupError{"this mode uses no triggers", "set source.mode = \"notify\" first"};
   auto tables = inspect(needs, session, Binding::strict);
   if (const auto found = trigger_problems(tables, {Watched::State::inherited}); !found.empty())
     throw SetupError{found.front()};
