@@ -34,6 +34,7 @@ class Trial {
  public:
   Trial(std::shared_ptr<Source> server, const Options& options) : box(std::move(server)), options_(options) {}
 
+  const Options& options() const { return options_; }
   // A number of rows at the chosen scale, in whole thousands.
   int scaled(int rows) const { return std::max(1, static_cast<int>(rows * options_.scale / 1000)) * 1000; }
 

@@ -306,6 +306,7 @@ std::span<const Workload> workloads() {
                                                         {"wide", wide_rows},
                                                         {"unicode", not_ascii},
                                                         {"noise", other_tables},
+                                                        {"logical", logical_replication},
                                                         {"idle", idle}});
   return kAll;
 }

@@ -14,4 +14,6 @@ struct Workload {
 
 std::span<const Workload> workloads();
 
+void logical_replication(Trial& on_mysql);
+
 }  // namespace tailrace::bench

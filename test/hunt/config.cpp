@@ -39,11 +39,11 @@ std::string toml_selection(const Selection& selection, const std::string& header
 
 }  // namespace
 
-void configure(const Sandbox& box, const std::vector<Selection>& rules) {
+void configure(const Sandbox& box, const Scenario& scenario) {
   // With one shard, a wrong routing would still reach the document.
   write_file(box.folder / "shards.json", R"({"settings": {"number_of_shards": 2}})");
-  Settings settings;
-  for (const auto& rule : rules) {
+  Settings settings{.source = scenario.is_logical ? "mode = 'logical'" : ""};
+  for (const auto& rule : scenario.rules) {
     settings.rules += "[[rule]]\n" + toml_text("index", box.index(rule.name)) + toml_list("id", rule.id) +
                       toml_text("id_prefix", rule.id_prefix) + toml_text("routing", rule.routing) +
                       toml_text("mapping", rule.routing.empty() ? "" : "shards.json") + toml_selection(rule, "rule");

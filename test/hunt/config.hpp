@@ -5,7 +5,7 @@
 
 namespace tailrace::test::hunt {
 
-// Writes the sandbox's config, with these rules.
-void configure(const Sandbox& box, const std::vector<Selection>& rules);
+// Writes the sandbox's config, with the scenario's rules.
+void configure(const Sandbox& box, const Scenario& scenario);
 
 }  // namespace tailrace::test::hunt

@@ -21,6 +21,7 @@ constexpr auto kUsage = R"(Usage: ./dev hunt [SECONDS] [OPTION...]
   --seed N           the first seed (default: a random one)
   --cases N          run this many seeds on each server, however long they take
   --sql              run only the seeds whose rules have SQL
+  --logical          follow PostgreSQL by its log, and not by triggers
   --shrink SECONDS   the most time for shrinking each failure (default 300)
   --no-shrink        keep each failure as it was generated
   --replay FILE      run this scenario, and shrink it only if --shrink is given
@@ -36,6 +37,7 @@ struct Options {
   std::optional<std::chrono::seconds> shrink_time;
   fs::path replay;
   bool only_sql = false;
+  bool is_logical = false;
   bool prints = false;
   fs::path out = "build/findings";
 };
@@ -52,6 +54,8 @@ Options parse_options(const Arguments& words) {
       options.cases = std::stoull(words.at(++at));
     } else if (word == "--sql") {
       options.only_sql = true;
+    } else if (word == "--logical") {
+      options.is_logical = true;
     } else if (word == "--shrink") {
       options.shrink_time = std::chrono::seconds(std::stoi(words.at(++at)));
     } else if (word == "--no-shrink") {
@@ -68,6 +72,12 @@ Options parse_options(const Arguments& words) {
   }
   if (options.servers.empty()) options.servers = {"mysql-8.4", "mariadb", "postgresql"};
   return options;
+}
+
+Script script_of(const std::string& kind, uint64_t seed, const Options& options) {
+  Script script = generate(kind, seed);
+  if (options.is_logical && kind == "postgresql") script.insert(script.begin(), "-- @logical");
+  return script;
 }
 
 void keep_finding(Runner& runner, Finding finding, std::chrono::seconds shrink_time, fs::path file) {
@@ -91,7 +101,7 @@ bool hunt_on(const std::string& kind, const Options& options) {
   for (auto seed = options.seed; options.cases ? cases < *options.cases : Clock::now() < deadline; ++seed) {
     if (options.only_sql && !has_sql(seed)) continue;
     ++cases;
-    const auto script = generate(kind, seed);
+    const auto script = script_of(kind, seed, options);
     const auto result = runner.run(Scenario(script));
     ++counts[result.name()];
     documents += result.documents;
@@ -149,7 +159,7 @@ bool run_all(const Options& options) {
   bool is_clean = true;
   for (const auto& kind : options.servers) {
     if (options.prints) {
-      fmt::print("{}", write_script(generate(kind, options.seed)));
+      fmt::print("{}", write_script(script_of(kind, options.seed, options)));
     } else if (!hunt_on(kind, options)) {
       is_clean = false;
     }

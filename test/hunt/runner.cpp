@@ -29,7 +29,7 @@ class ScenarioRun {
       : scenario_(scenario), box_(std::move(server)) {}
 
   Result run() {
-    configure(box_, scenario_.rules);
+    configure(box_, scenario_);
     if (!is_postgres()) box_.sql(fmt::format("GRANT SHOW VIEW ON {0}.* TO {0}", box_.database));
     Result result;
     for (const auto& step : scenario_.steps) {
@@ -86,7 +86,7 @@ class ScenarioRun {
 
   void install() {
     is_installed_ = true;
-    if (is_postgres()) expect_success(command({"triggers", "install"}));
+    if (is_postgres()) expect_success(command({scenario_.is_logical ? "slot" : "triggers", "install"}));
   }
 
   // A dump lacks some values, so only the next sync has to make the indices right.

@@ -82,6 +82,8 @@ void apply_directive(Scenario& scenario, std::string text, size_t entry) {
   } else if (name == "tolerate") {
     scenario.tolerates_errors |= contains(text, "errors");
     scenario.tolerates_refusals |= contains(text, "refusals");
+  } else if (name == "logical") {
+    scenario.is_logical = true;
   } else if (name == "tables") {
     for (const auto& table : split(text, ' ')) scenario.rules.push_back({table, {table}});
   } else if (name == "rule") {

@@ -63,6 +63,7 @@ struct Scenario {
   std::string session;     // What each SQL step starts with.
   bool tolerates_errors = false;
   bool tolerates_refusals = false;
+  bool is_logical = false;  // PostgreSQL is followed by its log, and not by triggers.
   std::vector<Selection> rules;
   std::vector<Step> steps;
 };

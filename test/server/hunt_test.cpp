@@ -19,6 +19,10 @@ TEST_CASE("random cases leave the index equal to the tables", "[mysql][mariadb][
   CHECK(hunt({"--sql", "--seed", "1", "--cases", "2", "--no-shrink"}).ok());
 }
 
+TEST_CASE("random cases by PostgreSQL's log leave the index equal to the tables", "[postgresql][slow]") {
+  CHECK(hunt({"--logical", "--seed", "1", "--cases", "2", "--no-shrink"}).ok());
+}
+
 void replay_finding() {
   const auto name = Catch::getResultCapture().getCurrentTestName().substr(kFindingPrefix.size());
   CHECK(hunt({"--replay", fs::path(kFindingFolder) / (name + ".sql")}).ok());
