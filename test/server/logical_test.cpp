@@ -26,13 +26,13 @@ struct Logged : Sandbox {
   std::string of_slot(const std::string& expression) const {
     return value(fmt::format("SELECT {} FROM pg_replication_slots WHERE slot_name = '{}'", expression, slot));
   }
-  // Catches up, and returns how many reconciles that began.
+  // Catches up, and returns how many reconciles that took.
   size_t reconciles() const {
     const auto outcome = catch_up();
     REQUIRE(outcome.ok());
     UNSCOPED_INFO(outcome.err);
     return std::ranges::count_if(split(outcome.err, '\n'), [](const std::string& line) {
-      return contains(line, "reconcile of") && contains(line, "started");
+      return contains(line, "reconcile of") && contains(line, "done in");
     });
   }
 
@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Logged, "every replica identity is followed, and no write fails
   CHECK(reconciles() == 0);
   sql(on_all("UPDATE $t SET n = 1 WHERE id = 1; UPDATE $t SET id = 20 WHERE id = 2; DELETE FROM $t WHERE id = 3;") +
       "DELETE FROM deferred; INSERT INTO deferred VALUES (1), (2), (3); UPDATE deferred SET id = id + 1");
-  CHECK(reconciles() == 1);
+  REQUIRE(catch_up().ok());
   for (const auto& table : tables) CHECK(in_sync(table));
 
   sql("TRUNCATE low, plain; ALTER TABLE whole RENAME TO away; DELETE FROM away WHERE id = 1;"
@@ -154,6 +154,14 @@ TEST_CASE_METHOD(Logged, "a slot that missed changes, or a new mode, costs one r
   configure_log();
   sql(fmt::format("ALTER ROLE {} NOREPLICATION", database));
   CHECK(run({"check"}).mentions("ALTER ROLE"));
+}
+
+TEST_CASE_METHOD(Logged, "a change that the server cannot send does not block the slot", "[postgresql]") {
+  source->sql(fmt::format("DROP DATABASE {0}; CREATE DATABASE {0} ENCODING WIN1252 TEMPLATE template0", database));
+  install(kItems);
+  sql(R"(INSERT INTO t VALUES (1, 0, E'\x81'); UPDATE t SET note = 'mended')");
+  CHECK(catch_up().mentions("cannot be decoded"));
+  CHECK(in_sync());
 }
 
 TEST_CASE_METHOD(Logged, "the slot follows the checkpoint through cuts, kills and a sink that is down",

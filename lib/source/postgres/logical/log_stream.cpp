@@ -33,7 +33,7 @@ void LogStream::start(const std::string& slot, const std::string& publication, L
 }
 
 // Only the time spent waiting here counts as silence, since the feed may be held up by the sink for any time.
-std::optional<pgoutput::Message> LogStream::next(Clock::duration longest) {
+std::optional<pgoutput::Message> LogStream::next(Clock::duration longest) try {
   const auto heard = connection_.last_reply();
   data_ = connection_.read_copy(longest);
   silence_ = data_.bytes || connection_.last_reply() != heard ? 0s : silence_ + longest;
@@ -41,6 +41,11 @@ std::optional<pgoutput::Message> LogStream::next(Clock::duration longest) {
   if (silence_ > kLongestSilence)
     throw Outage{fmt::format("{} was silent for {} s", address_, kLongestSilence.count())};
   return std::nullopt;
+} catch (const Refusal& refusal) {
+  // A character with no equivalent in UTF-8, a row too large to send, or a place where the publication did not exist.
+  if (refusal.is("22") || refusal.is("54") || refusal.is("42704"))
+    throw Undecodable{"the log cannot be decoded: " + refusal.cause()};
+  throw;
 }
 
 void LogStream::report(Lsn received, Lsn confirmed, bool wants_reply) {

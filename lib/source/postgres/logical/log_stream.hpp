@@ -4,6 +4,12 @@
 
 namespace tailrace::postgres {
 
+// The server cannot send a change, and would fail at it on each try.
+class Undecodable : public Outage {
+ public:
+  using Outage::Outage;
+};
+
 // The replication connection, on which the server sends a slot's changes.
 class LogStream {
  public:

@@ -16,9 +16,11 @@ std::string gap_between(const SlotPlace& stored, const SlotPlace& slot, Lsn flus
   return {};
 }
 
-// Whether the server would fail in the same way on each try: at a character with no equivalent in UTF-8, a row that is
-// too large to send, or a place where the publication did not exist.
-bool is_undecodable(const Refusal& refusal) { return refusal.is("22") || refusal.is("54") || refusal.is("42704"); }
+void require_one_server(Session& session, const LogStream& stream, const std::string& reader_name) {
+  const Rows rows = session.connection().query("SELECT FROM pg_stat_activity WHERE pid = $1 AND application_name = $2",
+                                               {stream.pid(), reader_name});
+  if (rows.empty()) throw Outage{"two connections to the source reached different servers"};
+}
 
 class LogicalFeed final : public Feed {
  public:
@@ -39,6 +41,7 @@ class LogicalFeed final : public Feed {
 
     const std::string reader_name = dry_run_ ? "tailrace dry run" : fmt::format("tailrace {}", receiver.state_id());
     LogStream stream{config_.source, reader_name, stop};
+    require_one_server(session, stream, reader_name);
     SlotPosition start = dry_run_ ? start_on_copy(session, slot, stream, receiver)
                                   : start_on_slot(slot, reader_name, stream, receiver, stop);
     const std::string from = pgoutput::lsn_text(start.slot->lsn);
@@ -50,10 +53,9 @@ class LogicalFeed final : public Feed {
     }
     try {
       follow(follower);
-    } catch (const Refusal& refusal) {
-      if (dry_run_ || !is_undecodable(refusal)) throw;
+    } catch (const Undecodable&) {
       is_slot_stuck_ = true;
-      throw Outage{"the log cannot be decoded: " + refusal.cause()};
+      throw;
     }
     fences_passed_ = UINT64_MAX;
     if (!dry_run_) follower.confirm_all();
@@ -70,37 +72,34 @@ class LogicalFeed final : public Feed {
     if (const auto state = slot.state(); !state || state->is_lost)
       throw SetupError{fmt::format("the slot {} is missing or lost", slot.name()), "run `tailrace slot install`"};
     Slot copy{session.connection(), stream.copy_slot(slot.name())};
-    const auto state = copy.state();
-    if (!state) throw Outage{"two connections to the source reached different servers"};
-    return start_stream(copy, slot.name(), *state, stream, receiver);
+    return start_stream(copy, slot.name(), stream, receiver);
   }
 
   // The publication is still there, so the slot was not removed on purpose.
   SlotPosition start_on_slot(Slot& slot, const std::string& reader_name, LogStream& stream, const Receiver& receiver,
                              const std::stop_token& stop) {
-    auto state = slot.await_free(reader_name, stop);
+    const auto state = slot.await_free(reader_name, stop);
     if (!state || state->is_lost || is_slot_stuck_) {
       health_.note(kSourceSubject,
                    fmt::format("the slot {} is missing or cannot be read; making it again", slot.name()));
       if (state) slot.drop();
       slot.create();
       is_slot_stuck_ = false;
-      state = slot.state();
     }
-    if (!state) throw Outage{fmt::format("the slot {} was dropped", slot.name())};
-    return start_stream(slot, slot.name(), *state, stream, receiver);
+    return start_stream(slot, slot.name(), stream, receiver);
   }
 
-  SlotPosition start_stream(Slot& slot, const std::string& name, const Slot::State& state, LogStream& stream,
-                            const Receiver& receiver) {
+  SlotPosition start_stream(Slot& slot, const std::string& name, LogStream& stream, const Receiver& receiver) {
+    const auto state = slot.state();
+    if (!state) throw Outage{fmt::format("the slot {} was dropped", name)};
     const auto stored = receiver.position().as<SlotPosition>();
-    SlotPosition start{SlotPlace{name, stream.history(), state.confirmed}};
+    SlotPosition start{SlotPlace{name, stream.history(), state->confirmed}};
     const std::string gap = stored.slot ? gap_between(*stored.slot, *start.slot, stream.flushed()) : "";
     if (stored.slot && gap.empty()) start = stored;
     stream.start(slot.name(), name, start.slot->lsn);
-    // Only now can nobody else move the slot. This also proves that both connections lead to one server.
+    // Only now can nobody else move the slot.
     const auto held = slot.state();
-    if (!held || held->reader_pid != stream.pid() || held->confirmed != state.confirmed)
+    if (!held || held->confirmed != state->confirmed)
       throw Outage{fmt::format("the slot {} changed while it was opened", name)};
     if (!gap.empty()) health_.note(kSourceSubject, "changes may have been missed: " + gap);
     *retained_bytes_ = held->retained_bytes;

@@ -112,6 +112,8 @@ SlotFindings check_slot(const Config& config, const TableNeeds& needs, const std
     connect_for_replication(config.source, stop);
   } catch (const SetupError& refusal) {
     found.problems.push_back(refusal);
+  } catch (const Outage& outage) {
+    found.problems.emplace_back(outage.what(), "see that max_wal_senders leaves room for one more");
   }
   const Publication publication = inspect_publication(needs, session, slot, Binding::lenient);
   std::ranges::move(publication.problems(), std::back_inserter(found.problems));
