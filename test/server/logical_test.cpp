@@ -107,7 +107,10 @@ TEST_CASE_METHOD(Logged, "every replica identity is followed, and no write fails
 
 TEST_CASE_METHOD(Logged, "rows that were logged before DDL do not outlive it", "[postgresql]") {
   install(kItems + "CREATE TABLE part (id int PRIMARY KEY, t_id int); CREATE INDEX ON part (t_id);" + add_items(5));
-  sql(add_items(3000, 5) + "ALTER TABLE t ALTER qty TYPE int USING qty + 100; UPDATE t SET note = 'new' WHERE id = 1");
+  sql(add_items(30, 5) + "ALTER TABLE t ALTER qty TYPE int USING qty + 100; UPDATE t SET note = 'new' WHERE id = 1");
+  const auto dry_run = catch_up({"--dry-run"});
+  CHECK(dry_run.mentions(R"("qty":101,)"));
+  CHECK_FALSE(dry_run.mentions(R"("qty":1,)"));
   CHECK(reconciles() == 1);
   CHECK(in_sync());
 

@@ -41,7 +41,7 @@ std::string shown(const std::string& bytes, bool is_full = false) {
   const auto decoded = std::get<Change>(decoder.decode(bytes));
   const auto cells = [](Row cells_of_row) {
     std::string text;
-    for (const Cell& cell : cells_of_row) text += cell.has_value() ? cell.text : cell.known() ? "-" : "?";
+    for (const Cell& cell : cells_of_row) text += cell.has_value() ? cell.text : cell.known() ? "-" : "u";
     return text;
   };
   return cells(decoded.before) + '>' + cells(decoded.after);
@@ -68,11 +68,11 @@ TEST_CASE("a cell is known only if the log proves its value") {
   const auto one = value("1");
   const auto two = value("2");
   CHECK(shown(change('I', row('N', one + 'n' + two))) == ">1-2");
-  CHECK(shown(change('D', row('K', one + "nn"))) == "1??>");
+  CHECK(shown(change('D', row('K', one + "nn"))) == "1uu>");
   CHECK(shown(change('D', row('O', one + "nn")), true) == "1-->");
-  CHECK(shown(change('U', row('N', one + two + 'u'))) == "1??>12?");
-  CHECK(shown(change('U', row('K', one + "nn") + row('N', two + "nu"))) == "1??>2-?");
-  CHECK(shown(change('U', row('K', one + "nn") + row('N', 'u' + two + 'n'))) == "1??>12-");
+  CHECK(shown(change('U', row('N', one + two + 'u'))) == "1uu>12u");
+  CHECK(shown(change('U', row('K', one + "nn") + row('N', two + "nu"))) == "1uu>2-u");
+  CHECK(shown(change('U', row('K', one + "nn") + row('N', 'u' + two + 'n'))) == "1uu>12-");
   CHECK(shown(change('U', row('O', one + 'n' + two) + row('N', one + one + 'u')), true) == "1-2>112");
 }
 
