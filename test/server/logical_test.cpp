@@ -125,7 +125,7 @@ TEST_CASE_METHOD(Logged, "rows that were logged before DDL do not outlive it", "
   REQUIRE(catch_up().ok());
   sql("UPDATE part SET t_id = 3 WHERE id = 1");
   REQUIRE(catch_up().ok());
-  CHECK(search.count(index(), R"({"term":{"parts.t_id":3}})") == 1);
+  CHECK(contains(search.documents(index(), R"({"term":{"id":3}})").at(0).source.dump(), R"("t_id":3)"));
   CHECK(run({"verify"}).ok());
   CHECK(run({"reindex", index("sums")}).ok());
   CHECK(search.count(index("sums")) == 2);
