@@ -84,7 +84,9 @@ void print_status(const boost::json::value& status) {
     print_fact("Position", fmt::format("{}:{}", file, serialize(at_path(status, "/position/offset"))));
   if (const auto gtids = text_at(status, "/position/gtids"); !gtids.empty()) print_fact("GTIDs", gtids);
   if (!status.at("lag_seconds").is_null()) {
-    print_fact("Lag", fmt::format("{:.1f} s", number_at(status, "/lag_seconds")));
+    print_fact("Lag", at_path(status, "/lag_known") == false
+                          ? "unknown, as the source is not being read"
+                          : fmt::format("{:.1f} s", number_at(status, "/lag_seconds")));
     print_fact("Sent",
                fmt::format("{} written, {} deleted and {} retried since the start", count_at(status, "/totals/written"),
                            count_at(status, "/totals/deleted"), count_at(status, "/totals/retried")));

@@ -20,9 +20,20 @@ set_target_properties(tailrace_lib PROPERTIES ASIO_SOURCES "${asio_sources}")
 target_precompile_headers(tailrace_lib PRIVATE <algorithm> <boost/json.hpp> <condition_variable> <deque> <filesystem>
   <fmt/format.h> <functional> <future> <list> <map> <random> <set> <thread> <unordered_map> <unordered_set> <variant>)
 
-# The status page goes into the program as a string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS app/status/page.html)
-file(READ app/status/page.html page)
+# The files of the status page are joined, and go into the program as one string.
+function(read_page_files result)
+  foreach(name IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS app/status/page/${name})
+    file(READ app/status/page/${name} text)
+    string(APPEND joined "${text}")
+  endforeach()
+  set(${result} "${joined}" PARENT_SCOPE)
+endfunction()
+read_page_files(page page.html)
+read_page_files(style page.css)
+read_page_files(script dom.js format.js plot.js meaning.js sections.js page.js)
+string(REPLACE "{{style}}" "${style}" page "${page}")
+string(REPLACE "{{script}}" "${script}" page "${page}")
 file(CONFIGURE OUTPUT status_page.hpp @ONLY CONTENT [[inline constexpr char kStatusPage[] = R"page(@page@)page";
 ]])
 target_include_directories(tailrace_lib SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -17,7 +17,7 @@ install(CODE "
        RENAME _tailrace)")
 
 install(DIRECTORY ../schemas DESTINATION ${data}/tailrace)
-install(FILES tailrace.toml alerts.yml DESTINATION ${data}/tailrace)
+install(FILES tailrace.toml helm/alerts.yml DESTINATION ${data}/tailrace)
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME tailrace.conf)
 

@@ -13,6 +13,8 @@
 source "$(dirname "$0")/common.sh"
 
 declare -A conda_packages=(
+  [etcd]="etcd=3.4.16"
+  [kubernetes]="kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 prometheus=2.34.0"
   [mysql-5.7]="mysql=5.7.20"
   [mysql-8.0]="mysql-server=8.0.33 mysql-client=8.0.33"
   [mysql-8.4]="mysql-server=8.4.2 mysql-client=8.4.2"
@@ -170,6 +172,31 @@ start_opensearch() {
   await curl -fs --noproxy '*' "http://127.0.0.1:$port/_cluster/health?wait_for_status=yellow"
 }
 
+start_etcd() {
+  local client=http://127.0.0.1:$port peer
+  peer=http://127.0.0.1:$(free_port)
+  launch "$home/bin/etcd" "--data-dir=$folder/data" "--listen-client-urls=$client" "--advertise-client-urls=$client" \
+    "--listen-peer-urls=$peer" "--initial-advertise-peer-urls=$peer" "--initial-cluster=default=$peer"
+  await curl -fs --noproxy '*' "$client/health"
+}
+
+# Only the API server, so no pod runs. The flag is the port of an etcd. Clients log in by the folder's `kubeconfig`.
+start_kubernetes() {
+  local token kubectl=("$home/bin/kubectl" "--kubeconfig=$folder/kubeconfig" "--cache-dir=$folder/cache")
+  token=$(openssl rand -hex 16)
+  (umask 077 && echo "$token,admin,admin,system:masters" >"$folder/tokens" && openssl genrsa -out "$folder/key" 2048)
+  "${kubectl[@]}" config set-cluster test "--server=https://127.0.0.1:$port" >/dev/null
+  "${kubectl[@]}" config set clusters.test.certificate-authority "$folder/apiserver.crt" >/dev/null
+  "${kubectl[@]}" config set-credentials admin "--token=$token" >/dev/null
+  "${kubectl[@]}" config set-context test --cluster=test --user=admin >/dev/null
+  "${kubectl[@]}" config use-context test >/dev/null
+  launch "$home/bin/kube-apiserver" "--etcd-servers=http://127.0.0.1:$1" "--secure-port=$port" "--cert-dir=$folder/" \
+    --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --authorization-mode=RBAC \
+    "--token-auth-file=$folder/tokens" --service-cluster-ip-range=10.0.0.0/24 --service-account-issuer=test \
+    "--service-account-key-file=$folder/key" "--service-account-signing-key-file=$folder/key"
+  await curl -fs --noproxy '*' --cacert "$folder/apiserver.crt" "https://127.0.0.1:$port/readyz"
+}
+
 failed() {
   tail -n 20 "$folder/log" >&2
   die "$kind did not start; its log is $folder/log"
@@ -194,7 +221,7 @@ start() {
   port=$(<"$folder/port")
   case $kind in
     opensearch-*) start_opensearch "${@:3}" ;;
-    postgresql | pgbouncer) "start_$kind" "${@:3}" ;;
+    postgresql | pgbouncer | etcd | kubernetes) "start_$kind" "${@:3}" ;;
     *) start_mysql "${@:3}" ;;
   esac
 }

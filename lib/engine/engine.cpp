@@ -146,7 +146,8 @@ EngineStatus Engine::status() {
           backlogs_.causes(),
           backlogs_.pauses(),
           ports_.sink.figures(),
-          dirty_.size()};
+          dirty_.size(),
+          began_};
 }
 
 std::vector<std::string> Engine::differences(const std::string& index) {

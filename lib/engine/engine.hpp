@@ -18,6 +18,7 @@ struct EngineStatus {
   Pauses paused;
   SinkFigures figures;
   size_t dirty_keys = 0;
+  std::chrono::system_clock::time_point began;  // When the figures were zero.
 };
 
 // Keeps the indices of one sink equal to the tables of one source. It connects the parts, and has no thread of its own:
@@ -87,6 +88,7 @@ class Engine {
   const Options options_;
   const Ports ports_;
   const uint32_t state_id_;
+  const std::chrono::system_clock::time_point began_ = std::chrono::system_clock::now();
   Wakeup& wakeup_;
   Wakeup reader_wakeup_;
   std::atomic<bool> has_published_ = false;

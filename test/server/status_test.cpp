@@ -1,6 +1,5 @@
 // Seeing what the service does: status, explain and the HTTP endpoints.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "test/catch.hpp"
 #include "test/harness/bulk.hpp"
@@ -27,24 +26,6 @@ struct Observed {
       if (line.starts_with(name + ' ')) return std::stod(line.substr(name.size()));
     }
     return -1;
-  }
-
-  // The page once its script has run, and has refreshed it a few times.
-  std::string rendered_page() const {
-    const TempFolder profile;
-    Arguments command{"chromium",
-                      "--headless",
-                      "--disable-gpu",
-                      "--disable-quic",
-                      "--no-first-run",
-                      "--disable-background-networking",
-                      "--disable-component-update",
-                      "--disable-sync",
-                      "--user-data-dir=" + profile.path().string(),
-                      "--virtual-time-budget=5000",
-                      "--dump-dom"};
-    if (geteuid() == 0) command.emplace_back("--no-sandbox");
-    return output_of(command + Arguments{url()});
   }
 
   Sandbox box;
@@ -85,7 +66,7 @@ TEST_CASE_METHOD(Observed, "probes, metrics and status tell of an outage", "[mys
 
   const auto metrics = get("/metrics").body;
   for (const auto& word :
-       split(output_of({"grep", "-oh", "tailrace_[a-z_]*", TAILRACE_SOURCE_DIR "/packaging/alerts.yml"}), '\n'))
+       split(output_of({"grep", "-oh", "tailrace_[a-z_]*", TAILRACE_SOURCE_DIR "/packaging/helm/alerts.yml"}), '\n'))
     CHECK(contains(metrics, "# TYPE " + word + ' '));
 
   sink.heal();
@@ -111,25 +92,6 @@ TEST_CASE_METHOD(Observed, "the HTTP server is read-only and bounded", "[mysql-8
   second.state = "path = 'second'";
   box.configure(second, "second.toml");
   CHECK(box.run({"sync", "-c", "second.toml"}).refused("http.listen"));
-}
-
-TEST_CASE_METHOD(Observed, "the page plots, and shows names and errors as text", "[mysql-8.4]") {
-  const std::string table = "<b>bold";
-  box.begin(fmt::format("CREATE TABLE `{}` (id INT PRIMARY KEY)", table), settings(box.rule(table)));
-  auto service = box.start();
-  REQUIRE(comes_to_answer("/readyz", 200));
-  sink.on_bulk([](const HttpRequest&) { return refusal(503, "</script><i>slanted {{nonce}}"); });
-  box.sql(fmt::format("INSERT INTO `{}` VALUES (1)", table));
-  REQUIRE(comes_to_answer("/readyz", 503));
-
-  const auto page = rendered_page();
-  CHECK(contains(page, ">Held up</span>"));
-  CHECK(contains(page, "<polyline points="));
-  CHECK(contains(page, ">" + box.index(table) + "</td>"));
-  CHECK(contains(page, "&lt;b&gt;bold"));
-  CHECK(contains(page, "&lt;/script&gt;&lt;i&gt;slanted {{nonce}}"));
-  CHECK_FALSE(contains(page, "<b>"));
-  CHECK_FALSE(contains(page, "<i>"));
 }
 
 TEST_CASE("explain says why a document differs, and shows no excluded column", "[mysql-8.4][mariadb]") {

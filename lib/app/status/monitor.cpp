@@ -73,7 +73,7 @@ void Monitor::take_sample() {
   // A new engine counts from zero.
   const uint64_t more = sent >= sent_at_last_sample_ ? sent - sent_at_last_sample_ : sent;
   history_.push_back({std::chrono::system_clock::now(), status.lag_seconds.value_or(0),
-                      static_cast<double>(more) / in_seconds(now - last_sample_time_)});
+                      static_cast<double>(more) / in_seconds(now - last_sample_time_), status.is_lag_known()});
   if (history_.size() > kMostSamples) history_.pop_front();
   sent_at_last_sample_ = sent;
   last_sample_time_ = now;
@@ -86,6 +86,7 @@ std::string Monitor::status_with_history() {
   for (const Sample& sample : history_) {
     history.push_back({{"time", std::chrono::system_clock::to_time_t(sample.time)},
                        {"lag_seconds", sample.lag_seconds},
+                       {"lag_known", sample.is_lag_known},
                        {"documents_per_second", sample.documents_per_second}});
   }
   return serialize(status);

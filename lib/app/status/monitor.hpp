@@ -31,6 +31,7 @@ class Monitor {
     std::chrono::system_clock::time_point time;
     double lag_seconds;
     double documents_per_second;
+    bool is_lag_known;
   };
 
   Probe exchange(Probe probe);

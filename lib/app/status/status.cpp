@@ -17,6 +17,8 @@ using boost::json::array;
 using boost::json::object;
 using Phase = Status::Phase;
 
+constexpr size_t kMostLettersShown = 3;
+
 // During a trouble, any change since it began may be waiting unread. The exception is a checkpoint that cannot be
 // saved, which does not stop a running stream.
 double lag_of(const Status& status, std::optional<PositionTracker::Time> oldest) {
@@ -29,10 +31,23 @@ double lag_of(const Status& status, std::optional<PositionTracker::Time> oldest)
   return std::max(in_seconds(age), 0.0);
 }
 
-std::map<std::string, size_t> count_by_index(const DeadLetters& letters) {
-  std::map<std::string, size_t> counts;
-  for (const auto& [key, letter] : letters) ++counts[key.target];
-  return counts;
+std::string time_text(std::chrono::system_clock::time_point time) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+array latest_letters_json(const DeadLetters& letters, const std::string& index) {
+  std::vector<const DeadLetters::value_type*> latest;
+  for (auto at = letters.lower_bound({index}); at != letters.end() && at->first.target == index; ++at)
+    latest.push_back(&*at);
+  std::ranges::stable_sort(latest, std::greater{}, [](const auto* letter) { return letter->second.time; });
+  latest.resize(std::min(latest.size(), kMostLettersShown));
+  array result;
+  for (const auto* letter : latest) {
+    result.push_back({{"id", printable(letter->first.id)},
+                      {"reason", printable(letter->second.reason)},
+                      {"time", time_text(std::chrono::system_clock::from_time_t(letter->second.time))}});
+  }
+  return result;
 }
 
 object position_json(const mysql::LogPosition& position) {
@@ -66,6 +81,8 @@ object indices_json(const Status& status) {
                     {"tables", tables},
                     {"cursors", cursors_json(polls, name, state)},
                     {"dead_letters", status.dead_letters_in(name)},
+                    {"latest_dead_letters", latest_letters_json(status.dead_letters, name)},
+                    {"held", printable(state.undeleted)},
                     {"parked", printable(status.parked.contains(name) ? status.parked.at(name) : "")},
                     {"paused", is_paused(status.paused, name)},
                     {"problems", problems}};
@@ -96,26 +113,36 @@ array troubles_json(const std::vector<Health::Trouble>& troubles) {
   for (const auto& [subject, message, since, index, refusal] : troubles) {
     result.push_back({{"subject", printable(subject)},
                       {"message", printable(message)},
-                      {"since", fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(since)))}});
+                      {"since", time_text(since)},
+                      {"index", printable(index)}});
   }
   return result;
 }
 
 }  // namespace
 
+bool Status::is_lag_known() const {
+  return phase == Phase::running && std::ranges::count(troubles, kSourceSubject, &Health::Trouble::subject) == 0;
+}
+
+size_t Status::dead_letters_in(const std::string& index) const {
+  return std::distance(dead_letters.lower_bound({index}), dead_letters.lower_bound({index + '\0'}));
+}
+
 Status status_of(Engine& engine, const Health& health) {
   EngineStatus now = engine.status();
   Status status{.phase = engine.is_open() ? Phase::running : Phase::starting,
                 .position = std::move(now.position),
                 .indices = std::move(now.indices),
-                .dead_letters = count_by_index(now.dead_letters),
+                .dead_letters = std::move(now.dead_letters),
                 .jobs = std::move(now.jobs),
                 .figures = now.figures,
                 .parked = std::move(now.parked),
                 .paused = std::move(now.paused),
                 .dirty_documents = now.dirty_keys,
                 .troubles = health.troubles(),
-                .recent = health.recent()};
+                .recent = health.recent(),
+                .counted_since = now.began};
   status.lag_seconds = lag_of(status, now.oldest_undelivered);
   return status;
 }
@@ -134,7 +161,7 @@ Status status_of(const Checkpoint& stored, const std::string& owner) {
                 .owner = owner,
                 .position = stored.position,
                 .indices = stored.indices,
-                .dead_letters = count_by_index(stored.dead_letters)};
+                .dead_letters = stored.dead_letters};
   for (const Job& job : stored.jobs) status.jobs.push_back({.job = job});
   status.paused = stored.paused;
   for (const auto& [target, backlog] : stored.backlogs) {
@@ -165,6 +192,7 @@ object to_json(const Status& status) {
                 {"owner", printable(status.owner)},
                 {"position", nullptr},
                 {"lag_seconds", nullptr},
+                {"lag_known", status.is_lag_known()},
                 {"indices", indices_json(status)},
                 {"jobs", jobs_json(status.jobs)},
                 {"totals",
@@ -179,6 +207,7 @@ object to_json(const Status& status) {
                 {"recent_errors", troubles_json(status.recent)}};
   if (const auto log = status.position.as<mysql::StreamPosition>().log) result["position"] = position_json(*log);
   if (status.lag_seconds) result["lag_seconds"] = *status.lag_seconds;
+  if (status.counted_since) result["totals"].as_object()["since"] = time_text(*status.counted_since);
   return result;
 }
 

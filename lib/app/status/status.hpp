@@ -26,7 +26,7 @@ struct Status {
   SourcePosition position;            // All changes up to here are delivered.
   std::optional<double> lag_seconds;  // The age of the oldest undelivered change. A checkpoint has none.
   std::map<std::string, IndexState> indices;
-  std::map<std::string, size_t> dead_letters;  // By index.
+  DeadLetters dead_letters;
   std::vector<JobQueue::Entry> jobs;
   SinkFigures figures;
   std::map<std::string, std::string> parked;  // By index, why changes wait for it.
@@ -34,12 +34,13 @@ struct Status {
   size_t dirty_documents = 0;
   std::vector<Health::Trouble> troubles;
   std::vector<Health::Trouble> recent;
+  std::optional<std::chrono::system_clock::time_point> counted_since;  // When the figures were zero.
 
   // Whether changes can be delivered.
   bool ready() const { return phase == Phase::running && troubles.empty(); }
-  size_t dead_letters_in(const std::string& index) const {
-    return dead_letters.contains(index) ? dead_letters.at(index) : 0;
-  }
+  // While the source is not being read, nobody can tell what waits there, and `lag_seconds` is only a stand-in.
+  bool is_lag_known() const;
+  size_t dead_letters_in(const std::string& index) const;
 };
 
 Status status_of(Engine& engine, const Health& health);

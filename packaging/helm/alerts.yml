@@ -1,4 +1,5 @@
 # Prometheus rules for tailrace. They take its scrape job to be named "tailrace".
+# The label `sink` is there only if the service has several.
 groups:
   - name: tailrace
     rules:
@@ -15,7 +16,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} is held up by {{ $labels.subject }}"
+          summary: "{{ $labels.instance }} is held up by {{ $labels.subject }}{{ with $labels.sink }} in {{ . }}{{ end }}"
           description: "`tailrace status` shows the error. The service keeps trying."
 
       - alert: TailraceLagging
@@ -23,7 +24,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source"
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its source{{ with $labels.sink }} in {{ . }}{{ end }}"
           description: If tailrace_buffered_bytes stays high, the sink is what limits it.
 
       - alert: TailraceDeadLetters
@@ -31,7 +32,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.index }} refused {{ $value }} documents"
+          summary: "{{ $labels.index }}{{ with $labels.sink }} in {{ . }}{{ end }} refused {{ $value }} documents"
           description: "`tailrace dead-letters list` gives the reasons. Mend them, and run `tailrace dead-letters retry`."
 
       - alert: TailraceIndexDiffers
@@ -39,8 +40,16 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.index }} is known to differ from its tables"
+          summary: "{{ $labels.index }}{{ with $labels.sink }} in {{ . }}{{ end }} is known to differ from its tables"
           description: "`tailrace status` gives the cause and the remedy."
+
+      - alert: TailracePaused
+        expr: count without (index) (tailrace_paused == 1)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has had paused indices{{ with $labels.sink }} in {{ . }}{{ end }} for an hour"
+          description: "They fall behind, and the lag does not show it. `tailrace resume` ends the pause."
 
       - alert: TailraceJobFailed
         expr: tailrace_jobs{state="failed"} > 0
@@ -55,5 +64,5 @@ groups:
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.instance }} sends over a tenth of its actions again"
+          summary: "{{ $labels.instance }} sends over a tenth of its actions again{{ with $labels.sink }} in {{ . }}{{ end }}"
           description: The sink is overloaded. Lower sink.concurrency or sink.max_batch_bytes, or give it more capacity.
