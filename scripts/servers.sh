@@ -14,7 +14,7 @@ source "$(dirname "$0")/common.sh"
 
 declare -A conda_packages=(
   [etcd]="etcd=3.4.16"
-  [kubernetes]="kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0 prometheus=2.34.0"
+  [kubernetes]="kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2.0"
   [mysql-5.7]="mysql=5.7.20"
   [mysql-8.0]="mysql-server=8.0.33 mysql-client=8.0.33"
   [mysql-8.4]="mysql-server=8.4.2 mysql-client=8.4.2"

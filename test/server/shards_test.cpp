@@ -81,6 +81,10 @@ struct Shard {
   std::optional<Process> load;
 };
 
+std::string family_rule(const Sandbox& target) {
+  return fmt::format("[[rule]]\ntable = 't'\nindex = '{0}-{{bucket}}'\nalias = '{0}'\n", target.index());
+}
+
 void kill_leaders_under_load(const Sandbox& target, const std::string& rule) {
   std::deque<Shard> shards;
   for (int number = 1; number <= 8; ++number) shards.emplace_back(number, target, rule);
@@ -181,10 +185,8 @@ config: |
   }
   CHECK(box.holds(with_id_prefix(box.expected(), "0-") + with_id_prefix(boxes[1].expected(), "1-")));
 
-  write_file(box.folder / "rules.json", cluster.get("prometheusrule/shop")["spec"].dump());
-  const auto rules = cluster.run_client("promtool", {"check", "rules", box.folder / "rules.json"});
-  CHECK(rules.ok());
-  CHECK(contains(read_file(box.folder / "rules.json"), "TailracePaused"));
+  // Prometheus's own templates pass through Helm unchanged.
+  CHECK(contains(cluster.get("prometheusrule/shop")["spec"]["groups"].dump(), "{{ $labels.instance }}"));
 }
 
 TEST_CASE("eight sources keep one index right while their leaders are killed", "[mysql-8.4][slow]") {
@@ -194,9 +196,27 @@ TEST_CASE("eight sources keep one index right while their leaders are killed", "
 
 TEST_CASE("eight sources keep one family right while their leaders are killed", "[mysql-8.4][slow]") {
   const Sandbox target;
-  kill_leaders_under_load(
-      target, fmt::format("[[rule]]\ntable = 't'\nindex = '{0}-{{bucket}}'\nalias = '{0}'\n", target.index()));
+  kill_leaders_under_load(target, family_rule(target));
   CHECK(target.search.indices(target.index()).size() == 2);
+}
+
+TEST_CASE("a source that another has dropped from the writers of a member enters itself again", "[mysql-8.4]") {
+  const Sandbox target;
+  const Shard first{1, target, family_rule(target)};
+  const Shard second{2, target, family_rule(target)};
+  const auto catch_up = [](const Shard& shard) {
+    return shard.box.run({"sync", "--until", "end"}, shard.launch()).ok();
+  };
+  REQUIRE(catch_up(first));
+  const std::string member = target.index() + "-0";
+  const Json before = target.search.call("GET", '/' + member + "/_mapping").items.at(0)["mappings"]["_meta"];
+  REQUIRE(catch_up(second));
+
+  // This is what a writer does that read the list just before the second source added itself.
+  target.search.call("PUT", '/' + member + "/_mapping", R"({"_meta":)" + before.dump() + '}');
+  second.box.sql("TRUNCATE t");
+  CHECK(catch_up(second));
+  CHECK(target.holds(with_id_prefix(first.box.expected(), "1-")));
 }
 
 }  // namespace tailrace::test

@@ -138,6 +138,13 @@ void IndexManager::ensure_family(Managed& managed, const std::stop_token& stop) 
   std::vector<const IndexInfo*> indices;
   for (const auto& [member, index] : roster->members) indices.push_back(&index);
   note_other_rules(managed.spec, indices);
+  // Two sources that add themselves to a member's writers at once may overwrite each other's entry. A sweep would then
+  // mistake whose documents it finds. Only a source with prefixes can share a member.
+  const std::string writer = registry_.of(name).writer;
+  if (writer.empty() || managed.spec.id_prefixes.contains("")) return;
+  for (const IndexInfo* index : indices) {
+    if (writer_entry(*index, writer).is_null()) builder_.confirm(managed.spec, *index, stop);
+  }
 }
 
 void IndexManager::provide(const Target& family, const std::string& member, const std::stop_token& stop) {

@@ -14,11 +14,13 @@ const span = (style, ...children) => element('span', {class: style}, children);
 // The service puts its commands and config keys in backticks. Other backticks, as in `shop`.`item`, stay as they are.
 const CODE = /(?<=^|[ (])`(tailrace [^`]*|[a-z_]+)`(?=$|[ ,;:)]|\.(?!`))/;
 
-// `lead` goes before the text, letter for letter.
-function message(text, lead = '') {
+function message(text) {
   const parts = text.split(CODE).map((part, at) => at % 2 ? element('code', {}, part) : part);
-  return element('p', {class: 'message'}, lead, parts);
+  return element('p', {class: 'message'}, parts);
 }
+
+// For text that is not the service's own.
+const quotation = text => element('p', {class: 'message'}, text);
 
 // The children of a node, each under a key that is the same from one refresh to the next.
 function keyedChildren(node) {

@@ -1,9 +1,10 @@
 // What a status means to an operator: the verdict, what needs attention, and the state of each index.
 // A sink here is the status of one sink with its `name`, which is empty if there is only one.
-// A finding is one thing that needs attention. Each of its `lines` holds the arguments of a message().
+// A finding is one thing that needs attention.
 
 const BEHIND_SECONDS = 10;
 const MOST_PAUSED_NAMED = 6;
+const PARKED_ADVICE = 'Its changes are kept. It catches up by itself once the cause is gone.';
 const TONES = ['bad', 'warn', 'flow', 'faint', 'good'];  // The most urgent first.
 
 const byUrgency = (one, other) => TONES.indexOf(one.tone) - TONES.indexOf(other.tone);
@@ -15,13 +16,13 @@ const isParking = trouble => trouble.subject.startsWith('index ');
 
 function troubleFinding(trouble) {
   return {tone: 'bad', what: isParking(trouble) ? 'Parked' : 'Out of order',
-          subject: trouble.subject.replace(/^index /, ''), since: trouble.since, lines: [trouble.message],
-          isGeneral: !trouble.index};
+          subject: trouble.subject.replace(/^index /, ''), since: trouble.since, isGeneral: !trouble.index,
+          lines: [trouble.message, ...isParking(trouble) ? [PARKED_ADVICE] : []]};
 }
 
 function deadLetterFinding(sink, name, {dead_letters: count, latest_dead_letters: latest}) {
-  return {tone: 'warn', what: 'Dead letters', subject: name, lines: [
-    ...latest.map(({id, reason}) => [reason, `Document ${id}: `]),
+  return {tone: 'warn', what: 'Dead letters', subject: name,
+          quotations: latest.map(({id, reason}) => `Document ${id}: ${reason}`), lines: [
     `${counted(count, 'document was', 'documents were')} refused, which ${command(sink, 'dead-letters list')} shows. ` +
     `Mend the cause, and run ${command(sink, 'dead-letters retry')}.`]};
 }
@@ -30,7 +31,7 @@ function indexFindings(sink, name, index) {
   // After a restart, changes may wait for an index before any attempt has failed.
   const isReported = sink.troubles.some(trouble => trouble.index === name && isParking(trouble));
   return [
-    index.parked && !isReported && {tone: 'bad', what: 'Parked', subject: name, lines: [index.parked]},
+    index.parked && !isReported && {tone: 'bad', what: 'Parked', subject: name, lines: [index.parked, PARKED_ADVICE]},
     ...index.problems.map(problem =>
       ({tone: 'bad', what: problem === index.held ? 'Held' : 'Differs', subject: name, lines: [problem]})),
     index.dead_letters > 0 && deadLetterFinding(sink, name, index)];

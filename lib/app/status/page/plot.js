@@ -39,7 +39,7 @@ function plot(history, {title, tone, valueOf, ceilingOf, label}) {
     const [left, right] = [points[0].x, points.at(-1).x];
     if (!isKnown) {
       const from = stretches[at - 1]?.points.at(-1).x ?? left;
-      return shape('rect', {x: from, width: right - from, height: 100}, shape('title', {}, 'unknown'));
+      return shape('rect', {x: from, width: right - from, height: 100});
     }
     const line = points.map(({x, value}) => `${x.toFixed(2)},${(100 - 100 * value / ceiling).toFixed(1)}`).join(' ');
     return [shape('polygon', {points: `${left},100 ${line} ${right},100`}), shape('polyline', {points: line})];
@@ -48,5 +48,6 @@ function plot(history, {title, tone, valueOf, ceilingOf, label}) {
     element('div', {class: 'ticks'}, [ceiling, ceiling / 2, 0].map(value => span('', label(value)))),
     shape('svg', {class: tone, viewBox: '0 0 100 100', preserveAspectRatio: 'none', role: 'img', 'aria-label': title},
       [0, 50, 100].map(y => shape('line', {x2: 100, y1: y, y2: y})), stretchesOf(points).map(draw)),
-    element('div', {class: 'times'}, [end - length, end].map(time => span('', timeOfDay(1000 * time)))));
+    element('div', {class: 'times'}, span('', timeOfDay(1000 * (end - length))),
+      points.some(point => point.value === null) && span('', 'grey: unknown'), span('', timeOfDay(1000 * end))));
 }

@@ -22,9 +22,9 @@ const section = (id, title, content) =>
   content.flat(Infinity).some(part => part) && element('section', {id}, element('h2', {}, title), content);
 
 function attentionSection(status) {
-  const entryOf = ({tone, what, subject, sink, since, lines}) => entry([what, subject, sink?.name],
+  const entryOf = ({tone, what, subject, sink, since, quotations = [], lines}) => entry([what, subject, sink?.name],
     [element('b', {class: tone}, `${what}: `), element('b', {}, subject), inSink(sink), timeLine(since)],
-    lines.map(line => message(...[line].flat())));
+    [quotations.map(quotation), lines.map(message)]);
   return section('attention', 'Needs attention',
                  groupedFindings(status).map(group => folded(group.map(entryOf), MOST_OF_A_KIND, group[0].what)));
 }
@@ -78,7 +78,7 @@ function figuresOf(sink) {
     element('div', {class: 'totals'}, Object.entries(totals).map(
       ([name, figure]) => element('div', {}, element('h3', {}, name), span('figure', figure)))),
     since && element('p', {class: 'faint'},
-                     `Counted since ${dateAndTime(since)}. A restart or a takeover begins again at zero.`)];
+                     `Counted since ${dateAndTime(since)}. Each restart or takeover sets the totals to zero.`)];
 }
 
 function sinkSection(sink) {
