@@ -145,6 +145,8 @@ TEST_CASE_METHOD(Page, "the page has room for 40 long names, and shows which ind
   browser.evaluate("document.querySelector('#jobs summary').click()");
   REQUIRE(box.run({"pause"}).ok());
   CHECK(browser.shows("#attention", "Paused: all 6 indices"));
+  CHECK(contains(browser.text("#jobs"), "0 running, 6 waiting"));
+  // The list that was opened stays so.
   CHECK(contains(browser.text("#jobs"), name(15)));
 }
 
@@ -188,7 +190,7 @@ TEST_CASE_METHOD(Page, "the page says what waits for an operator, and what a sta
   CHECK(conforms(status(), "status"));
   check_layout("operator");
 
-  // Several sinks and a reload, made up from this service's answer. The second sink is well, and has 200 indices.
+  // Several sinks and a reload, made up from this service's answer. One sink has 200 indices.
   browser.evaluate(R"((old => {
     const [index] = Object.values(old.indices).filter(one => one.members);
     const indices = Object.fromEntries(Array.from({length: 200}, (_, n) => [`tenant-${n}`, {...index}]));

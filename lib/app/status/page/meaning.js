@@ -91,6 +91,13 @@ function overallVerdict(status) {
   return mostUrgent([...sinksOf(status).map(verdictOn), ...reload]);
 }
 
+// A job that has begun stays "running" in the status while something stops it.
+function activityOf(sink, {index, state}) {
+  if (sink.indices[index]?.paused) return 'paused';
+  if (sink.indices[index]?.parked) return 'parked';
+  return sink.troubles.some(trouble => [index, ''].includes(trouble.index)) ? 'held up' : state;
+}
+
 // An index is "following" only if nothing else can be said of it. `rank` sorts the table.
 function stateOf(sink, name) {
   const index = sink.indices[name];
@@ -106,7 +113,8 @@ function stateOf(sink, name) {
     [index.paused, 'warn', 'paused'],
     [ready, 'warn', 'waits for its swap'],
     [index.dead_letters > 0, 'warn', 'has dead letters'],
-    [running && !index.paused, 'flow', `${running?.kind} running`],
+    [running && activityOf(sink, running) === 'running', 'flow', `${running?.kind} running`],
+    [running && activityOf(sink, running) !== 'running', 'faint', `${running?.kind} unfinished`],
     [!running && waiting, 'faint', `waiting for its ${waiting?.kind}`],
     [jobs.length > 0 && !(failed || ready || running || waiting), 'faint', 'waiting to be verified'],
     [outage, 'faint', `held up by ${outage?.subject}`],

@@ -29,25 +29,26 @@ function attentionSection(status) {
                  groupedFindings(status).map(group => folded(group.map(entryOf), MOST_OF_A_KIND, group[0].what)));
 }
 
-function progressOf({state, index, rows_done: done, rows_expected: expected, rows_per_second: rate}, sink) {
-  const halted = sink.indices[index]?.paused ? 'paused' : sink.indices[index]?.parked && 'parked';
-  if (done === 0) return span('faint', halted || state);
-  const isHeldUp = sink.troubles.some(trouble => [index, ''].includes(trouble.index));
-  const isMoving = state === 'running' && !halted && !isHeldUp;
-  const halt = isMoving ? '' : `, ${halted || (isHeldUp ? 'held up' : state)}`;
+function progressOf(job, sink) {
+  const {rows_done: done, rows_expected: expected, rows_per_second: rate} = job;
+  const activity = activityOf(sink, job);
+  if (done === 0) return span('faint', activity);
+  const halt = activity === 'running' ? '' : `, ${activity}`;
   // The total is an estimate, which a job may pass.
   if (done >= expected) return `${counted(done, 'row')}${halt}`;
-  const left = isMoving && rate > 0 ? `, ${duration((expected - done) / rate)} left` : halt;
+  const left = !halt && rate > 0 ? `, ${duration((expected - done) / rate)} left` : halt;
   return [element('progress', {value: done, max: expected}),
           `${whole(done)} of about ${compact(expected)} rows${left}`];
 }
 
 // Failed jobs, and those that wait for a swap, are among the findings.
 function jobsSection(sinks) {
-  const entriesIn = state => sinks.flatMap(sink => sink.jobs.filter(job => job.state === state).map(job =>
+  const jobs = sinks.flatMap(sink => sink.jobs.filter(job => !jobFinding(sink, job)).map(job => ({job, sink})));
+  const isRunning = ({job, sink}) => activityOf(sink, job) === 'running';
+  const entriesOf = chosen => chosen.map(({job, sink}) =>
     entry([job.kind, job.index, sink.name], [`${job.kind} of `, element('b', {}, job.index), inSink(sink)],
-          [element('p', {}, progressOf(job, sink)), element('div', {class: 'faint'}, message(job.reason))])));
-  const [running, waiting] = [entriesIn('running'), entriesIn('waiting')];
+          [element('p', {}, progressOf(job, sink)), element('div', {class: 'faint'}, message(job.reason))]));
+  const [running, waiting] = [jobs.filter(isRunning), jobs.filter(one => !isRunning(one))].map(entriesOf);
   return section('jobs', `Jobs: ${whole(running.length)} running, ${whole(waiting.length)} waiting`,
                  [folded(running, MOST_JOBS, 'Running'), folded(waiting, Math.max(0, 2 - running.length), 'Waiting')]);
 }
@@ -78,7 +79,7 @@ function figuresOf(sink) {
     element('div', {class: 'totals'}, Object.entries(totals).map(
       ([name, figure]) => element('div', {}, element('h3', {}, name), span('figure', figure)))),
     since && element('p', {class: 'faint'},
-                     `Counted since ${dateAndTime(since)}. Each restart or takeover sets the totals to zero.`)];
+                     `Counted since ${dateAndTime(since)}, when delivery last began, as it does at each restart.`)];
 }
 
 function sinkSection(sink) {
