@@ -88,7 +88,9 @@ void print_status(const boost::json::value& status) {
   if (at_path(status, "/slot/retained_bytes").is_number())
     print_fact("WAL", fmt::format("{:.1f} MiB held back", number_at(status, "/slot/retained_bytes") / (1 << 20)));
   if (!status.at("lag_seconds").is_null()) {
-    print_fact("Lag", fmt::format("{:.1f} s", number_at(status, "/lag_seconds")));
+    print_fact("Lag", at_path(status, "/lag_known") == false
+                          ? "unknown, as the source is not being read"
+                          : fmt::format("{:.1f} s", number_at(status, "/lag_seconds")));
     print_fact("Sent",
                fmt::format("{} written, {} deleted and {} retried since the start", count_at(status, "/totals/written"),
                            count_at(status, "/totals/deleted"), count_at(status, "/totals/retried")));
