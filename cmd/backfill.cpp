@@ -61,8 +61,10 @@ Command backfill() {
       {"tailrace backfill --dump shop.sql.gz",
        "mysqldump --single-transaction --source-data=2 shop | tailrace backfill --dump -",
        "tailrace backfill --index products"},
-      {{"--dump", &arguments->dump, "A mysqldump or mariadb-dump file: plain, .gz, .zst, or - for standard input",
-        "FILE"},
+      {{"--dump", &arguments->dump,
+        "A file of SQL (plain, .gz, .zst, or - for standard input), or a folder from mydumper, MySQL Shell or "
+        "mysqldump --tab",
+        "PATH"},
        {"--force", &arguments->force, "Import the dump though the state has a position"},
        {"--index", &arguments->index, "From the live tables, only this index", "NAME"},
        {"--dry-run", &arguments->dry_run, "Print the bulk lines; contact no sink and write no state"}},

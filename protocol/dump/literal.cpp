@@ -5,6 +5,7 @@
 
 #include "protocol/dump/scan.hpp"
 #include "protocol/sql/lexer.hpp"
+#include "protocol/sql/versioned_comment.hpp"
 
 namespace tailrace::dump {
 namespace {
@@ -35,22 +36,39 @@ const char* after_digits(const char* at) {
 }  // namespace
 
 // No literal is longer than its text, so the scratch buffer never has to move.
-LiteralReader::LiteralReader(std::string_view text, uint64_t sql_mode, Buffer& scratch)
+LiteralReader::LiteralReader(std::string_view text, const sql::Context& context, std::string_view line_ends,
+                             Buffer& scratch)
     : at_{text.begin()},
       end_{text.end()},
       out_{scratch.reserve(text.size())},
-      escapes_{(sql_mode & sql::mode::kNoBackslashEscapes) == 0} {}
+      escapes_{(context.sql_mode & sql::mode::kNoBackslashEscapes) == 0},
+      context_{context},
+      line_ends_{line_ends} {}
 
 void LiteralReader::pass_blanks() {
-  for (;;) {
+  do {
     while (sql::is_space(*at_)) ++at_;
-    const std::string_view rest{at_, end_};
-    const bool block = rest.starts_with("/*");
-    if (!block && *at_ != '#' && !(rest.starts_with("--") && sql::is_space(at_[2]))) return;
-    const size_t close = block ? rest.find("*/", 2) : rest.find('\n');
-    if (close == std::string_view::npos) throw Mismatch{"the end of a comment", end_};
-    at_ += close + (block ? 2 : 1);
+  } while ((*at_ == '/' || *at_ == '*' || *at_ == '#' || (*at_ == '-' && at_[1] == '-')) && pass_comment());
+}
+
+// Of a versioned comment it passes only the opening or the closing, since the server reads what is between them.
+[[gnu::noinline]] bool LiteralReader::pass_comment() {
+  const std::string_view rest{at_, end_};
+  if (const size_t opening = sql::versioned_opening(rest, context_)) {
+    at_ += opening;
+    in_versioned_comment_ = true;
+    return true;
   }
+  if (rest.starts_with("*/") && std::exchange(in_versioned_comment_, false)) {
+    at_ += 2;
+    return true;
+  }
+  const bool block = rest.starts_with("/*");
+  if (!block && *at_ != '#' && !(rest.starts_with("--") && sql::is_space(at_[2]))) return false;
+  const size_t close = block ? rest.find("*/", 2) : rest.find_first_of(line_ends_);
+  if (close == std::string_view::npos) throw Mismatch{"the end of a comment", end_};
+  at_ += close + (block ? 2 : 1);
+  return true;
 }
 
 Literal LiteralReader::literal() {
@@ -106,7 +124,65 @@ Literal LiteralReader::number() {
   if (is("NULL")) return {};
   if (is("DEFAULT")) return {Kind::absent};
   if (is("TRUE") || is("FALSE")) return {Kind::number, is("TRUE") ? "1" : "0"};
-  throw Mismatch{"a plain value", start};
+  if (in_call_ || !accept('(')) throw Mismatch{"a plain value", start};
+  in_call_ = true;
+  const Literal result = call(lower_case(word), start);
+  in_call_ = false;
+  return result;
+}
+
+// The functions that export tools wrap values in.
+Literal LiteralReader::call(std::string_view function, const char* start) {
+  Literal result{Kind::bytes};
+  if (function == "unhex") {
+    result.text = digits_argument(4);
+    expect(")");
+  } else if (function == "conv") {
+    result.text = digits_argument(1);
+    for (const std::string_view token : {",", "2", ",", "10", ")", "+", "0"}) expect(token);
+  } else if (function == "convert") {
+    result = literal();
+    if (result.kind == Kind::bytes && accept(',')) {
+      expect("UNSIGNED");
+    } else {
+      expect("USING");
+      expect("UTF8MB4");
+    }
+    expect(")");
+  } else if (function.ends_with("fromtext")) {
+    // The order of a geometry's axes depends on its SRID, which these tools leave out.
+    pass_arguments();
+    result.kind = Kind::absent;
+  } else {
+    throw Mismatch{"a plain value", start};
+  }
+  return result;
+}
+
+std::string_view LiteralReader::digits_argument(int bits_per_digit) {
+  const bool is_quoted = accept('\'');
+  const std::string_view bytes = digits_as_bytes(bits_per_digit);
+  if (is_quoted) expect("'");
+  return bytes;
+}
+
+void LiteralReader::pass_arguments() {
+  for (size_t depth = 1; depth > 0;) {
+    if (at_ == end_ || *at_ == ';') throw Mismatch{"the end of a function", at_};
+    if (*at_ == '\'' || *at_ == '"') {
+      string();
+      continue;
+    }
+    if (*at_ == '(') ++depth;
+    if (*at_++ == ')') --depth;
+  }
+}
+
+void LiteralReader::expect(std::string_view token) {
+  pass_blanks();
+  if (!equal_ignoring_case(std::string_view{at_, end_}.substr(0, token.size()), token))
+    throw Mismatch{"a plain value", at_};
+  at_ += token.size();
 }
 
 std::string_view LiteralReader::string() {

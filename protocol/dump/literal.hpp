@@ -5,11 +5,13 @@
 #include <string_view>
 
 #include "protocol/buffer.hpp"
+#include "protocol/sql/context.hpp"
 
 namespace tailrace::dump {
 
 struct Literal {
-  enum class Kind : uint8_t { null, absent, number, string, bytes };  // DEFAULT is absent; 0x and b'' are bytes.
+  // DEFAULT is absent, and so is a value that only a server can work out. 0x and b'' are bytes.
+  enum class Kind : uint8_t { null, absent, number, string, bytes };
 
   Kind kind = Kind::null;
   std::string_view text;
@@ -28,7 +30,7 @@ class Mismatch : public std::runtime_error {
 class LiteralReader {
  public:
   // A zero byte must follow the text.
-  LiteralReader(std::string_view text, uint64_t sql_mode, Buffer& scratch);
+  LiteralReader(std::string_view text, const sql::Context& context, std::string_view line_ends, Buffer& scratch);
 
   const char* position() const { return at_; }
   bool accept(char symbol) {
@@ -41,8 +43,14 @@ class LiteralReader {
 
  private:
   void pass_blanks();
+  bool pass_comment();
   Literal number();
   Literal after_word();
+  Literal call(std::string_view function, const char* start);
+
+  std::string_view digits_argument(int bits_per_digit);
+  void pass_arguments();
+  void expect(std::string_view token);
   std::string_view string();
   std::string_view unescaped_string(const char* start, char quote);
   std::string_view digits_as_bytes(int bits_per_digit);
@@ -51,6 +59,10 @@ class LiteralReader {
   const char* end_;
   char* out_;
   bool escapes_;
+  bool in_versioned_comment_ = false;
+  bool in_call_ = false;
+  const sql::Context& context_;
+  std::string_view line_ends_;
 };
 
 }  // namespace tailrace::dump

@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-#include <map>
 #include <numeric>
 
 #include "protocol/decode_error.hpp"
+#include "protocol/dump/client_lines.hpp"
+#include "protocol/dump/definitions.hpp"
+#include "protocol/dump/place.hpp"
 #include "protocol/dump/row_reader.hpp"
+#include "protocol/dump/scan.hpp"
+#include "protocol/dump/text_reader.hpp"
 #include "protocol/sql/create_table.hpp"
 #include "protocol/sql/statement.hpp"
 
@@ -16,38 +19,34 @@ namespace {
 
 // Room for an INSERT up to its first row, with the 4096 columns that a table may have.
 constexpr size_t kMaxHeadBytes = 320 << 10;
+constexpr size_t kMaxClientLineBytes = 4200;  // Room for any path.
 
 constexpr std::string_view kKnownStatements =
     "SET|USE|CHANGE|CREATE|DROP|ALTER|LOCK|UNLOCK|START|STOP|BEGIN|COMMIT|FLUSH|RESET|PREPARE|EXECUTE|"
     "DEALLOCATE|GRANT|REVOKE|INSTALL|UNINSTALL|ANALYZE|OPTIMIZE|CALL|TRUNCATE|DELETE|UPDATE|RENAME|LOAD|IF";
 
+// What a file shares with those that it reads by `source`.
+struct Shared {
+  Handler& handler;
+  Session session;
+  Definitions definitions{handler};
+  std::string delimiter = ";";
+  bool has_statement = false;
+  bool has_rows = false;
+};
+
 class Reader {
  public:
-  Reader(const Source& source, Handler& handler, const std::string& default_database)
-      : window_{source}, handler_{handler}, session_{default_database} {}
+  Reader(const Source& source, Shared& shared) : window_{source}, shared_{shared} {}
 
-  Summary read() {
-    try {
-      bool any = false;
-      for (; at_statement(); any = true) read_statement();
-      Summary summary = session_.finish();
-      if (!any) throw DecodeError{"the dump holds no statement"};
-      return summary;
-    } catch (const std::bad_alloc&) {
-      throw RowTooLarge{fmt::format("line {}: a row does not fit in the memory that there is", window_.line())};
-    } catch (const RowTooLarge& error) {
-      throw RowTooLarge{fmt::format("line {}: {}", window_.line(), error.what())};
-    } catch (const DecodeError& error) {
-      throw DecodeError{fmt::format("line {}: {}", window_.line(), error.what())};
-    }
+  const Window& window() const { return window_; }
+
+  void read() {
+    window_.detect_line_ends();
+    while (at_statement()) read_statement();
   }
 
  private:
-  struct Known {
-    const Table* table = nullptr;  // Null if its rows are not wanted.
-    bool has_rows = false;
-  };
-
   // Skips white space, comments and delimiters. Returns whether a statement follows.
   bool at_statement() {
     for (;;) {
@@ -66,18 +65,70 @@ class Reader {
     last_head_.clear();
 
     window_.ensure(kMaxHeadBytes);
+    if (read_client_line()) return;
+    shared_.has_statement = true;
     sql::Lexer head{window_.view(), session_.context()};
     if (head.accept("INSERT|REPLACE")) return read_insert(head);
     if (equal_ignoring_case(head.peek().text, "DELIMITER")) return read_delimiter();
     if (head.accept("CREATE TABLE") || head.accept("CREATE OR REPLACE TABLE")) return read_create_table(head);
     if (head.accept("CREATE TEMPORARY TABLE") || head.accept("CREATE OR REPLACE TEMPORARY TABLE"))
       return read_temporary_table(head);
+    if (head.at("LOAD DATA")) return read_load_data();
     if (head.at("SELECT|SHOW|DO")) return skip_statement();
     if (!head.done() && !head.at(kKnownStatements)) head.fail("a statement of a MySQL dump");
 
     const std::string text = take_statement();
     if (session_.read_statement({text, session_.context()})) return;
-    for (const sql::Effect& effect : sql::parse_statement(text, session_.context())) follow(effect);
+    for (const sql::Effect& effect : sql::parse_statement(text, session_.context())) definitions_.follow(effect);
+  }
+
+  // These end with their line, and need no delimiter.
+  bool read_client_line() {
+    const std::string_view ahead = window_.view().substr(0, kMaxClientLineBytes);
+    const std::string_view line = trimmed(ahead.substr(0, ahead.find_first_of("\r\n")));
+    if (is_tools_warning(line)) {
+      window_.take_line();
+      window_.pass_spaces();
+      window_.detect_line_ends();
+      return true;
+    }
+    auto file = argument_of("source", line, delimiter_);
+    if (!file) file = argument_of("\\.", line, delimiter_);
+    if (file) {
+      read_file(std::string{*file}, [&](const Source& source) {
+        Reader inner{source, shared_};
+        with_line(inner.window(), [&] { inner.read(); });
+      });
+    } else if (const auto name = argument_of("use", line, delimiter_);
+               name && !name->empty() &&
+               std::ranges::all_of(*name, [](char c) { return sql::is_word_byte(c) || c == '`'; })) {
+      session_.read_statement({session_.to_utf8(line), session_.context()});
+    } else {
+      return false;
+    }
+    window_.pass(line.size());
+    return true;
+  }
+
+  void read_file(const std::string& name, const std::function<void(const Source&)>& read) {
+    handler_.open(name, [&](const Source& source) { with_file(name, [&] { read(source); }); });
+  }
+
+  void read_load_data() {
+    shared_.has_rows = true;
+    const std::string text = take_statement();
+    sql::Lexer in{text, session_.context()};
+    in.expect("LOAD DATA");
+    while (in.accept("LOW_PRIORITY|CONCURRENT|LOCAL")) {
+    }
+    in.expect("INFILE");
+    const std::string file = in.string();
+    in.accept("REPLACE|IGNORE");
+    in.expect("INTO TABLE");
+    const auto* const known = definitions_.find_for_rows(in.table_name());
+    if (known == nullptr) return;
+    const TextFormat format = read_text_format(in);
+    read_file(file, [&](const Source& source) { read_text(source, handler_, *known->table, format, session_); });
   }
 
   void skip_statement() { window_.pass_statement(delimiter_, session_.context().sql_mode, nullptr); }
@@ -116,37 +167,15 @@ class Reader {
     } catch (const DecodeError& error) {
       throw DecodeError{fmt::format("in the definition of {} that ends here, {}", name.text(), error.what())};
     }
-    define(std::move(table));
+    definitions_.define(std::move(table));
   }
 
   void read_temporary_table(sql::Lexer& head) {
     head.accept("IF NOT EXISTS");
-    if (const TableName name = read_table_name(head); known_.contains(name)) {
+    if (const TableName name = read_table_name(head); definitions_.find(name) != nullptr) {
       throw DecodeError{fmt::format("a temporary table hides {}, which only a server can follow", name.text())};
     }
     skip_statement();
-  }
-
-  void define(Table table) {
-    const Table& kept = definitions_.emplace_back(std::move(table));
-    known_[kept.name].table = handler_.table(kept) ? &kept : nullptr;
-  }
-
-  // Rows that were handed over cannot be taken back, so a later statement that may change them ends the import.
-  void follow(sql::Effect effect) {
-    if (std::holds_alternative<sql::Redefined>(effect)) return;
-    for (const TableName* name : sql::names_in(effect)) {
-      const auto found = known_.find(*name);
-      if (found == known_.end() || found->second.table == nullptr) continue;
-      const auto [table, has_rows] = found->second;
-      const auto* const altered = std::get_if<sql::Altered>(&effect);
-      auto result = altered != nullptr ? sql::apply(*altered, *table) : std::nullopt;
-      const bool keeps_rows = result && result->changed.empty() && result->dropped.empty() && result->renamed.empty();
-      if ((has_rows && !keeps_rows) || (altered != nullptr && !result)) {
-        throw DecodeError{fmt::format("a statement changes {} in a way that only a server can follow", name->text())};
-      }
-      if (result && result->table != *table) define(std::move(result->table));
-    }
   }
 
   std::vector<size_t> read_columns(sql::Lexer& head, const Table& table) const {
@@ -158,38 +187,30 @@ class Reader {
     }
     while (!head.accept(")")) {
       if (!places.empty()) head.expect(",");
-      const std::string name = session_.to_utf8(head.name());
-      const auto place = table.find(name);
-      if (!place) throw DecodeError{fmt::format("{} has no column {}", table.name.text(), name)};
-      if (std::ranges::count(places, *place) > 0) throw DecodeError{fmt::format("column {} is named twice", name)};
-      places.push_back(*place);
+      add_place(table, session_.to_utf8(head.name()), places);
     }
     return places;
   }
 
   void read_insert(sql::Lexer& head) {
+    shared_.has_rows = true;
     while (head.accept("LOW_PRIORITY|DELAYED|HIGH_PRIORITY|IGNORE|INTO")) {
     }
     if (head.done()) throw_cut();
     const TableName name = read_table_name(head);
-    const auto found = known_.find(name);
-    if (found == known_.end() && handler_.wants(name)) {
-      skip_statement();
-      throw DecodeError{
-          fmt::format("the dump has rows of {} but no CREATE TABLE before them; make it without "
-                      "--no-create-info",
-                      name.text())};
-    }
+    // A name that the end of the dump cuts short is no table without a definition.
+    if (head.done()) throw_cut();
+    const auto* const known = definitions_.find_for_rows(name);
     rows_.reset();
-    if (found == known_.end() || found->second.table == nullptr) {
+    if (known == nullptr) {
       if (head.accept("VALUES|VALUE")) remember_head(head);
       return skip_statement();
     }
-    const Table& table = *found->second.table;
+    const Table& table = *known->table;
     rows_.emplace(table, read_columns(head, table), session_);
     head.expect("VALUES|VALUE");
     if (head.peek().text != "(") head.fail("a row");
-    found->second.has_rows = true;
+
     session_.note_rows(table);
     remember_head(head);
     read_rows();
@@ -206,7 +227,21 @@ class Reader {
     } while (accept_comma());
     if (window_.accept(delimiter_)) return;
     if (!window_.ensure(delimiter_.size())) throw_cut();
+    if (equal_ignoring_case(window_.view().substr(0, 2), "ON")) return read_on_duplicate();
     throw DecodeError{fmt::format("expected a comma or {} after a row of {}", delimiter_, rows_->table().name.text())};
+  }
+
+  // Adminer can end each INSERT with this clause, to the effect of REPLACE.
+  void read_on_duplicate() {
+    const std::string text = take_statement();
+    sql::Lexer in{text, session_.context()};
+    in.expect("ON DUPLICATE KEY UPDATE");
+    do {
+      const std::string column = in.name();
+      if (!in.accept("= VALUES (") || in.name() != column || !in.accept(")"))
+        in.fail("the inserted value of " + column);
+    } while (in.accept(","));
+    if (!in.done()) in.fail("the end of INSERT");
   }
 
   bool accept_comma() {
@@ -221,20 +256,28 @@ class Reader {
   static constexpr size_t kMaxDelimiterBytes = 15;  // As in MySQL's client.
 
   Window window_;
-  Handler& handler_;
-  Session session_;
-  std::string delimiter_ = ";";
+  Shared& shared_;
+  Handler& handler_ = shared_.handler;
+  Session& session_ = shared_.session;
+  Definitions& definitions_ = shared_.definitions;
+  std::string& delimiter_ = shared_.delimiter;
   std::string comment_;
-  std::deque<Table> definitions_;
-  std::map<TableName, Known> known_;
   std::string last_head_;          // The last statement up to its first row, if it was an INSERT.
   std::optional<RowReader> rows_;  // For that INSERT, if its rows are wanted.
 };
 
 }  // namespace
 
-Summary read(const Source& source, Handler& handler, const std::string& default_database) {
-  return Reader{source, handler, default_database}.read();
+Summary read(const Source& source, Handler& handler, const std::string& default_database, Statements statements) {
+  Shared shared{handler, Session{default_database}};
+  Reader reader{source, shared};
+  return with_line(reader.window(), [&] {
+    reader.read();
+    Summary summary = shared.session.finish();
+    summary.has_rows = shared.has_rows;
+    if (!shared.has_statement && statements == Statements::required) throw DecodeError{"the dump holds no statement"};
+    return summary;
+  });
 }
 
 }  // namespace tailrace::dump

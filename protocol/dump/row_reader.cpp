@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Literal::Kind;
 
-// A server takes rows of up to 1 GiB, and hex doubles them.
-constexpr size_t kMaxRowBytes = size_t{1} << 31;
 // A mismatch this near the end of the window may be a word that the window cuts in two.
 constexpr ptrdiff_t kLongestWord = 64;
 constexpr uint32_t kMaxBits = 64;
@@ -50,7 +48,7 @@ std::optional<std::chrono::sys_seconds> parse_moment(std::string_view text) {
 
 RowReader::RowReader(const Table& table, const std::vector<size_t>& places, const Session& session)
     : table_{table},
-      sql_mode_{session.context().sql_mode},
+      context_{session.context()},
       charset_{session_charset(session.charset())},
       zone_offset_{session.zone_offset()},
       literals_(places.size()),
@@ -60,7 +58,8 @@ RowReader::RowReader(const Table& table, const std::vector<size_t>& places, cons
     const bool in_utf8 = column.charset.empty() || column.charset == "binary";
     Field field{place, bit(Kind::string) | bit(Kind::number), Charset::find(in_utf8 ? "utf8mb4" : column.charset)};
     if (is_text(column.type)) {
-      field.verbatim_kinds = charset_ != nullptr && charset_->is_utf8() ? bit(Kind::string) : 0;
+      const Charset* const of_strings = charset_ != nullptr ? charset_ : field.own_charset;
+      field.verbatim_kinds = of_strings != nullptr && of_strings->is_utf8() ? bit(Kind::string) : 0;
     } else if (column.type == Type::bit || column.sql_type == "binary" ||
                (column.type == Type::timestamp && zone_offset_ != std::chrono::minutes{0})) {
       field.verbatim_kinds = 0;
@@ -72,12 +71,16 @@ RowReader::RowReader(const Table& table, const std::vector<size_t>& places, cons
 }
 
 Row RowReader::read(Window& window) {
-  const size_t size = scan_whole(window);
+  window.pass(scan_whole(window));
+  return convert(literals_);
+}
+
+Row RowReader::convert(std::span<const Literal> literals) {
   respelled_.clear();
   rewritten_.clear();
   for (size_t i = 0; i < fields_.size(); ++i) {
     const Field& field = fields_[i];
-    const Literal& literal = literals_[i];
+    const Literal& literal = literals[i];
     Cell& cell = cells_[field.place];
     if ((field.verbatim_kinds & bit(literal.kind)) != 0 &&
         (literal.charset.empty() || !is_text(table_.columns[field.place].type))) {
@@ -92,12 +95,11 @@ Row RowReader::read(Window& window) {
   }
   // The buffer may move while it grows, so the views are made only now.
   for (const auto& [place, from, bytes] : rewritten_) cells_[place] = Cell::of(respelled_.view(from).substr(0, bytes));
-  window.pass(size);
   return cells_;
 }
 
-[[gnu::flatten]] size_t RowReader::scan(std::string_view text) {
-  LiteralReader in{text, sql_mode_, unescaped_};
+[[gnu::flatten]] size_t RowReader::scan(std::string_view text, std::string_view line_ends) {
+  LiteralReader in{text, context_, line_ends, unescaped_};
   if (!in.accept('(')) throw Mismatch{"a row", in.position()};
   for (Literal& literal : literals_) {
     if (&literal != literals_.data() && !in.accept(',')) throw Mismatch{"a comma and another value", in.position()};
@@ -111,7 +113,7 @@ size_t RowReader::scan_whole(Window& window) {
   for (;;) {
     const std::string_view text = window.view();
     try {
-      return scan(text);
+      return scan(text, window.line_ends());
     } catch (const Mismatch& mismatch) {
       const ptrdiff_t left = text.end() - mismatch.at;
       if (text.size() > kMaxRowBytes) throw RowTooLarge{"a row is longer than 2 GiB"};

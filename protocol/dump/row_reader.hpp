@@ -20,6 +20,8 @@ class RowReader {
   const Table& table() const { return table_; }
   // Consumes the tuple that the window starts with. The row is valid until the window or this reader is next used.
   Row read(Window& window);
+  // The same for values that were read elsewhere, one for each place.
+  Row convert(std::span<const Literal> literals);
 
  private:
   struct Field {
@@ -33,7 +35,7 @@ class RowReader {
     size_t size;
   };
 
-  size_t scan(std::string_view text);
+  size_t scan(std::string_view text, std::string_view line_ends);
   size_t scan_whole(Window& window);
   void respell(const Field& field, const Literal& literal);
   void respell_text(const Field& field, const Literal& literal);
@@ -42,7 +44,7 @@ class RowReader {
   [[noreturn]] void refuse(const Column& column, std::string_view problem) const;
 
   const Table& table_;
-  uint64_t sql_mode_;
+  sql::Context context_;
   const Charset* charset_;  // Null if each value is in its column's own character set.
   std::optional<std::chrono::minutes> zone_offset_;
   std::vector<Field> fields_;

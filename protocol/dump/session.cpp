@@ -1,9 +1,8 @@
 #include "protocol/dump/session.hpp"
 
-#include <charconv>
-
 #include "protocol/charset.hpp"
 #include "protocol/decode_error.hpp"
+#include "protocol/dump/scan.hpp"
 
 namespace tailrace::dump {
 namespace {
@@ -28,12 +27,6 @@ uint64_t mode_bits(const std::string& modes) {
   const bool ansi = has("ansi_quotes") || has("ansi") || has("postgresql") || has("oracle") || has("mssql") ||
                     has("db2") || has("maxdb");
   return (ansi ? sql::mode::kAnsiQuotes : 0) | (has("no_backslash_escapes") ? sql::mode::kNoBackslashEscapes : 0);
-}
-
-template <typename Number>
-bool read_whole(std::string_view text, Number& number) {
-  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc{} && stop == text.end();
 }
 
 }  // namespace
@@ -67,6 +60,7 @@ bool Session::read_statement(sql::Lexer in) {
     context_.database = in.name();
     database_chosen_ = true;
     if (!in.done()) in.fail("the end of USE");
+
   } else if (in.accept("CHANGE")) {
     read_coordinates(in);
   } else if (!in.at("SET STATEMENT") && in.accept("SET")) {
@@ -83,18 +77,30 @@ bool Session::read_statement(sql::Lexer in) {
 void Session::read_assignment(sql::Lexer& in) {
   if (in.accept("NAMES|CHARSET") || in.accept("CHARACTER SET")) {
     assign("character_set_client", lower_case(in.name_or_string()));
+    if (summary_.first_charset.empty()) summary_.first_charset = charset();
     return;
   }
   const std::string name = read_variable(in);
   in.accept(":");
   if (!in.accept("=")) return;
+  if (!in.accept("IFNULL (")) return assign(name, read_value(in));
+  // HeidiSQL puts settings back in this way.
+  const std::string value = read_value(in);
+  const std::string otherwise = in.accept(",") ? read_value(in) : "";
+  assign(name, value.empty() ? otherwise : value);
+  while (!in.done() && !in.accept(")")) in.skip();
+}
+
+std::string Session::read_value(sql::Lexer& in) const {
+  if (in.at("@")) return variable(read_variable(in));
   std::string value;
-  if (in.at("@")) {
-    value = variable(read_variable(in));
-  } else if (!in.accept("DEFAULT")) {
-    while (in.peek().is_name() || in.peek().kind == sql::Token::Kind::string) value += in.name_or_string();
-  }
-  assign(name, lower_case(value));
+  if (in.accept("DEFAULT")) return value;
+  while (in.peek().is_name() || in.peek().kind == sql::Token::Kind::string) value += in.name_or_string();
+  return lower_case(value);
+}
+
+std::string Session::exchange_charset(const std::string& name) {
+  return std::exchange(variables_["character_set_client"], name);
 }
 
 void Session::assign(const std::string& name, const std::string& value) {
@@ -105,6 +111,7 @@ void Session::assign(const std::string& name, const std::string& value) {
     summary_.mariadb = true;
     return position_.note_mariadb_gtids(gtids);
   }
+  if (name == "time_zone" && summary_.first_zone.empty()) summary_.first_zone = value;
   if (name == "sql_mode") {
     context_.sql_mode = mode_bits(value);
   } else if (name != "character_set_client" && name != "time_zone" && variables_.size() >= kMaxVariables &&

@@ -21,6 +21,10 @@ class Session {
   void read_comment(std::string_view text);
   // Returns false for a statement of another kind.
   bool read_statement(sql::Lexer in);
+  // Does what SET does. The name and the value are in lower case.
+  void assign(const std::string& name, const std::string& value);
+  // Sets the character set, and returns the one before. It is empty if none is declared.
+  std::string exchange_charset(const std::string& name);
   // Rows of this table follow, under the settings as they now stand.
   void note_rows(const Table& table);
   // Throws if the dump has a header, but no "-- Dump completed" line after it.
@@ -36,7 +40,7 @@ class Session {
 
  private:
   void read_assignment(sql::Lexer& in);
-  void assign(const std::string& name, const std::string& value);
+  std::string read_value(sql::Lexer& in) const;
   void read_coordinates(sql::Lexer& in);
   void check_closed() const;
   std::string variable(const std::string& name) const;

@@ -12,9 +12,9 @@ namespace {
 // Small enough to stay in the processor's cache between the read and the scan.
 constexpr size_t kReadBytes = 256 << 10;
 
-uint64_t count_lines(std::string_view text) {
+uint64_t count_lines(std::string_view text, char line_end) {
   uint64_t count = 0;
-  for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
+  for (size_t at = text.find(line_end); at != std::string_view::npos; at = text.find(line_end, at + 1)) ++count;
   return count;
 }
 
@@ -24,7 +24,15 @@ void throw_cut() { throw DecodeError{"the dump ends inside a statement, so it is
 
 Window::Window(const Source& source) : source_{source} { *buffer_.reserve(0) = '\0'; }
 
-uint64_t Window::line() const { return first_line_ + count_lines(buffer_.view().substr(0, passed_)); }
+uint64_t Window::line() const { return first_line_ + count_lines(buffer_.view().substr(0, passed_), line_ends_[0]); }
+
+void Window::detect_line_ends() {
+  ensure(kReadBytes);
+  const std::string_view text = view().substr(0, kReadBytes);
+  const size_t first = text.find_first_of("\r\n");
+  const size_t after = text.find_first_not_of('\r', first);
+  if (first != std::string_view::npos && (after == std::string_view::npos || text[after] != '\n')) line_ends_ = "\r\n";
+}
 
 bool Window::fill(size_t bytes) {
   if (ended_) return false;
@@ -75,9 +83,18 @@ bool Window::pass_until(std::string_view stop, std::string* text) {
   return false;
 }
 
+void Window::pass_line(std::string* text) {
+  while (ensure(1)) {
+    const std::string_view rest = view();
+    const char* const found = find_either(rest.begin(), rest.end(), line_ends_.front(), line_ends_.back());
+    keep(static_cast<size_t>(found - rest.begin()), text);
+    if (found != rest.end()) return;
+  }
+}
+
 std::string Window::take_line() {
   std::string text;
-  pass_until("\n", &text);
+  pass_line(&text);
   while (!text.empty() && sql::is_space(text.back())) text.pop_back();
   return text;
 }
@@ -128,7 +145,8 @@ void Window::pass_statement(std::string_view delimiter, uint64_t sql_mode, std::
     if (c == '\'' || c == '"' || c == '`') {
       pass_quoted(escapes && (c == '\'' || (c == '"' && !ansi_quotes)), text);
     } else if (c == '#' || (starts_with("--") && ensure(3) && sql::is_space(view()[2]))) {
-      pass_until("\n", text);
+      // The comment is left out, since the lexer would not end it at a CR.
+      pass_line(nullptr);
     } else if (starts_with("/*") && !starts_with("/*!") && !starts_with("/*M!")) {
       keep(2, text);
       if (!pass_until("*/", text)) throw_cut();

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "protocol/decode_error.hpp"
+#include "protocol/sql/versioned_comment.hpp"
 
 namespace tailrace::sql {
 namespace {
@@ -28,13 +29,6 @@ bool is_one_of(const Token& token, std::string_view choices) {
     if (equal_ignoring_case(token.text, cut(choices, '|'))) return true;
   }
   return false;
-}
-
-// A server blanks out the comments that are too new for it before it logs a statement, so most that remain were run.
-bool runs_version(uint32_t version, bool for_mariadb, const Context& context) {
-  if (version == 99999 || version == 999999) return false;
-  if (for_mariadb) return context.mariadb;
-  return !context.mariadb || version < 50700 || version > 99999;
 }
 
 }  // namespace
@@ -84,19 +78,10 @@ void Lexer::pass_blanks() {
 }
 
 void Lexer::pass_comment() {
-  const bool for_mariadb = rest_.starts_with("/*M!");
-  if (for_mariadb || rest_.starts_with("/*!")) {
-    const size_t code = for_mariadb ? 4 : 3;
-    const std::string_view digits = rest_.substr(code, 6);
-    size_t size = end_of_run(digits, 0, is_digit);
-    if (size < 5) size = 0;
-    uint32_t version = 0;
-    std::from_chars(digits.data(), digits.data() + size, version);
-    if (runs_version(version, for_mariadb, *context_)) {
-      rest_.remove_prefix(code + size);
-      in_versioned_comment_ = true;
-      return;
-    }
+  if (const size_t opening = versioned_opening(rest_, *context_)) {
+    rest_.remove_prefix(opening);
+    in_versioned_comment_ = true;
+    return;
   }
   const size_t end = rest_.find("*/", 2);
   if (end == std::string_view::npos) throw DecodeError{"a comment is never closed"};

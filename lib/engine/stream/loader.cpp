@@ -4,7 +4,7 @@
 
 namespace tailrace {
 
-Loader::Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, Followups& later)
+Loader::Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, LoadingDoubts& later)
     : buffer_{buffer}, later_{later} {
   const Catalog alone{{table.name, std::make_shared<const Table>(table)}};
   for (const Route& route : layout.routes_from(table.name)) {
@@ -21,8 +21,7 @@ Loader::Loader(const Layout& layout, const Table& table, TransactionBuffer& buff
 }
 
 void Loader::doubt(const RoutePlan& plan, const char* reason) {
-  if (doubted_.insert(&plan).second)
-    later_.add(reconcile_job(plan.route().target->name, plan.table().name, true, reason));
+  if (doubted_.insert(&plan).second) later_.try_emplace({plan.route().target->name, plan.table().name}, reason);
 }
 
 void Loader::add(Row row) {
@@ -35,7 +34,7 @@ void Loader::write(const RoutePlan& plan, Row row) {
   const DocumentPlan& document = plan.document();
   const auto is_unknown = [&](size_t place) { return !row[place].known(); };
   if (std::ranges::any_of(document.needed_columns(), is_unknown)) {
-    doubt(plan, "the dump leaves out columns, as mysqldump does with generated ones");
+    doubt(plan, "the dump leaves out columns, as mysqldump does with generated ones, or gives a geometry as text");
     if (std::ranges::any_of(plan.address_columns(), is_unknown) ||
         std::ranges::any_of(document.object().filter_columns(), is_unknown))
       return;

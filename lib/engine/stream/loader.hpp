@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "lib/engine/stream/loading.hpp"
 #include "lib/engine/stream/transaction_buffer.hpp"
 
 namespace tailrace {
@@ -10,7 +11,7 @@ namespace tailrace {
 class Loader final : public TableLoader {
  public:
   // Adds such reconciles to `later`. Throws SetupError if a rule does not fit the table.
-  Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, Followups& later);
+  Loader(const Layout& layout, const Table& table, TransactionBuffer& buffer, LoadingDoubts& later);
 
   const std::list<RoutePlan>& plans() const { return plans_; }
   void doubt(const RoutePlan& plan, const char* reason);
@@ -22,7 +23,7 @@ class Loader final : public TableLoader {
   void write(const RoutePlan& plan, Row row);
 
   TransactionBuffer& buffer_;
-  Followups& later_;
+  LoadingDoubts& later_;
   std::list<RoutePlan> plans_;
   std::set<const RoutePlan*> doubted_;
   Places wanted_;

@@ -61,7 +61,10 @@ void StreamReceiver::follow(const Catalog& today, Newcomers newcomers, Binding b
   buffer_.flush();
   parts_.epoch.advance();
   admission_.follow(today, newcomers, binding);
-  for (Job& job : std::exchange(after_loading_.jobs, {})) parts_.repairs.queue(std::move(job));
+  if (!std::exchange(is_loading_, false)) return;
+  Followups later;
+  for (const auto& [table, reason] : loading_.doubts) later.add(reconcile_job(table.first, table.second, true, reason));
+  for (Job& job : later.jobs) parts_.repairs.queue(std::move(job));
 }
 
 void StreamReceiver::define(Catalog tables) {
@@ -131,20 +134,37 @@ void StreamReceiver::suspect_touched(const std::string& reason) {
 }
 
 std::unique_ptr<TableLoader> StreamReceiver::load(const Table& table) {
-  auto loader = std::make_unique<Loader>(layout_, table, buffer_, after_loading_);
-  if (loader->plans().empty()) return nullptr;
-  // Until all tables are loaded, no position describes the indices, so an empty one is published.
-  if (!std::exchange(has_loaded_, true)) {
-    admission_.start_over();
-    prepared_.clear();
-    publish({});
+  LoadingDoubts of_rules;
+  if (!is_loading_) {
+    // Nothing is forgotten for a table that no rule takes or fits.
+    if (Loader{layout_, table, buffer_, of_rules}.plans().empty()) return nullptr;
+    if (has_published_) loading_ = Loading::stored_in(position());
+    if (loading_.rules != layout_.fingerprint()) start_loading_over();
+    is_loading_ = true;
   }
+  auto loader = std::make_unique<Loader>(layout_, table, buffer_, loading_.doubts);
+  if (loader->plans().empty()) return nullptr;
   for (const RoutePlan& plan : loader->plans()) {
+    const std::string& target = plan.route().target->name;
+    const IndexState before = parts_.registry.of(target);
     admission_.prepare({&plan}, Binding::strict);
-    if (parts_.indices.has_past(plan.route().target->name))
-      loader->doubt(plan, "the index was there before the import");
+    const IndexState after = parts_.registry.of(target);
+    if (looked_at_.insert(target).second && loading_.has_lost(target, before, after)) {
+      start_loading_over();
+      return load(table);
+    }
+    const auto index = loading_.indices.try_emplace(target, LoadedIndex{after.uuid, parts_.indices.has_past(target)});
+    if (index.first->second.has_past) loader->doubt(plan, "the index was there before the import");
   }
   return loader;
+}
+
+// Until all tables are loaded, no position describes the indices, so an empty one is published.
+void StreamReceiver::start_loading_over() {
+  admission_.start_over();
+  prepared_.clear();
+  loading_ = {.rules = layout_.fingerprint()};
+  publish({});
 }
 
 std::unique_ptr<RowScanner> StreamReceiver::scanner() {
@@ -193,6 +213,8 @@ void StreamReceiver::resolve(const std::string& id, bool committed) {
 uint64_t StreamReceiver::publish(SourcePosition position) {
   begin(Transaction::ordinary);
   buffer_.flush();
+  has_published_ = true;
+  if (is_loading_) position = loading_.added_to(position);
   const uint64_t number = parts_.positions.publish({std::move(position), prepared_});
   parts_.on_publish();
   return number;

@@ -4,6 +4,7 @@
 #include "lib/engine/reader/source_epoch.hpp"
 #include "lib/engine/routing/rule_needs.hpp"
 #include "lib/engine/stream/admission.hpp"
+#include "lib/engine/stream/loading.hpp"
 #include "lib/engine/stream/transaction_buffer.hpp"
 
 namespace tailrace {
@@ -65,6 +66,7 @@ class StreamReceiver final : public Receiver {
 
   void suspect_touched(const std::string& reason);
   void make_up_for_dropped_keys();
+  void start_loading_over();
 
   const Parts parts_;
   const Layout layout_;
@@ -78,8 +80,10 @@ class StreamReceiver final : public Receiver {
   std::map<TableName, std::unique_ptr<Rows>> tables_;
   uint64_t transaction_ = 1;
   std::vector<std::shared_ptr<const TableName>> touched_;  // The tables that the open transaction has changed.
-  bool has_loaded_ = false;
-  Followups after_loading_;
+  bool has_published_ = false;
+  bool is_loading_ = false;
+  Loading loading_;
+  std::set<std::string> looked_at_;  // The targets that load() has prepared in this run.
 };
 
 }  // namespace tailrace

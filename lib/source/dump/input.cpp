@@ -98,7 +98,7 @@ class Input::File {
   [[noreturn]] void fail() const {
     const std::string reason = std::generic_category().message(errno);
     throw SetupError{fmt::format("cannot read the dump {}: {}", name_, reason),
-                     "give the path of a file that mysqldump or mariadb-dump wrote"};
+                     "give the path of a file or a folder that a dump tool wrote"};
   }
 
   std::string name_;

@@ -23,6 +23,10 @@ struct Collected : Handler {
     for (const Cell& cell : row) line.append("|").append(cell.has_value() ? cell.text : cell.known() ? "NULL" : "?");
   }
 
+  void open(const std::string& name, const std::function<void(const Source&)>& /*read*/) override {
+    throw DecodeError{"no " + name};
+  }
+
   std::vector<Table> tables;
   Lines rows;
   Summary summary;
