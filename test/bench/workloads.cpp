@@ -66,6 +66,29 @@ void decode(Trial& trial) {
                 {"mysqldump", [&] { trial.box.dump(); }}, 5);
 }
 
+// mydumper's chunks, and the same statements joined into one file.
+void dump_folder(Trial& trial) {
+  const auto& box = trial.box;
+  const int rows = trial.scaled(1'000'000);
+  create_orders(box);
+  box.sql(insert_orders(rows));
+  box.configure();
+  output_of({"mydumper", "-u", "root", "-S", box.mysql().folder() / "sock", "-B", box.database, "-o",
+             box.folder / "chunks", "--rows", std::to_string(rows / 8)});
+  output_of({"bash", "-c", "cat chunks/*.t-schema.sql chunks/*.t.*sql"},
+            {.output = box.folder / "joined.sql", .folder = box.folder.path()});
+  const auto compare = [&](const std::string& work, const std::string& file) {
+    trial.check_dry_run({"backfill", "--dump", "chunks"}, rows);
+    trial.check_dry_run({"backfill", "--dump", file}, rows);
+    auto one_file = trial.tailrace({"backfill", "--dry-run", "--dump", file});
+    one_file.name = "one file";
+    trial.compare(work, rows, trial.tailrace({"backfill", "--dry-run", "--dump", "chunks"}), one_file, 1);
+  };
+  compare("A folder to bulk lines", "joined.sql");
+  output_of({"bash", "-c", "gzip -1 joined.sql chunks/*.sql"}, {.folder = box.folder.path()});
+  compare("A folder in gzip to bulk lines", "joined.sql.gz");
+}
+
 void into_index(Trial& trial) {
   const int rows = trial.scaled(200'000);
   create_orders(trial.box);
@@ -297,6 +320,7 @@ void idle(Trial& trial) {
 
 std::span<const Workload> workloads() {
   static constexpr auto kAll = std::to_array<Workload>({{"decode", decode},
+                                                        {"folder", dump_folder},
                                                         {"index", into_index},
                                                         {"query", grouped_query},
                                                         {"hot", hot_rows},

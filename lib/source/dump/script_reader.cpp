@@ -8,6 +8,9 @@ namespace {
 
 bool awaits_key(const Rule& rule, const Table& table) {
   if (rule.id.empty()) return table.row_key() == nullptr;
+  // A mistake in the rule is reported at once.
+  if (!std::ranges::all_of(rule.id, [&](const std::string& name) { return table.find(name).has_value(); }))
+    return false;
   const auto is_in_id = [&](const KeyPart& part) {
     return std::ranges::any_of(rule.id,
                                [&](const std::string& name) { return equal_ignoring_case(name, part.column); });
@@ -101,14 +104,14 @@ bool ScriptReader::wants(const TableName& name) {
 }
 
 bool ScriptReader::table(const Table& table) {
-  if (!writes_deferred_) {
-    note_redefinition(table);
-    importer_.define(table);
-    const auto awaits = [&](const Rule* rule) { return awaits_key(*rule, table); };
-    if (std::ranges::any_of(importer_.needs().rules_for(table.name), awaits)) deferred_.insert(table.name);
-  }
+  if (!writes_deferred_) note_redefinition(table);
   if (!defined_.contains(table.name)) result_.table = table.name;
   defined_[table.name] = std::make_shared<const Table>(table);
+  // Only the definition that rows come under has to fit the rules.
+  if (writes_deferred_) return true;
+  importer_.define(table);
+  const auto awaits = [&](const Rule* rule) { return awaits_key(*rule, table); };
+  if (std::ranges::any_of(importer_.needs().rules_for(table.name), awaits)) deferred_.insert(table.name);
   return select(table);
 }
 

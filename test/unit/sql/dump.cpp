@@ -3,53 +3,19 @@
 #include "protocol/decode_error.hpp"
 #include "protocol/dump/reader.hpp"
 #include "protocol/dump/scan.hpp"
+#include "test/unit/sql/collected.hpp"
 #include "test/unit/sql/support.hpp"
 
 namespace tailrace::dump {
 namespace {
 
 using namespace std::string_literals;
-using Lines = std::vector<std::string>;
-
-// Each row as its table's name and its cells between bars. Tables named "skip" are not wanted.
-struct Collected : Handler {
-  bool wants(const TableName& name) override { return name.table != "skip"; }
-  bool table(const Table& table) override {
-    tables.push_back(table);
-    return table.name.table != "declined";
-  }
-  void row(const Table& table, Row row) override {
-    std::string& line = rows.emplace_back(table.name.text());
-    for (const Cell& cell : row) line.append("|").append(cell.has_value() ? cell.text : cell.known() ? "NULL" : "?");
-  }
-
-  void open(const std::string& name, const std::function<void(const Source&)>& /*read*/) override {
-    throw DecodeError{"no " + name};
-  }
-
-  std::vector<Table> tables;
-  Lines rows;
-  Summary summary;
-};
-
-Collected collect(std::string_view text, const std::string& database = "d", size_t step = 4096) {
-  Collected collected;
-  const Source source = [&](std::span<char> out) {
-    const size_t size = text.copy(out.data(), std::min(step, out.size()));
-    text.remove_prefix(size);
-    return size;
-  };
-  collected.summary = read(source, collected, database);
-  return collected;
-}
 
 std::string escaped(const std::string& bytes) {
   std::string text;
   for (const char c : bytes) text += c == '\0' ? "\\0" : c == '\'' ? "''" : c == '\\' ? "\\\\" : std::string{c};
   return text;
 }
-
-const std::string kTable = "CREATE TABLE t (a INT, b TEXT);\n";
 
 }  // namespace
 
