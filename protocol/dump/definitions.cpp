@@ -17,10 +17,13 @@ bool keeps_given_values(const Table& before, const sql::AlterResult& result) {
     const Column& column = result.table.columns[*new_place];
     // Any MODIFY counts as a change of each generated column. The handler sees the new definition, and can doubt them.
     if (old.generated && column.generated) return true;
-    // A new primary key makes its columns NOT NULL.
+    // phpMyAdmin adds AUTO_INCREMENT after the rows, and a new primary key makes its columns NOT NULL.
     const Key* const key = result.table.row_key();
-    if (key == nullptr || std::ranges::count(result.table.places(*key), *new_place) == 0) return false;
-    return std::exchange(old.nullable, false) && old == column;
+    const bool is_in_key = key != nullptr && std::ranges::count(result.table.places(*key), *new_place) > 0;
+    const Column unchanged = old;
+    if (is_in_key) old.nullable = false;
+    old.auto_increment = column.auto_increment && !old.nullable;
+    return old != unchanged && old == column;
   };
   return result.dropped.empty() && result.renamed.empty() && std::ranges::all_of(result.changed, keeps);
 }

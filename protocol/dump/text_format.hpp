@@ -21,6 +21,7 @@ struct TextFormat {
   std::string line_start;
   std::string line_end = "\n";
   uint32_t header_lines = 0;
+  bool escapes_bits = true;   // INTO OUTFILE writes the bytes of a BIT as they are, even a tab.
   std::vector<Field> fields;  // If empty, all columns in the table's order.
   std::string charset;        // Empty if it is not declared.
 };

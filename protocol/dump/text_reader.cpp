@@ -28,11 +28,16 @@ constexpr auto kBase64Values = values_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijkl
 // Splits one line into literals. They are views into the text if possible, and otherwise into a buffer.
 class LineScanner {
  public:
-  LineScanner(const TextFormat& format, const Table& table, size_t fields)
+  LineScanner(const TextFormat& format, const Table& table, const std::vector<size_t>& places)
       : format_{format},
         table_{table},
         escapes_{!format.escape.empty() && format.escape != format.enclosure},
-        literals_(fields) {}
+        literals_(places.size()) {
+    for (const size_t place : places) {
+      const Column& column = table.columns[place];
+      raw_bits_.push_back(column.type == Type::bit && !format.escapes_bits ? column.length : 0);
+    }
+  }
 
   std::span<const Literal> literals() const { return literals_; }
 
@@ -46,7 +51,8 @@ class LineScanner {
     out_ = scratch_.reserve(2 * text.size());
     for (size_t i = 0; i < literals_.size(); ++i) {
       Literal& literal = literals_[i];
-      if (!read_value(literal) || !pass_terminator(i + 1 == literals_.size())) return 0;
+      const bool is_read = raw_bits_[i] > 0 ? read_bits(raw_bits_[i], literal) : read_value(literal);
+      if (!is_read || !pass_terminator(i + 1 == literals_.size())) return 0;
       if (!format_.fields.empty() && literal.kind == Literal::Kind::string) decode(format_.fields[i], literal);
     }
     return static_cast<size_t>(at_ - text.begin());
@@ -90,6 +96,18 @@ class LineScanner {
       out = copy_bytes({uncopied, at}, out);
       literal.text = {std::exchange(out_, out), out};
     }
+    return true;
+  }
+
+  bool read_bits(uint32_t bits, Literal& literal) {
+    const size_t size = (bits + 7) / 8;
+    const std::string_view rest{at_, end_};
+    const bool is_null = rest.size() > 2 && rest.starts_with("\\N") && is_terminator(at_ + 2);
+    if (!is_null && (rest.size() <= size || rest == "\\N")) return false;
+    literal = {Literal::Kind::bytes, rest.substr(0, is_null ? 2 : size)};
+    // One value of 15 bits is written like NULL.
+    if (is_null) literal.kind = size == 2 && bits >= 15 ? Literal::Kind::absent : Literal::Kind::null;
+    at_ += literal.text.size();
     return true;
   }
 
@@ -141,6 +159,7 @@ class LineScanner {
   const Table& table_;
   const bool escapes_;
   std::vector<Literal> literals_;
+  std::vector<uint32_t> raw_bits_;  // For each field, the width of a BIT that is not escaped, or 0.
   Buffer scratch_;
   const char* at_ = nullptr;
   const char* end_ = nullptr;
@@ -170,7 +189,7 @@ void read_text(const Source& source, Handler& handler, const Table& table, const
     RowReader rows{table, places, session};
     session.exchange_charset(charset_of_statements);
 
-    LineScanner scanner{format, table, places.size()};
+    LineScanner scanner{format, table, places};
     for (uint32_t left = format.header_lines; left > 0 && window.pass_until(format.line_end, nullptr); --left) {
       window.pass(format.line_end.size());
     }

@@ -60,6 +60,9 @@ TEST_CASE("exports of other tools give the rows that a server reads from them", 
   const auto edit = [&](const std::string& file, std::string_view from, std::string_view to) {
     write_file(box.folder / file, replace_all(read_file(box.folder / file), from, to));
   };
+  edit("shell/@.json", R"("binlogFile")", R"("source": {"binlog": {"file": "newer.000007", "position": 4}}, "unused")");
+  REQUIRE(box.run({"backfill", "--force", "--dump", "shell"}).ok());
+  CHECK(contains(box.checkpoint(), R"("file":"newer.000007","offset":4)"));
   edit("shell/@.json", R"("consistent": true)", R"("consistent": false)");
   CHECK(dry_import(box, "shell").mentions("records no binlog position"));
   fs::remove(box.folder / "shell/shop@t@@1.tsv");
@@ -116,17 +119,21 @@ TEST_CASE("a script reads other files only from its own folder", "[mysql-8.4]") 
   CHECK(dry_import(box, "-", kItems + "\nsource dump/inside").refused("a pipe has no folder"));
 }
 
-// MySQL's test servers may not write files, and mydumper 0.10 reads no position from MySQL 8.4.
-TEST_CASE("sync carries on from a folder by mydumper or mysqldump --tab", "[mariadb]") {
-  const Sandbox box;
+TEST_CASE("sync carries on from a folder by mydumper or mysqldump --tab", "[mysql-8.4][mariadb]") {
+  // MySQL's shared server may not write files.
+  const bool is_mariadb = source_under_test() == "mariadb";
+  const Sandbox box{is_mariadb ? shared_source() : own_mysql({"--secure-file-priv="})};
   box.sql(R"(CREATE TABLE t (id INT PRIMARY KEY, words TEXT, bytes BLOB, bits BIT(10), doc JSON, at TIMESTAMP NULL,
                              kind ENUM('é', 'b'), spot POINT);
              INSERT INTO t VALUES (-1, '😀\t\n\r\\"N', 0x00ff0a095c, 522, '{"a":"é"}', NOW(), 'é', POINT(1, 2)),
-                                  (0, 'NULL', '', NULL, NULL, NULL, NULL, NULL);
+                                  (0, 'NULL', '', 92, NULL, NULL, NULL, NULL);
              CREATE TABLE `t.other` (id INT); CREATE VIEW v AS SELECT id FROM t;)" +
           fmt::format("INSERT INTO t (id) SELECT n FROM {}; ANALYZE TABLE t", sequence(500)));
   box.configure();
-  SECTION("mydumper") { run_mydumper(box, {"--rows", "100", "--compress"}); }
+  // mydumper 0.10 reads no position from MySQL 8.4.
+  if (is_mariadb) {
+    SECTION("mydumper") { run_mydumper(box, {"--rows", "100", "--compress"}); }
+  }
   SECTION("mysqldump") {
     fs::permissions(box.folder.path(), fs::perms::others_exec, fs::perm_options::add);
     fs::create_directory(box.folder / "export");

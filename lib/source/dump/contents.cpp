@@ -14,7 +14,7 @@ void survey_scripts(const Folder& folder, Contents& contents) {
   for (const auto& [name, path] : folder.files) {
     if (!lower_case(name).ends_with(".sql")) continue;
     if (const auto rows = folder.files.find(name.substr(0, name.size() - 3) + "txt"); rows != folder.files.end())
-      contents.parts.push_back({rows->second, contents.scripts.size(), TextFormat{}, "", true});
+      contents.parts.push_back({rows->second, contents.scripts.size(), TextFormat{.escapes_bits = false}, "", true});
     contents.scripts.push_back({path});
   }
   if (contents.scripts.empty()) {

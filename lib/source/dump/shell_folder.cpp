@@ -19,11 +19,14 @@ value read_description(const Folder& folder, const std::string& name) {
 }
 
 DumpPosition position_in(const value& dump) {
-  DumpPosition position{.gtids = text_at(dump, "/gtidExecuted")};
+  // Newer versions have moved it.
+  const bool is_nested = at_path(dump, "/source/binlog").is_object();
+  DumpPosition position{.gtids = text_at(dump, is_nested ? "/source/binlog/gtidExecuted" : "/gtidExecuted")};
   std::erase_if(position.gtids, sql::is_space);
   boost::json::error_code error;
-  position.binlog_offset = at_path(dump, "/binlogPosition").to_number<uint64_t>(error);
-  if (!error) position.binlog_file = text_at(dump, "/binlogFile");
+  position.binlog_offset =
+      at_path(dump, is_nested ? "/source/binlog/position" : "/binlogPosition").to_number<uint64_t>(error);
+  if (!error) position.binlog_file = text_at(dump, is_nested ? "/source/binlog/file" : "/binlogFile");
   if (position.is_set() && (at_path(dump, "/consistent") != true || at_path(dump, "/gtidExecutedInconsistent") == true))
     return {.position_flaw = "MySQL Shell did not read it under a lock"};
   return position;
