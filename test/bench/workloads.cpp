@@ -73,8 +73,9 @@ void dump_folder(Trial& trial) {
   create_orders(box);
   box.sql(insert_orders(rows));
   box.configure();
-  output_of({"mydumper", "-u", "root", "-S", box.mysql().folder() / "sock", "-B", box.database, "-o",
-             box.folder / "chunks", "--rows", std::to_string(rows / 8)});
+  const std::string socket_option = box.mysql().tool("mysql").back();
+  output_of({"mydumper", "-u", "root", socket_option, "-B", box.database, "-o", box.folder / "chunks", "--rows",
+             std::to_string(rows / 8)});
   output_of({"bash", "-c", "cat chunks/*.t-schema.sql chunks/*.t.*sql"},
             {.output = box.folder / "joined.sql", .folder = box.folder.path()});
   const auto compare = [&](const std::string& work, const std::string& file) {

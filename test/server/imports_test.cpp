@@ -22,8 +22,8 @@ Verdict gives(const Outcome& import, const Documents& want) {
 }
 
 void run_mydumper(const Sandbox& box, const Arguments& flags) {
-  output_of(Arguments{"mydumper", "-u", "root", "-S", box.mysql().folder() / "sock", "-B", box.database, "-o",
-                      box.folder / "export"} +
+  const std::string socket_option = box.mysql().tool("mysql").back();
+  output_of(Arguments{"mydumper", "-u", "root", socket_option, "-B", box.database, "-o", box.folder / "export"} +
             flags);
 }
 
@@ -130,42 +130,53 @@ TEST_CASE("sync carries on from a folder by mydumper or mysqldump --tab", "[mysq
              CREATE TABLE `t.other` (id INT); CREATE VIEW v AS SELECT id FROM t;)" +
           fmt::format("INSERT INTO t (id) SELECT n FROM {}; ANALYZE TABLE t", sequence(500)));
   box.configure();
+  const fs::path folder = box.folder / "export";
+  const auto import = [&](bool is_exact) {
+    const auto dumped = box.expected();
+    box.sql("DELETE FROM t ORDER BY id DESC LIMIT 1");
+    const auto imported = box.run({"backfill", "--dump", "export"});
+    REQUIRE(imported.ok());
+    CHECK_FALSE(imported.mentions("no binlog position"));
+    if (is_exact) CHECK(box.holds(dumped));
+    REQUIRE(box.catch_up().ok());
+    CHECK(box.in_sync());
+    fs::remove_all(folder);
+    fs::remove_all(box.folder / "state");
+    box.search.remove(box.index());
+    return imported;
+  };
   // mydumper 0.10 reads no position from MySQL 8.4.
   if (is_mariadb) {
-    SECTION("mydumper") { run_mydumper(box, {"--rows", "100", "--compress"}); }
+    run_mydumper(box, {"--rows", "100", "--compress"});
+    CHECK_FALSE(import(true).mentions("queued"));
   }
-  SECTION("mysqldump") {
-    fs::permissions(box.folder.path(), fs::perms::others_exec, fs::perm_options::add);
-    fs::create_directory(box.folder / "export");
-    fs::permissions(box.folder / "export", fs::perms::all);
-    box.dump("export/position.sql", {"--tab", box.folder / "export"});
-    output_of({"gzip", box.folder / "export/t.txt"});
+  for (const bool converts : {false, true}) {
+    CAPTURE(converts);
+    fs::create_directory(folder);
+    Arguments flags{"--single-transaction", is_mariadb ? "--master-data=2" : "--source-data=2", "--tab", folder};
+    if (converts) flags.emplace_back("--default-character-set=utf8mb4");
+    output_of(box.mysql().tool("mysqldump") + flags + Arguments{box.database}, {.output = folder / "position.sql"});
+    output_of({"gzip", folder / "t.txt"});
+    CHECK(import(!converts).mentions("whether it converted"));
   }
-  const auto dumped = box.expected();
-  box.sql("DELETE FROM t WHERE id = 7");
-  const auto imported = box.run({"backfill", "--dump", "export"});
-  REQUIRE(imported.ok());
-  CHECK_FALSE(imported.mentions("no binlog position"));
-  CHECK(box.holds(dumped));
-  CHECK(leaves_no_job(box));
-  REQUIRE(box.catch_up().ok());
-  CHECK(box.in_sync());
 }
 
 TEST_CASE("an import that is killed carries on, unless something has changed", "[mariadb]") {
   constexpr int kRows = 4000;
-  const auto [path, change] = GENERATE(
-      std::pair<std::string, std::string>{"dump.sql", ""}, std::pair<std::string, std::string>{"export", ""},
-      std::pair<std::string, std::string>{"dump.sql", "file"}, std::pair<std::string, std::string>{"export", "index"},
-      std::pair<std::string, std::string>{"export", "rule"});
+  using Case = std::pair<std::string, std::string>;
+  const auto [path, change] = GENERATE(Case{"dump.sql", ""}, Case{"export", ""}, Case{"dump.sql", "file"},
+                                       Case{"export", "index"}, Case{"dump.sql", "rule"});
   CAPTURE(path, change);
   const Sandbox box;
   box.sql(
       fmt::format("CREATE TABLE t (id INT PRIMARY KEY, filler TEXT); INSERT INTO t SELECT n, REPEAT('x', 1000) FROM "
                   "{}; ANALYZE TABLE t",
                   sequence(kRows)));
-  box.dump();
-  run_mydumper(box, {"--rows", "500"});
+  if (path == "export") {
+    run_mydumper(box, {"--rows", "500"});
+  } else {
+    box.dump(path);
+  }
 
   std::atomic<int> sent = 0;
   std::atomic<int> most = kRows * 3 / 4;

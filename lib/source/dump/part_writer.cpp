@@ -46,11 +46,14 @@ void PartWriter::doubt_text_of_tab(const Part& part) {
   if (!part.is_from_tab || !table) return;
   const std::string& declared = scripts_[part.script].summary.first_charset;
   const auto reads_either_way = [&](const Column& column) {
-    return column.charset.empty() || column.charset == "binary" || column.charset == "ascii" ||
-           column.charset == "utf8mb3" || column.charset == declared;
+    // A conversion puts a ? in place of each byte that is not text.
+    if (column.type == Type::binary || column.type == Type::geometry || column.type == Type::vector) return false;
+    if (column.type == Type::bit) return column.length < 8;
+    return column.charset.empty() || column.charset == "ascii" || column.charset == "utf8mb3" ||
+           column.charset == declared;
   };
   if (!std::ranges::all_of(table->columns, reads_either_way))
-    importer_.doubt(table->name, "mysqldump --tab does not say whether it converted the text");
+    importer_.doubt(table->name, "mysqldump --tab does not say whether it converted the values");
 }
 
 void PartWriter::begin(uint64_t number) {
