@@ -134,7 +134,7 @@ TEST_CASE("sync carries on from a folder by mydumper or mysqldump --tab", "[mysq
   const auto import = [&](bool is_exact) {
     const auto dumped = box.expected();
     box.sql("DELETE FROM t ORDER BY id DESC LIMIT 1");
-    const auto imported = box.run({"backfill", "--dump", "export"});
+    auto imported = box.run({"backfill", "--dump", "export"});
     REQUIRE(imported.ok());
     CHECK_FALSE(imported.mentions("no binlog position"));
     if (is_exact) CHECK(box.holds(dumped));

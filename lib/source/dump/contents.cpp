@@ -37,7 +37,8 @@ Contents survey_folder(const std::string& path) {
   } else {
     survey_scripts(folder, contents);
   }
-  for (const auto& [name, file] : folder.files) contents.stamp = sha256_hex(contents.stamp + name + stamp_of(file));
+  for (const auto& [name, file] : folder.files)
+    contents.stamp = sha256_hex(fmt::format("{}/{}/{}", contents.stamp, name, stamp_of(file)));
   return contents;
 }
 

@@ -32,7 +32,7 @@ Folder::Folder(const std::filesystem::path& place) try : path{place} {
     if (!belongs_to_a_dump(name)) {
       if (!belongs_to_a_dump(entry.path().stem().string())) continue;
       // Rows must not go missing because their file is packed in a way that Input refuses.
-      if (entry.is_regular_file()) Input{entry.path()};
+      if (entry.is_regular_file()) std::ignore = Input{entry.path()};
       continue;
     }
     // A link that leads nowhere is listed, so that reading it fails.

@@ -1,4 +1,6 @@
 // What other tools than mysqldump write, and what happens to a dump on its way.
+#include <fmt/core.h>
+
 #include "protocol/dump/mydumper_metadata.hpp"
 #include "test/unit/sql/collected.hpp"
 #include "test/unit/sql/support.hpp"
@@ -24,7 +26,8 @@ TEST_CASE("the functions that tools wrap values in read the same wherever the re
         Lines{"d.t|NULL|NULL|NULL|NULL", "d.t|A|B|[1]|?", "d.t|C|D|NULL|NULL"});
   for (const std::string value : {"CONVERT(CONVERT('a' USING utf8mb4) USING utf8mb4)", "CONVERT('a' USING latin1)",
                                   "CONV('1', 8, 10) + 0", "UNHEX('4g')"})
-    CHECK_THROWS_WITH(collect(kTable + "INSERT INTO t VALUES (1, " + value + ");"), ContainsSubstring("plain value"));
+    CHECK_THROWS_WITH(collect(fmt::format("{}INSERT INTO t VALUES (1, {});", kTable, value)),
+                      ContainsSubstring("plain value"));
   CHECK_THROWS_WITH(collect(kTable + "INSERT INTO t VALUES (1, 'a') ON DUPLICATE KEY UPDATE a = a + 1;"),
                     ContainsSubstring("the inserted value of a"));
 }
