@@ -135,7 +135,8 @@ TEST_CASE("sync carries on from a folder by mydumper or mysqldump --tab", "[mysq
     const auto dumped = box.expected();
     box.sql("DELETE FROM t ORDER BY id DESC LIMIT 1");
     auto imported = box.run({"backfill", "--dump", "export"});
-    REQUIRE(imported.ok());
+    // MySQL converts a geometry too, which is a dead letter until the reconcile.
+    REQUIRE(imported.exited(is_exact || is_mariadb ? 0 : 3));
     CHECK_FALSE(imported.mentions("no binlog position"));
     if (is_exact) CHECK(box.holds(dumped));
     REQUIRE(box.catch_up().ok());
