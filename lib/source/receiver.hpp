@@ -89,8 +89,9 @@ class Receiver {
   // When the changes that come next were committed, by our clock. The lag is measured from it.
   virtual void note_commit_time(std::chrono::system_clock::time_point time) = 0;
   // For a source that has whole tables and no changes, such as a dump. The first call that returns a loader forgets the
-  // position and all followed tables. Returns null if no rule takes the table's rows. Throws SetupError if a rule does
-  // not fit.
+  // position and all followed tables, unless the source has first published the position of an unfinished import. That
+  // one is forgotten by the call that finds other rules or another index. Returns null if no rule takes the table's
+  // rows. Throws SetupError if a rule does not fit.
   virtual std::unique_ptr<TableLoader> load(const Table& table) = 0;
   // For a source that finds changes by reading the tables.
   virtual std::unique_ptr<RowScanner> scanner() = 0;
