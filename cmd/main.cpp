@@ -9,6 +9,7 @@
 #include "lib/base/log.hpp"
 #include "lib/base/signals.hpp"
 #include "lib/config/load.hpp"
+#include "lib/config/odbc_source.hpp"
 #include "lib/config/url.hpp"
 
 namespace tailrace::cmd {
@@ -34,6 +35,8 @@ const std::map<std::string, std::string> kGroups{
 
 // The parser quotes what it did not expect, which may be a URL. A password can hold any character.
 std::string without_credentials(std::string message) {
+  if (config::holds_connection_string(message))
+    return "An ODBC connection string is out of place; give it to --source, in quotes.\n";
   const size_t scheme = message.find("://");
   const size_t at = message.rfind('@');
   if (scheme != message.npos && at != message.npos && scheme < at) message.replace(scheme + 3, at - scheme - 3, "***");
@@ -49,7 +52,9 @@ std::string refuse_url_as_file(const std::string& value) {
 std::string refuse_password(const std::string& value) {
   const size_t scheme = value.find("://");
   const bool has_password = scheme != value.npos && value.find('@', value.find(':', scheme + 1)) != value.npos;
-  return has_password ? "takes no URL with a password; URLs go to --source and --sink" : "";
+  return has_password || config::holds_connection_string(value)
+             ? "takes no URL with a password; URLs go to --source and --sink"
+             : "";
 }
 
 const std::string kCommonHeading = "Common options";

@@ -26,9 +26,10 @@ struct SourceConfig {
   std::string password;
   SecretCommand password_command;
   std::string database;
-  std::string connection;  // For ODBC, the connection string.
-  std::string dialect;     // For ODBC. Empty to go by what the driver reports.
-  std::string slot;        // For PostgreSQL's log. Empty for the default name.
+  std::string
+      connection;       // For ODBC, the connection string with no user or password. `host` is what may be shown of it.
+  std::string dialect;  // For ODBC. Empty to go by what the driver reports.
+  std::string slot;     // For PostgreSQL's log. Empty for the default name.
   TlsMode tls = TlsMode::preferred;
   std::filesystem::path ca_file;
   std::filesystem::path cert_file;
@@ -44,6 +45,7 @@ struct SourceConfig {
   }
 
   std::string address() const {
+    if (vendor == Vendor::odbc) return host;
     const bool ipv6 = host.find(':') != std::string::npos;
     return (ipv6 ? "[" + host + "]" : host) + ":" + std::to_string(port);
   }

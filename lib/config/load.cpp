@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "lib/base/log.hpp"
+#include "lib/config/odbc_source.hpp"
 #include "lib/config/read_rules.hpp"
 #include "lib/config/section.hpp"
 #include "lib/config/url.hpp"
@@ -71,11 +72,15 @@ fs::path readable_file(const Section& section, Section::Key key) {
 void read_source_url(const UrlSetting& setting, SourceConfig& source) {
   if (setting.texts.empty()) return;
   if (setting.texts.size() > 1) setting.fail("is a list", "give one server, and run a process for each source");
+  if (is_odbc_url(setting.texts.front())) {
+    source = about(setting.subject, [&] { return parse_odbc_url(setting.texts.front()); });
+    return;
+  }
   const auto url = setting.parse(setting.texts.front());
   if (url.scheme == "postgresql" || url.scheme == "postgres") {
     source = {.vendor = SourceConfig::Vendor::postgresql, .mode = SourceConfig::Mode::notify, .port = 5432};
   } else if (url.scheme != "mysql" && url.scheme != "mariadb") {
-    setting.fail("has an unknown scheme", "start it with mysql:// or postgresql://");
+    setting.fail("has an unknown scheme", "start it with mysql://, postgresql:// or odbc:");
   }
   source.host = url.address.host;
   source.port = url.address.port.value_or(source.port);
@@ -110,8 +115,10 @@ SourceConfig read_source(const Section& section, const std::string& option) {
   read_source_url(url, source);
   read_credentials(section, url, source.user, source.password);
   source.password_command = read_password_command(section, url, source.password);
+  read_odbc_keys(section, url.overridden, source);
   read_source_tls(section, source);
-  source.mode = source.vendor == SourceConfig::Vendor::mysql
+  source.mode = source.vendor == SourceConfig::Vendor::odbc ? section.choice("mode", poll, {{"poll", poll}})
+                : source.vendor == SourceConfig::Vendor::mysql
                     ? section.choice("mode", binlog, {{"binlog", binlog}, {"poll", poll}})
                     : section.choice("mode", notify, {{"notify", notify}, {"poll", poll}});
   source.report_only = section.choice("reconcile", false, {{"auto", false}, {"report", true}});

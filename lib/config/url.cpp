@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "lib/base/errors.hpp"
+#include "lib/config/odbc_source.hpp"
 #include "lib/config/values.hpp"
 #include "protocol/schema.hpp"
 
@@ -84,7 +85,8 @@ std::string parse_fingerprint(std::string text) {
 bool is_url_in_place_of_file(std::string_view name, const std::filesystem::path& folder) {
   const auto has = [&](std::string_view part, size_t from = 0) { return name.find(part, from) != name.npos; };
   std::error_code ignored;
-  return (has("://") || has("@", name.find(':')) || has("password=")) && !exists(folder / name, ignored);
+  return (has("://") || has("@", name.find(':')) || has("password=") || holds_connection_string(name)) &&
+         !exists(folder / name, ignored);
 }
 
 }  // namespace tailrace::config

@@ -6,6 +6,14 @@
 
 namespace tailrace {
 
+Account Database::account() {
+  Account account;
+  select("SELECT CURRENT_USER, version()", [&](Row row) {
+    account = {std::string{row[0].text}, std::string{row[1].text}};
+  });
+  return account;
+}
+
 void require_same_server(std::string_view followed, std::string_view reached) {
   if (reached == followed) return;
   throw Outage{

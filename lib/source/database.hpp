@@ -36,6 +36,25 @@ struct Definition {
   std::string version;  // Changes with each redefinition, where the server keeps such a mark.
 };
 
+// Where a server's SQL differs in its clauses. The defaults are those of MySQL and PostgreSQL.
+struct Syntax {
+  enum class RowLimit : uint8_t { limit, fetch, top };
+
+  RowLimit row_limit = RowLimit::limit;
+  bool has_tuples = true;          // As in (a, b) IN ((1, 2)) and (a, b) = (c, d).
+  size_t longest_list = SIZE_MAX;  // Of the values after IN, and of the terms that OR joins.
+  bool has_strict_order = false;   // ORDER BY cannot name a column twice, or end a subquery.
+  // tailrace knows how the server reads a query and compares values, so it may move conditions to save work.
+  bool is_well_known = true;
+  std::string_view clock = "SELECT LOCALTIMESTAMP";  // It gives the time in UTC. Empty if the server cannot be asked.
+};
+
+// Who is logged in, and to which server.
+struct Account {
+  std::string user;
+  std::string version;
+};
+
 // One session with the source, and its dialect of SQL: all that the table reader needs. Only one thread at a time may
 // use it. A call throws Outage if the server is down, and SetupError if it refuses. After either, open a new session.
 class Database {
@@ -44,6 +63,7 @@ class Database {
 
   // Differs between any two servers, also between a primary and its replica. It may change with a restart.
   virtual std::string identity() = 0;
+  virtual Account account();
 
   // Every table that the user can see, except the server's system tables.
   virtual std::vector<TableName> list_tables() = 0;
@@ -74,6 +94,7 @@ class Database {
   virtual void set_timeout(std::chrono::milliseconds longest_silence) = 0;
 
   virtual query::Dialect dialect() const = 0;
+  virtual Syntax syntax() const { return {}; }
   // Whether the server uses an index for (a, b) > (1, 2).
   virtual bool compares_rows() const { return false; }
   virtual std::string quote(std::string_view name) const = 0;
@@ -90,6 +111,8 @@ class Database {
                                                 std::string_view /*text*/) const {
     return std::nullopt;
   }
+  // Whether literal() and same_spelling() are sure to find a row that has this cell. If not, the reader tries them.
+  virtual bool is_sure_to_find(const Column& /*column*/, std::string_view /*text*/) const { return true; }
   // Returns nothing if the column itself can be used, because ORDER BY agrees with comparisons to literal().
   virtual std::optional<SortKey> sort_key(const Column& /*column*/, const std::string& /*reference*/,
                                           bool /*is_prefix*/) const {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "lib/base/digest.hpp"
+#include "lib/source/clauses.hpp"
 
 namespace tailrace {
 namespace {
@@ -19,6 +20,8 @@ std::string joined(size_t count, std::string_view separator, auto&& piece) {
 // Tuples of equalities, gathered into as few IN lists as an index can serve.
 class Alternatives {
  public:
+  explicit Alternatives(const Syntax& syntax) : syntax_{syntax} {}
+
   void add(const std::vector<Equality>& tuple, const Table& table, const Places& places) {
     std::string labels;
     std::vector<std::string_view> operands;
@@ -26,26 +29,40 @@ class Alternatives {
     for (size_t part = 0; part < tuple.size(); ++part) {
       const Type type = table.columns[places[part]].type;
       // MariaDB uses no index for an IN list of tuples that include an ENUM or SET.
-      if ((type == Type::enumeration || type == Type::set) && (!operands.empty() || part + 1 < tuple.size())) {
+      const bool stands_alone = type == Type::enumeration || type == Type::set || !syntax_.has_tuples;
+      if (stands_alone && (!operands.empty() || part + 1 < tuple.size())) {
         labels += fmt::format("{} = {} AND ", tuple[part].operand, tuple[part].constant);
       } else {
         operands.push_back(tuple[part].operand);
         constants.push_back(tuple[part].constant);
       }
     }
-    std::string& list = lists_[fmt::format("{}({})", labels, fmt::join(operands, ", "))];
-    if (!list.empty()) list += ',';
-    list += constants.size() == 1 ? std::string{constants.front()} : fmt::format("({})", fmt::join(constants, ","));
+    lists_[fmt::format("{}({})", labels, fmt::join(operands, ", "))].push_back(
+        constants.size() == 1 ? std::string{constants.front()} : fmt::format("({})", fmt::join(constants, ",")));
   }
 
   std::string text() const {
-    std::string text;
-    for (const auto& [head, list] : lists_) text += fmt::format("{}{} IN ({})", text.empty() ? "" : " OR ", head, list);
-    return lists_.empty() ? "1 = 0" : lists_.size() == 1 ? text : "(" + text + ")";
+    std::vector<std::string> terms;
+    for (const auto& [head, constants] : lists_) {
+      for (const std::string& list : in_groups(constants, ",")) terms.push_back(head + " IN " + list);
+    }
+    while (terms.size() > 1) terms = in_groups(terms, " OR ");
+    return terms.empty() ? "1 = 0" : terms.front();
   }
 
  private:
-  std::map<std::string, std::string> lists_;  // By the text before IN.
+  // Joins the items into as few lists as the server allows, each in parentheses.
+  std::vector<std::string> in_groups(std::span<const std::string> items, std::string_view separator) const {
+    std::vector<std::string> groups;
+    for (size_t count = 0; !items.empty(); items = items.subspan(count)) {
+      count = std::min(items.size(), syntax_.longest_list);
+      groups.push_back(fmt::format("({})", fmt::join(items.first(count), separator)));
+    }
+    return groups;
+  }
+
+  Syntax syntax_;
+  std::map<std::string, std::vector<std::string>> lists_;  // By the text before IN.
 };
 
 }  // namespace
@@ -76,8 +93,13 @@ std::string Aliased::joined_to(const Aliased& outer, const Places& outer_places,
                      }));
 }
 
+std::string Aliased::same_as(const Aliased& other, const Places& key) const {
+  if (database_.syntax().has_tuples) return fmt::format("({}) = ({})", columns(key), other.columns(key));
+  return joined(key.size(), " AND ", [&](size_t part) { return column(key[part]) + " = " + other.column(key[part]); });
+}
+
 std::string Aliased::among(const Places& places, std::span<const Tuple> tuples) const {
-  Alternatives alternatives;
+  Alternatives alternatives{database_.syntax()};
   for (const Tuple& tuple : tuples) {
     if (tuple.size() != places.size()) continue;
     std::vector<Equality> exact;
@@ -136,10 +158,12 @@ std::string Aliased::compared(const Places& key, const Tuple& last, std::string_
 }
 
 std::string Aliased::order(const Places& key) const {
-  return joined(key.size(), ", ", [&](size_t part) {
+  std::vector<SortTerm> terms;
+  for (size_t part = 0; part < key.size(); ++part) {
     const auto sorted = sort_key(key, part);
-    return (sorted ? sorted->order : column(key[part])) + (key_part(key, part).descending ? " DESC" : "");
-  });
+    terms.push_back({sorted ? sorted->order : column(key[part]), key_part(key, part).descending});
+  }
+  return order_list(database_, terms);
 }
 
 std::string Aliased::cursor_selection(const Places& key) const {

@@ -40,6 +40,9 @@ class Aliased {
   std::string selection(const Places& places) const;
   std::string joined_to(const Aliased& outer, const Places& outer_places, const Places& inner_places) const;
 
+  // A condition for the same row under another alias.
+  std::string same_as(const Aliased& other, const Places& key) const;
+
   // A condition for the rows whose columns equal one of these tuples.
   std::string among(const Places& places, std::span<const Tuple> tuples) const;
 

@@ -1,6 +1,7 @@
 // Writes a derived table as a subquery, with conditions on its key pushed into it.
 #include <fmt/format.h>
 
+#include "lib/source/clauses.hpp"
 #include "lib/source/query.hpp"
 #include "protocol/query/derivation.hpp"
 
@@ -81,7 +82,7 @@ std::string relation_of_select(const Database& database, const Table& table, con
   std::vector<std::string> tests;
   for (const KeyPart& part : table.keys.at(0).parts)
     tests.push_back("q." + database.quote(part.column) + " IS NOT NULL");
-  return fmt::format("(SELECT * FROM ({}) q WHERE {})", select, fmt::join(tests, " AND "));
+  return fmt::format("(SELECT * FROM {} q WHERE {})", as_subquery(database, select), fmt::join(tests, " AND "));
 }
 
 std::string relation_of(const Database& database, const Table& table, const Condition& on_key) {

@@ -18,6 +18,11 @@ bool ends_comparison(std::string_view token) {
   return std::ranges::any_of(kEndings, [&](auto word) { return equal_ignoring_case(token, word); });
 }
 
+bool limits_rows(std::string_view token, query::Dialect dialect) {
+  const auto is = [&](std::string_view word) { return equal_ignoring_case(token, word); };
+  return is("limit") || is("fetch") || (dialect == query::Dialect::other && (is("top") || is("rownum")));
+}
+
 }  // namespace
 
 SqlText::SqlText(std::string_view sql, query::Dialect dialect) : dialect_{dialect} {
@@ -29,8 +34,7 @@ SqlText::SqlText(std::string_view sql, query::Dialect dialect) : dialect_{dialec
     if (token.text == "(") ++depth;
     if (token.text == ")") --depth;
     is_enclosed_ &= depth >= 0 && token.text != ";";
-    if (depth == 0 && previous != ".")
-      is_limited_ |= equal_ignoring_case(token.text, "limit") || equal_ignoring_case(token.text, "fetch");
+    if (depth == 0 && previous != ".") is_limited_ |= limits_rows(token.text, dialect);
     pieces_.push_back({token.kind, std::string{token.text}});
     previous = token.text;
   }
@@ -62,6 +66,18 @@ SqlText SqlText::without_lower_bounds() const {
       result.pieces_[*comparison] = {Kind::word, " IS"};
       result.pieces_[at] = {Kind::word, " NOT NULL"};
     }
+  }
+  return result;
+}
+
+SqlText SqlText::without_order() const {
+  SqlText result = *this;
+  int depth = 0;
+  for (size_t at = pieces_.size(); at-- > 0 && !is_limited_;) {
+    const std::string& text = pieces_[at].text;
+    depth += text == ")" ? 1 : text == "(" ? -1 : 0;
+    if (depth == 0 && equal_ignoring_case(text, "offset")) break;
+    if (depth == 0 && equal_ignoring_case(text, "order")) result.pieces_.resize(at);
   }
   return result;
 }

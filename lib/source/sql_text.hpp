@@ -20,7 +20,7 @@ class SqlText {
 
   // Whether it stays one unit when it is put in parentheses: it closes what it opens, and has no second statement.
   bool is_enclosed() const { return is_enclosed_; }
-  // Whether a LIMIT or FETCH cuts the whole result short.
+  // Whether a LIMIT, FETCH, TOP or ROWNUM cuts the whole result short.
   bool is_limited() const { return is_limited_; }
   // The names of the parameters, without their colons.
   std::set<std::string> parameters() const;
@@ -29,6 +29,8 @@ class SqlText {
   SqlText for_table(const TableName& table, const std::function<std::string(std::string_view)>& quote) const;
   // Turns each `x > :sql_last_value` into `x IS NOT NULL`, because no constant is below every value.
   SqlText without_lower_bounds() const;
+  // Drops the ORDER BY of the whole result, unless it decides which rows there are.
+  SqlText without_order() const;
   // Returns the SQL with these values for its parameters. Any other :name stays, as in PostgreSQL's list[1:n].
   std::string with(const std::map<std::string, std::string>& values = {}) const;
 

@@ -26,6 +26,7 @@ std::string without_spaces(std::string text) {
 }  // namespace
 
 void StructureReader::read_query(const Table& result) {
+  if (!database_.syntax().is_well_known) return;
   texts_ = derivation_.select;
   derivation_.structure = query::read_query(derivation_.select, result, database_.dialect(),
                                             [this](const TableName& name) { return resolve(name); });
@@ -33,6 +34,7 @@ void StructureReader::read_query(const Table& result) {
 }
 
 void StructureReader::read_expressions(const Table& root) {
+  if (!database_.syntax().is_well_known) return;
   auto all = derivation_.expressions;
   if (!derivation_.filter.empty()) all.push_back(derivation_.filter);
   for (const std::string& expression : all) texts_ += expression;

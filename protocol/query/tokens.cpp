@@ -19,9 +19,15 @@ bool is_letter(char c) {
 }
 bool is_letter_or_digit(char c) { return is_letter(c) || kDigits.find(c) != kNowhere; }
 
+char closing_of(char opening) {
+  const size_t bracket = std::string_view{"[({<"}.find(opening);
+  return bracket == kNowhere ? opening : "])}>"[bracket];
+}
+
 class Tokenizer {
  public:
-  Tokenizer(std::string_view sql, Dialect dialect) : rest_{sql}, mysql_{dialect == Dialect::mysql} {}
+  Tokenizer(std::string_view sql, Dialect dialect)
+      : rest_{sql}, mysql_{dialect == Dialect::mysql}, other_{dialect == Dialect::other} {}
 
   std::vector<Token> run() {
     std::vector<Token> tokens;
@@ -60,7 +66,11 @@ class Tokenizer {
     if (holds(0, mysql_ ? "`" : "\"")) return take(Kind::quoted_name, end_of_quote(0, false));
     if (holds(0, "'\"")) return take(Kind::string, end_of_quote(0, mysql_));
     if (holds(0, "bBxXnN") && holds(1, "'")) return take(Kind::string, end_of_quote(1, mysql_));
-    if (!mysql_) {
+    if (other_) {
+      if (holds(0, "[`")) return take(Kind::quoted_name, end_of_quote(0, false));
+      if (holds(0, "qQ") && holds(1, "'")) return take(Kind::string, end_of_oracle_string(1));
+      if (holds(0, "nN") && holds(1, "qQ") && holds(2, "'")) return take(Kind::string, end_of_oracle_string(2));
+    } else if (!mysql_) {
       if (holds(0, "eE") && holds(1, "'")) return take(Kind::string, end_of_escape_string());
       if (holds(0, "uU") && holds(1, "&") && holds(2, "'\"")) {
         return take(holds(2, "'") ? Kind::string : Kind::unknown, end_of_quote(2, false));
@@ -96,7 +106,7 @@ class Tokenizer {
   }
 
   size_t end_of_quote(size_t opening, bool escapes) const {
-    const char quote = rest_[opening];
+    const char quote = closing_of(rest_[opening]);
     for (size_t at = opening + 1; at < rest_.size(); ++at) {
       if (rest_[at] == quote) {
         if (++at == rest_.size() || rest_[at] != quote) return at;
@@ -105,6 +115,12 @@ class Tokenizer {
       }
     }
     return kNowhere;
+  }
+
+  size_t end_of_oracle_string(size_t quote) const {
+    if (quote + 1 == rest_.size()) return kNowhere;
+    const size_t closing = rest_.find(std::string{closing_of(rest_[quote + 1]), '\''}, quote + 2);
+    return closing == kNowhere ? kNowhere : closing + 2;
   }
 
   // A string on the next line continues E'...', and has escapes too.
@@ -186,6 +202,7 @@ class Tokenizer {
 
   std::string_view rest_;
   bool mysql_;
+  bool other_;
   Token last_;
 };
 
@@ -198,7 +215,7 @@ std::string name_of(const Token& token, Dialect dialect) {
   if (token.kind == Token::Kind::quoted_name) {
     for (size_t at = 1; at + 1 < token.text.size(); ++at) {
       name += token.text[at];
-      if (token.text[at] == token.text[0]) ++at;
+      if (token.text[at] == token.text.back()) ++at;
     }
   } else {
     name = dialect == Dialect::postgresql ? lower_case(token.text) : std::string{token.text};

@@ -9,7 +9,8 @@
 namespace tailrace::query {
 
 // MySQL is read as under an empty sql_mode: "text" is a string, and || means OR.
-enum class Dialect : uint8_t { mysql, postgresql };
+// `other` is standard SQL with SQL Server's [names] and Oracle's q'[strings]'. Only its tokens are known.
+enum class Dialect : uint8_t { mysql, postgresql, other };
 
 struct Token {
   enum class Kind : uint8_t {

@@ -13,13 +13,11 @@ namespace {
 void connect(Inspection& inspection, Report& report) {
   const SourceConfig& source = inspection.config.source;
   auto database = open_database(inspection.config, inspection.stop);
-  database->select("SELECT CURRENT_USER, version()", [&](Row row) {
-    const std::string_view user = row[0].text;
-    const size_t at = source.vendor == SourceConfig::Vendor::mysql ? user.rfind('@') : user.npos;
-    inspection.account = database->quote(user.substr(0, at));
-    if (at != user.npos) inspection.account += "@" + database->quote(user.substr(at + 1));
-    report.fine(fmt::format("{} runs {}, and lets in {}", source.address(), row[1].text, user));
-  });
+  const auto [user, version] = database->account();
+  const size_t at = source.vendor == SourceConfig::Vendor::mysql ? user.rfind('@') : user.npos;
+  inspection.account = database->quote(user.substr(0, at));
+  if (at != user.npos) inspection.account += "@" + database->quote(user.substr(at + 1));
+  report.fine(fmt::format("{} runs {}, and lets in {}", source.address(), version, user.empty() ? "this user" : user));
   inspection.database = std::move(database);
 }
 

@@ -7,6 +7,7 @@
 #include "lib/engine/reader/find_by_id.hpp"
 #include "lib/engine/reader/unique_keys.hpp"
 #include "lib/engine/routing/links.hpp"
+#include "lib/source/clauses.hpp"
 #include "lib/source/poll/last_value.hpp"
 #include "lib/source/poll/tracking.hpp"
 
@@ -53,8 +54,8 @@ void find_tables(Inspection& inspection, Report& report) {
 void check_readable(const Inspection& inspection, const TableName& table, Report& report) try {
   const auto known = inspection.tables.find(table);
   if (known == inspection.tables.end() || known->second->derivation) return;
-  inspection.database->select(fmt::format("SELECT * FROM {} t LIMIT 0", inspection.database->relation(table)),
-                              [](Row) {});
+  Database& database = *inspection.database;
+  database.select(select_first(database, "*", database.relation(table) + " t", 0), [](Row) {});
 } catch (const SetupError& refusal) {
   report.problem(fmt::format("{} cannot be read: {}", table.text(), refusal.cause()), grant_select(inspection, table));
 }

@@ -8,6 +8,7 @@
 
 #include "lib/base/file.hpp"
 #include "lib/base/text.hpp"
+#include "lib/config/odbc_source.hpp"
 #include "lib/config/section.hpp"
 
 namespace tailrace::init {
@@ -59,6 +60,7 @@ void Draft::note(const std::string& text) {
 void Draft::server(std::string_view section, const config::Url& url) {
   line(fmt::format("\n[{}]", section));
   set("url", url.location);
+  if (config::is_odbc_url(url.location)) holds_password_ |= !config::secrets_in(url.location).empty();
   if (!url.user.empty()) set("user", url.user);
   if (url.password.empty()) return;
   comment("Or \"${NAME}\" to read the environment, or password_file in its place.");

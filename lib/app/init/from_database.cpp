@@ -8,6 +8,7 @@
 #include "lib/app/init/json_shapes.hpp"
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
+#include "lib/config/odbc_source.hpp"
 #include "lib/config/values.hpp"
 #include "lib/document/document_plan.hpp"
 
@@ -134,6 +135,7 @@ class RuleWriter {
     const auto own = lower_case(table.name.table);
     draft_.set("index", claim(indices_, succeeds([&] { config::checked_index_name(own); }) ? own : plain_name(own)));
     draft_.line(kDeleteGuard);
+    if (config_.source.mode == SourceConfig::Mode::poll) write_polling(table);
     const auto secrets = secrets_of(table);
     if (!secrets.empty()) {
       draft_.note(fmt::format("These columns of {} look like secrets, and are excluded: {}", table.name.table,
@@ -147,6 +149,18 @@ class RuleWriter {
     }
     propose_parents(table);
     propose_children(table);
+  }
+
+  // Only the user knows whether a column rises with each change, so it is a proposal.
+  void write_polling(const Table& table) {
+    static const RE2 rising{"(?i)updat|modif|chang|version"};
+    draft_.line("poll.reconcile_every = \"1h\"");
+    const auto column = std::ranges::find_if(table.columns, [](const Column& each) {
+      const bool can_rise = each.type == Type::datetime || each.type == Type::timestamp || each.type == Type::integer;
+      return can_rise && RE2::PartialMatch(each.name, rising);
+    });
+    draft_.note(fmt::format("Each poll reads all of {} until its rule has a tracking column.", table.name.table));
+    if (column != table.columns.end()) draft_.propose("poll.tracking_column = " + toml_text(column->name));
   }
 
   void write_field(const Table& table, const Column& column) {
@@ -233,7 +247,8 @@ Draft from_database(const UrlOverrides& urls, const std::stop_token& stop) {
   draft.comment("A line with no space after its # is a proposal: remove the # to take it.");
   draft.comment(
       "A proposal for a JSON column makes it searchable, but the sink then refuses a value of another shape.");
-  draft.server("source", config::parse_url(urls.source));
+  draft.server("source",
+               config::is_odbc_url(urls.source) ? config::url_of_odbc(config.source) : config::parse_url(urls.source));
   draft.comment("The zone that dates and times with no zone of their own are in.");
   draft.propose("timezone = \"UTC\"");
   draft.sink_from_option(urls.sink.empty() ? "http://localhost:9200" : urls.sink);

@@ -1,9 +1,8 @@
 #include "lib/app/init/json_shapes.hpp"
 
-#include <fmt/core.h>
-
 #include <boost/json/parse.hpp>
 #include <set>
+#include "lib/source/clauses.hpp"
 
 namespace tailrace::init {
 namespace {
@@ -31,9 +30,8 @@ std::optional<std::string> searchable_json(Database& database, const Table& tabl
   std::set<std::string_view> entries;
   bool has_arrays = false;
   bool is_readable = true;
-  const auto sql =
-      fmt::format("SELECT {} FROM {} t LIMIT {}", database.selection(column, "t." + database.quote(column.name)),
-                  database.relation(table.name), kSampledRows);
+  const auto sql = select_first(database, database.selection(column, "t." + database.quote(column.name)),
+                                database.relation(table.name) + " t", kSampledRows);
   database.select(sql, [&](Row row) {
     if (!row[0].has_value()) return;
     boost::json::error_code error;

@@ -2,6 +2,7 @@
 
 #include "lib/source/mysql/binlog_feed.hpp"
 #include "lib/source/mysql/session.hpp"
+#include "lib/source/odbc/session.hpp"
 #include "lib/source/poll/poll_feed.hpp"
 
 #include "lib/source/postgres/notify_feed.hpp"
@@ -24,6 +25,7 @@ std::unique_ptr<Database> open_database(const Config& config, const std::stop_to
   require_source(config);
   if (config.source.vendor == SourceConfig::Vendor::postgresql)
     return std::make_unique<postgres::Session>(config.source, stop);
+  if (config.source.vendor == SourceConfig::Vendor::odbc) return std::make_unique<odbc::Session>(config, stop);
   return std::make_unique<mysql::Session>(config.source, stop);
 }
 

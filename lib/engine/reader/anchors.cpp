@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "lib/source/clauses.hpp"
 #include "protocol/query/derivation.hpp"
 
 namespace tailrace {
@@ -39,9 +40,9 @@ std::optional<Tuple> end_of_range(Database& database, const Table& table, const 
   std::vector<std::string> selects;
   for (const Hop& hop : table.derivation->structure.anchors) {
     const Aliased anchor = as_anchor(database, table, hop, "t0");
-    selects.push_back(fmt::format(
-        "(SELECT {} FROM {} WHERE {}{} ORDER BY {} LIMIT 1 OFFSET {})", anchor.selection(key), anchor.from(),
-        has_key(anchor, key), start.empty() ? "" : " AND " + anchor.after(key, start), anchor.order(key), count - 1));
+    const auto from = fmt::format("{} WHERE {}{} ORDER BY {}", anchor.from(), has_key(anchor, key),
+                                  start.empty() ? "" : " AND " + anchor.after(key, start), anchor.order(key));
+    selects.push_back("(" + select_first(database, anchor.selection(key), from, 1, count - 1) + ")");
   }
   std::string sql = fmt::to_string(fmt::join(selects, " UNION ALL "));
   if (selects.size() > 1) {

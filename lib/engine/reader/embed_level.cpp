@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lib/engine/reader/evaluation.hpp"
+#include "lib/source/clauses.hpp"
 
 namespace tailrace {
 namespace {
@@ -33,6 +34,7 @@ class LevelReader {
 
   // Lets the server drop rows that `where` is sure to leave out. The filter still has the last word.
   std::string pushed_down(const auto& filter, const Aliased& rows, const Table& table) const {
+    if (!database_.syntax().is_well_known) return {};
     const std::string sql = filter.implied_sql(
         {[&](size_t place) { return rows.column(place); },
          [&](size_t place, std::string_view cell) { return database_.literal(table.columns[place], cell); }});
@@ -43,8 +45,8 @@ class LevelReader {
   std::string sql_filter(const Aliased& joined) const {
     if (!plan_.expressions || plan_.expressions->derivation->filter.empty()) return {};
     const Aliased own{database_, plan_.table(), database_.quote(plan_.table().name.table)};
-    return fmt::format(" AND EXISTS (SELECT 1 FROM {} WHERE ({}) = ({}) AND ({}))", own.from(), own.columns(plan_.key),
-                       joined.columns(plan_.key), plan_.expressions->derivation->filter);
+    return fmt::format(" AND EXISTS (SELECT 1 FROM {} WHERE {} AND ({}))", own.from(), own.same_as(joined, plan_.key),
+                       plan_.expressions->derivation->filter);
   }
 
   std::string sql(std::span<const Tuple> keys) const {
@@ -64,13 +66,14 @@ class LevelReader {
       if (!link_filter_->columns().empty()) selection += ", " + tables[1].selection(link_filter_->columns());
       where += pushed_down(*link_filter_, tables[1], *plan_.links.front().table);
     }
-    std::vector<std::string> order;
-    for (const auto& [place, descending] : plan_.order)
-      order.push_back(inner.column(place) + (descending ? " DESC" : ""));
+    std::vector<SortTerm> order;
+    for (const auto& [place, descending] : plan_.order) order.push_back({inner.column(place), descending});
     const bool is_cut_by_server =
         keys.size() == 1 && plan_.embed->limit != SIZE_MAX && plan_.embed->where.empty() && !link_filter_;
-    return fmt::format("SELECT {} FROM {}{} WHERE {} ORDER BY {}{}", selection, tables.front().from(), joins, where,
-                       fmt::join(order, ", "), is_cut_by_server ? fmt::format(" LIMIT {}", plan_.embed->limit) : "");
+    const auto from =
+        fmt::format("{}{} WHERE {} ORDER BY {}", tables.front().from(), joins, where, order_list(database_, order));
+    return is_cut_by_server ? select_first(database_, selection, from, plan_.embed->limit)
+                            : fmt::format("SELECT {} FROM {}", selection, from);
   }
 
   void select(std::span<const Tuple> keys) try {

@@ -1,6 +1,7 @@
 #include "lib/engine/reader/row_page.hpp"
 
 #include <fmt/core.h>
+#include "lib/source/clauses.hpp"
 
 namespace tailrace {
 
@@ -13,16 +14,15 @@ RowPage::RowPage(Database& database, const Query& query, const Cursor& cursor, s
   const std::string where = query.where + (cursor.order == order_ ? " AND " + from.after(key_, cursor.values) : "");
   const std::string for_cursor = from.cursor_selection(key_);
   size_t selected = 0;
-  database.select(
-      fmt::format("SELECT {}{}{} FROM {} WHERE {} ORDER BY {} LIMIT {}", from.selection(query.places),
-                  for_cursor.empty() ? "" : ", ", for_cursor, from.from(), where, from.order(key_), most_rows + 1),
-      [&](Row row) {
-        if (++selected > 2 && rows_.size_bytes() >= kLargestPageBytes) return;
-        rows_.add(row.first(query.places.size()));
-        if (for_cursor.empty()) return;
-        cursors_.emplace_back();
-        for (const Cell& cell : row.last(key_.size())) cursors_.back().emplace_back(cell.text);
-      });
+  const std::string columns = from.selection(query.places) + (for_cursor.empty() ? "" : ", ") + for_cursor;
+  const std::string rest = fmt::format("{} WHERE {} ORDER BY {}", from.from(), where, from.order(key_));
+  database.select(select_first(database, columns, rest, most_rows + 1), [&](Row row) {
+    if (++selected > 2 && rows_.size_bytes() >= kLargestPageBytes) return;
+    rows_.add(row.first(query.places.size()));
+    if (for_cursor.empty()) return;
+    cursors_.emplace_back();
+    for (const Cell& cell : row.last(key_.size())) cursors_.back().emplace_back(cell.text);
+  });
   is_last_ = selected == rows_.size() && selected <= most_rows;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/engine/reader/anchors.hpp"
+#include "lib/engine/reader/findable_keys.hpp"
 #include "lib/engine/reader/row_page.hpp"
 #include "lib/engine/reader/unique_keys.hpp"
 
@@ -180,10 +181,10 @@ TableReader::Page TableReader::read_page(const Plans& plans, const Selection& se
   const Aliased root{
       database(), table, "t0",
       lead != nullptr ? lead->relation : relation_of(database(), table, is_on_key ? condition : nullptr)};
-  RowPage rows{database(),
-               {table, root, union_of(columns_to_read(plans, detail), key), key, condition ? condition(root) : "1 = 1"},
-               cursor,
-               most_rows};
+  const RowPage::Query query{table, root, union_of(columns_to_read(plans, detail), key), key,
+                             condition ? condition(root) : "1 = 1"};
+  RowPage rows{database(), query, cursor, most_rows};
+  require_findable_keys(database(), plans, rows.rows(), [&] { return RowPage{database(), query, cursor, most_rows}; });
   require_unique_keys(database(), *plans.front(), rows.rows(), is_on_key && lead == nullptr);
 
   Page page{.rows = rows.size()};

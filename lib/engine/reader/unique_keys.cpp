@@ -4,6 +4,7 @@
 
 #include "lib/base/errors.hpp"
 #include "lib/base/text.hpp"
+#include "lib/source/clauses.hpp"
 
 namespace tailrace {
 namespace {
@@ -20,8 +21,9 @@ namespace {
 void refuse_repeated_key(Database& database, const RoutePlan& plan, const Condition& on_key) {
   const Aliased table{database, plan.table(), "t0", relation_of(database, plan.table(), on_key)};
   std::optional<Tuple> repeated;
-  database.select(fmt::format("SELECT {0} FROM {1} WHERE {2} GROUP BY {0} HAVING COUNT(*) > 1 LIMIT 1",
-                              table.columns(plan.key()), table.from(), on_key(table)),
+  const std::string key = table.columns(plan.key());
+  const auto from = fmt::format("{} WHERE {} GROUP BY {} HAVING COUNT(*) > 1", table.from(), on_key(table), key);
+  database.select(select_first(database, key, from, 1),
                   [&](Row row) { repeated = tuple_of(row, first_places(row.size())); });
   if (repeated) refuse(plan, *repeated);
 }

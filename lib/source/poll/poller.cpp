@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/source/clauses.hpp"
 #include "lib/source/poll/last_value.hpp"
 
 namespace tailrace::polling {
@@ -38,8 +39,8 @@ std::optional<std::string> Poller::value_from_top(const Pass& pass, const std::s
   const Aliased root{database, pass.table, "t0"};
   const size_t place = pass.tracking->place();
   std::optional<std::string> value;
-  database.select(fmt::format("SELECT {0} FROM {1} WHERE {2} {3} ORDER BY {2} DESC LIMIT 1 OFFSET {4}",
-                              root.selection({place}), root.from(), root.column(place), test, offset),
+  const auto from = fmt::format("{0} WHERE {1} {2} ORDER BY {1} DESC", root.from(), root.column(place), test);
+  database.select(select_first(database, root.selection({place}), from, 1, offset),
                   [&](Row row) { value = row[0].text; });
   return value;
 }

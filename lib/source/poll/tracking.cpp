@@ -40,8 +40,10 @@ bool is_number(Type type) {
 }  // namespace
 
 int64_t source_time(Database& database) {
+  const std::string clock{database.syntax().clock};
+  if (clock.empty()) return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   std::optional<cctz::civil_second> now;
-  database.select("SELECT LOCALTIMESTAMP", [&](Row row) { now = time_in(row[0].text); });
+  database.select(clock, [&](Row row) { now = time_in(row[0].text); });
   if (!now) throw Outage{"the source does not tell its time"};
   return *now - cctz::civil_second{1970};
 }
