@@ -16,14 +16,6 @@ namespace {
 constexpr auto kGrace = 2s;
 constexpr auto kStopCheckEvery = 50ms;
 
-// Settings that a driver gets unless the URL has them. SQLite's would create a missing file. Debian turns on the log of
-// PostgreSQL's, which holds the password and every statement.
-constexpr struct {
-  std::string_view drivers;
-  std::string_view name;
-  std::string_view value;
-} kDriverDefaults[]{{"sqlite", "nocreat", "1"}, {"postgres|psql", "commlog", "0"}};
-
 template <typename Work>
 auto start_thread(std::shared_ptr<Client> client, Work work) {
   std::packaged_task<std::invoke_result_t<Work, Client&>(Client&)> task{std::move(work)};
@@ -35,10 +27,8 @@ auto start_thread(std::shared_ptr<Client> client, Work work) {
 std::string connection_string(const SourceConfig& source, const std::string& password) {
   std::string text = source.connection;
   const std::string driver = lower_case(config::attribute_of(text, "driver"));
-  for (const auto& [drivers, name, value] : kDriverDefaults) {
-    if (RE2::PartialMatch(driver, std::string{drivers}) && config::attribute_of(text, name).empty())
-      text += config::as_attribute(name, value);
-  }
+  // SQLite's driver would create a missing file, which has no tables.
+  if (driver.find("sqlite") != std::string::npos && config::attribute_of(text, "nocreat").empty()) text += ";NoCreat=1";
   if (!source.user.empty()) text += config::as_attribute("UID", source.user);
   if (!password.empty()) text += config::as_attribute("PWD", password);
   return text;

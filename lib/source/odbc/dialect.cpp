@@ -1,6 +1,5 @@
 #include "lib/source/odbc/dialect.hpp"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 namespace tailrace::odbc {
@@ -68,28 +67,29 @@ const Dialect kSqlServer{
     .quotes = "[]",
     .backslash = "\\' + N'",
     .current_schema = "SELECT SCHEMA_NAME()",
-    .types = {{"nvarchar|sysname", Type::text, "{0}", "N{0}"},
-              {"nchar", Type::text, "RTRIM({0})", "N{0}"},
-              {"varchar", Type::text, "{0}", "CAST(N{0} AS varchar(8000))"},
-              {"char", Type::text, "RTRIM({0})", "CAST(N{0} AS varchar(8000))"},
-              {"text|ntext|xml|sql_variant|geography|geometry", Type::text, "CAST({0} AS nvarchar(max))", ""},
-              {"hierarchyid", Type::text, "CAST({0} AS nvarchar(4000))", "CAST(N{0} AS hierarchyid)"},
-              {"bigint|int|smallint|tinyint", Type::integer},
-              {"timestamp|rowversion", Type::integer, "CAST({0} AS bigint)", "CAST(CAST({0} AS bigint) AS binary(8))"},
-              {"bit", Type::boolean, "CASE {0} WHEN 1 THEN 't' WHEN 0 THEN 'f' END"},
-              {"float", Type::float64, "CONVERT(varchar(30), {0}, 3)"},
-              {"real", Type::float32, "CONVERT(varchar(30), CAST({0} AS float), 3)", "CAST({0} AS real)"},
-              {"varbinary|binary", Type::binary, "{0}", "0x{0}"},
-              {"uniqueidentifier", Type::uuid, "LOWER(CAST({0} AS char(36)))", "CAST({0} AS uniqueidentifier)"},
-              {"date", Type::date, "CONVERT(varchar(10), {0}, 121)", "CAST({0} AS date)"},
-              {"time", Type::time, "CAST({0} AS varchar(15))", "CAST({0} AS time)", "CAST({0} AS varchar(16))"},
-              {"datetime2", Type::datetime, "CONVERT(varchar(26), {0}, 121)", "CAST({0} AS datetime2)",
-               "CONVERT(varchar(27), {0}, 121)", "CONVERT(varchar(26), {0}, 121)"},
-              {"datetime|smalldatetime", Type::datetime, "CONVERT(varchar(23), {0}, 121)",
-               "CAST(CAST({0} AS datetime2) AS datetime)"},
-              {"datetimeoffset", Type::timestamp, "CONVERT(varchar(26), CONVERT(datetime2, {0}, 1), 121)",
-               "CAST({0} AS datetimeoffset)", "CONVERT(varchar(27), CONVERT(datetime2, {0}, 1), 121)",
-               "CONVERT(varchar(26), CONVERT(datetime2, {0}, 1), 121)"}}};
+    .types = {
+        {"nvarchar|sysname", Type::text, "{0}", "N{0}"},
+        {"nchar", Type::text, "RTRIM({0})", "N{0}"},
+        {"varchar", Type::text, "{0}", "CAST(N{0} AS varchar(8000))"},
+        {"char", Type::text, "RTRIM({0})", "CAST(N{0} AS varchar(8000))"},
+        {"text|ntext|xml|sql_variant|geography|geometry", Type::text, "CAST({0} AS nvarchar(max))", ""},
+        {"hierarchyid", Type::text, "CAST({0} AS nvarchar(4000))", "CAST(N{0} AS hierarchyid)"},
+        {"bigint|int|smallint|tinyint", Type::integer},
+        {"timestamp|rowversion", Type::integer, "CAST({0} AS bigint)", "CAST(CAST({0} AS bigint) AS binary(8))"},
+        {"bit", Type::boolean, "CASE {0} WHEN 1 THEN 't' WHEN 0 THEN 'f' END"},
+        {"float", Type::float64, "CONVERT(varchar(30), {0}, 3)"},
+        {"real", Type::float32, "CONVERT(varchar(30), CAST({0} AS float), 3)", "CAST({0} AS real)"},
+        {"varbinary|binary", Type::binary, "{0}", "0x{0}"},
+        {"uniqueidentifier", Type::uuid, "LOWER(CAST({0} AS char(36)))", "CAST({0} AS uniqueidentifier)"},
+        {"date", Type::date, "CONVERT(varchar(10), {0}, 121)", "CAST({0} AS date)"},
+        {"time", Type::time, "CAST({0} AS varchar(15))", "CAST({0} AS time)", "CAST({0} AS varchar(16))"},
+        {"datetime2", Type::datetime, "CONVERT(varchar(26), {0}, 121)", "CAST({0} AS datetime2)",
+         "CONVERT(varchar(27), {0}, 121)", "CONVERT(varchar(26), {0}, 121)"},
+        {"datetime|smalldatetime", Type::datetime, "CONVERT(varchar(23), {0}, 121)",
+         "CAST(CAST({0} AS datetime2) AS datetime)"},
+        {"datetimeoffset", Type::timestamp, "CONVERT(varchar(26), CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2), 121)",
+         "CAST({0} AS datetimeoffset)", "CONVERT(varchar(27), CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2), 121)",
+         "CONVERT(varchar(26), CAST(SWITCHOFFSET({0}, '+00:00') AS datetime2), 121)"}}};
 
 const Dialect kDb2{
     .name = "db2",
@@ -181,10 +181,13 @@ const Dialect kSqlite{
 }  // namespace
 
 const TypeRule* Dialect::rule_named(std::string_view sql_type) const {
-  const std::string wanted = fmt::format("|{}|", sql_type);
-  const auto found = std::ranges::find_if(
-      types, [&](const TypeRule& rule) { return fmt::format("|{}|", rule.names).find(wanted) != std::string::npos; });
-  return sql_type.empty() || found == types.end() ? nullptr : &*found;
+  for (const TypeRule& rule : types) {
+    for (size_t from = 0, end = 0; from < rule.names.size(); from = end + 1) {
+      end = std::min(rule.names.find('|', from), rule.names.size());
+      if (rule.names.substr(from, end - from) == sql_type) return &rule;
+    }
+  }
+  return nullptr;
 }
 
 const TypeRule& Dialect::rule_for(const Column& column) const {
