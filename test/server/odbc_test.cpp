@@ -112,8 +112,8 @@ TEST_CASE("ODBC gives values whole, under a config from init", "[mariadb][postgr
   const auto table = [&](const char* types, const std::string& bytes) {
     return fmt::format(R"(CREATE TABLE {0} (id BIGINT PRIMARY KEY, é {1}, ratio DOUBLE PRECISION, day DATE);
                           INSERT INTO {0} VALUES (9007199254740993, '{2}', {3}, 0.30000000000000004, '2024-02-29'),
-                                                 (2, '', NULL, NULL, NULL);)",
-                       box.index(), types, text, bytes);
+                                                 (2, '', {4}, NULL, NULL);)",
+                       box.index(), types, text, bytes, bytes.starts_with('X') ? "X''" : "''");
   };
   box.sql(box.is_mysql() ? table("LONGTEXT, bytes LONGBLOB", "X'00" + hex + "'")
                          : table("TEXT, bytes BYTEA", "'\\x00" + hex + "'"));
@@ -161,14 +161,14 @@ TEST_CASE("ODBC explains a bad set-up without its password", "[mariadb]") {
 
 TEST_CASE("a key that its literal does not find deletes nothing", "[postgresql]") {
   const OdbcSandbox box{true};
-  // With no declared type, SQLite tells the number 99 from the text '99'. The first rows are witnesses that are found.
-  box.sqlite("CREATE TABLE t (id PRIMARY KEY DESC, at DATETIME); INSERT INTO t SELECT CAST(n AS TEXT), NULL FROM " +
-             sequence(99));
+  // The driver spells the bytes X'AB' as that text, which does not equal them. The first rows are found as witnesses.
+  box.sqlite("CREATE TABLE t (id TEXT PRIMARY KEY); INSERT INTO t SELECT n FROM " + sequence(99) +
+             " UNION ALL SELECT quote(X'AB')");
   box.use(box.rule());
   REQUIRE(box.catch_up().ok());
-  box.sqlite("UPDATE t SET id = 99 WHERE id = '99'");
-  CHECK(box.run({"verify", "--repair"}).refused("does not find it"));
-  CHECK(box.search.count(box.index()) == 99);
+  box.sqlite("UPDATE t SET id = X'AB' WHERE id LIKE 'X%'");
+  CHECK(box.run({"verify", "--repair"}).mentions("does not find it"));
+  CHECK(box.search.count(box.index()) == 100);
 
   // These times are found, although no literal is spelled as they are.
   box.sqlite(R"(CREATE TABLE u (at DATETIME PRIMARY KEY);

@@ -28,6 +28,7 @@ std::set<Tuple> keys_that_are_missed(Database& database, const Table& table, con
 
 void require_findable_keys(Database& database, std::span<const std::shared_ptr<const RoutePlan>> plans,
                            StoredRows& rows, const std::function<RowPage()>& read_again) {
+  if (database.syntax().is_well_known) return;
   const Table& table = plans.front()->table();
   std::set<Places> keys{plans.front()->key()};
   for (const auto& plan : plans) keys.insert(plan->document().id_columns());

@@ -114,7 +114,7 @@ void Client::note_result(int result) {
 
 void Client::execute(std::string sql) {
   SQLFreeStmt(statement_, SQL_CLOSE);
-  if (!takes_utf16_) return note_result(SQLExecDirect(statement_, argument(sql), SQL_NTS));
+  if (!dialect_->takes_utf16) return note_result(SQLExecDirect(statement_, argument(sql), SQL_NTS));
   std::u16string wide = utf_to_utf<char16_t>(sql);
   note_result(SQLExecDirectW(statement_, reinterpret_cast<SQLWCHAR*>(wide.data()), SQL_NTS));
 }
@@ -160,7 +160,7 @@ std::vector<ReportedColumn> Client::columns() {
 
 // A long value comes in chunks. Each chunk of text ends in a NUL that is no part of it.
 std::optional<std::string> Client::read_value(size_t place) {
-  const bool is_wide = takes_utf16_ && !is_binary_[place];
+  const bool is_wide = dialect_->takes_utf16 && !is_binary_[place];
   const SQLSMALLINT form = is_binary_[place] ? SQL_C_BINARY : is_wide ? SQL_C_WCHAR : SQL_C_CHAR;
   const auto room = static_cast<SQLLEN>(kChunkBytes - (is_binary_[place] ? 0 : is_wide ? sizeof(SQLWCHAR) : 1));
   chunk_.resize(kChunkBytes);
@@ -175,6 +175,8 @@ std::optional<std::string> Client::read_value(size_t place) {
     has_more = left == SQL_NO_TOTAL || left > room;
     bytes.append(chunk_, 0, static_cast<size_t>(has_more ? room : left));
   }
+  // SQLite's driver passes bytes as a constant, and fails to decode an empty one.
+  if (is_binary_[place] && dialect_->is_loosely_typed && bytes == "X''") return "";
   if (!is_wide) return bytes;
   std::u16string wide(bytes.size() / sizeof(char16_t), u'\0');
   std::memcpy(wide.data(), bytes.data(), wide.size() * sizeof(char16_t));

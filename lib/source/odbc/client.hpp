@@ -40,7 +40,8 @@ class Client {
 
   void connect(std::string connection);
   void close();
-  void use_utf16(bool wanted) { takes_utf16_ = wanted; }
+  // Call it before the first statement.
+  void use_dialect(const Dialect& dialect) { dialect_ = &dialect; }
   // The names in odbcinst.ini, or in odbc.ini.
   std::vector<std::string> installed(bool data_sources);
   std::string info(int item);
@@ -62,7 +63,7 @@ class Client {
   void* environment_ = nullptr;
   void* connection_ = nullptr;
   std::atomic<void*> statement_ = nullptr;
-  bool takes_utf16_ = false;
+  const Dialect* dialect_ = nullptr;
   std::vector<bool> is_binary_;  // For each column of the result.
   std::string chunk_;
 };

@@ -14,7 +14,7 @@ class Connection {
   ~Connection();
 
   void set_timeout(Clock::duration longest_silence) { timeout_ = longest_silence; }
-  void use_utf16(bool wanted) { client_->use_utf16(wanted); }
+  void use_dialect(const Dialect& dialect) { client_->use_dialect(dialect); }
   // Whether a failure on a value is a RowError.
   void expect_row_errors(bool expected) { expects_row_errors_ = expected; }
 

@@ -27,7 +27,7 @@ bool is_table(const std::vector<std::string>& row) {
 Session::Session(const Config& config, const std::stop_token& stop)
     : config_{config}, connection_{config.source, stop} {
   dialect_ = &choose_dialect(config.source.dialect, connection_.product());
-  connection_.use_utf16(dialect_->takes_utf16);
+  connection_.use_dialect(*dialect_);
   for (const std::string_view setting : dialect_->session_settings) execute(setting);
   if (dialect_->current_schema.empty()) return;
   connection_.select(std::string{dialect_->current_schema},
