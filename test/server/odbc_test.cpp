@@ -48,20 +48,22 @@ TEST_CASE("ODBC polls a composite key and finds its deletes", "[mariadb][postgre
       INSERT INTO t SELECT CAST(n AS CHAR(4)), 1, 0, '2024-01-01 10:00:00' FROM {};
       INSERT INTO t VALUES ({}, -1, 0, '2024-01-01 10:00:01'), ('', 2, 0, NULL);)",
                          box.is_mysql() ? "DATETIME" : "TIMESTAMP(0)", sequence(1100), odd));
-  box.use(box.rule("t", "where = 'qty < 100'\npoll = { tracking_column = 'changed', every = '200ms' }"));
+  box.use(box.rule(
+      "t", "where = 'qty < 100'\nexclude = ['changed']\npoll = { tracking_column = 'changed', every = '200ms' }"));
   CHECK(box.run({"check"}).ok());
+  const auto wanted = [&] { return without(box.expected("t", "qty < 100"), {"changed"}); };
   auto service = box.start();
-  REQUIRE(box.converges(service));
+  REQUIRE(box.comes_to_hold(service, wanted()));
 
   box.change(R"(UPDATE t SET qty = 1, changed = '2024-02-01 00:00:00' WHERE shop LIKE '1%' OR id = -1;
                 UPDATE t SET qty = 100, changed = '2024-02-01 00:00:00' WHERE shop = '7';
                 UPDATE t SET qty = 2 WHERE changed IS NULL;)");
-  REQUIRE(box.comes_to_hold(service, box.expected("t", "qty < 100")));
+  REQUIRE(box.comes_to_hold(service, wanted()));
   box.change("DELETE FROM t WHERE shop IN ('7', '8'); UPDATE t SET qty = 5 WHERE shop = '9';");
   CHECK(box.run({"resync", box.index(), "--where", "qty = 5"}).mentions("resynced 1 row"));
   CHECK(box.run({"verify"}).exited(3));
   CHECK(box.run({"verify", "--repair"}).ok());
-  CHECK(box.in_sync());
+  CHECK(box.holds(wanted()));
   CHECK(box.run({"explain", box.index(), "9:1"}).ok());
   CHECK(box.run({"status"}).ok());
   const auto outcome = service.stop();

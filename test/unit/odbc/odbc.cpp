@@ -42,7 +42,7 @@ const std::map<std::string, Reported> kColumns{{"oracle",
                                                  {"text_xml", -152, "xml"},
                                                  {"guid", SQL_GUID, "uniqueidentifier"},
                                                  {"flag", SQL_BIT, "bit"},
-                                                 {"bytes]", SQL_VARBINARY, "varbinary", 16},
+                                                 {"Bytes", SQL_VARBINARY, "varbinary", 16},
                                                  {"approx", SQL_REAL, "real"},
                                                  {"version", SQL_BINARY, "timestamp", 8}}}};
 
@@ -143,22 +143,6 @@ void read_in_every_way(TableReader& reader, const Rule& rule) {
   reader.read_ids(plans.front(), std::span{ids}.first(rule.query.empty() ? 2 : ids.size()), kDetail, [](auto&) {});
 }
 
-// sqlglot takes some SQL of other servers too, so this also looks for what these two lack.
-constexpr auto kParser = R"py(
-import re, sys, sqlglot
-from sqlglot import exp
-for sql in set(sys.stdin.read().split("\0")[:-1]):
-    print(sql[:2000], file=sys.stderr)
-    tree = sqlglot.parse_one(sql, read=sys.argv[1])
-    assert isinstance(tree, exp.Select) and " LIMIT " not in sql and not tree.find(exp.Tuple)
-    assert all(len(each.expressions) <= 1000 for each in tree.find_all(exp.In))
-    assert [order.parent for order in tree.find_all(exp.Order)] in ([], [tree])
-    terms = [each.this for each in tree.find_all(exp.Ordered)]
-    assert len(terms) == len(set(terms))
-    names = [each.alias for each in tree.expressions]
-    assert " FETCH " not in sql or len(names) == len(set(names))
-)py";
-
 }  // namespace
 
 TEST_CASE("the statements for Oracle and SQL Server parse") {
@@ -174,10 +158,13 @@ TEST_CASE("the statements for Oracle and SQL Server parse") {
 
   std::string input;
   for (const std::string& statement : statements) input += statement + '\0';
-  CHECK(contains(input, dialect == "oracle" ? R"(t0."Bytes" AS c8)" : "t0.[bytes]]]"));
+  CHECK(contains(input, dialect == "oracle" ? R"(t0."Bytes" AS c8)" : "t0.[Bytes]"));
+  CHECK(reader.database().quote("A\"]b") == (dialect == "oracle" ? R"("A""]b")" : R"([A"]]b])"));
   CHECK(contains(
       input, dialect == "oracle" ? R"(FROM "SHOP"."ORDERS" t0)" : "[version] > CAST(CAST(1 AS bigint) AS binary(8))"));
-  CHECK(run({kPython, "-c", kParser, dialect == "oracle" ? "oracle" : "tsql"}, {.input = input}).ok());
+  CHECK(run({kPython, TAILRACE_SOURCE_DIR "/test/checkers/statements.py", dialect == "oracle" ? "oracle" : "tsql"},
+            {.input = input})
+            .ok());
 }
 
 TEST_CASE("Oracle has no empty text, and its dates have a time") {
