@@ -117,12 +117,15 @@ TEST_CASE("ODBC gives values whole, under a config from init", "[mariadb][postgr
                                                  (2, '', {4}, NULL, NULL);)",
                        box.index(), types, text, bytes, bytes.starts_with('X') ? "X''" : "''");
   };
-  box.sql(box.is_mysql() ? table("LONGTEXT, bytes LONGBLOB", "X'00" + hex + "'")
-                         : table("TEXT, bytes BYTEA", "'\\x00" + hex + "'"));
-  if (box.is_sqlite) box.sqlite(table("TEXT, bytes BLOB", "X'00" + hex + "'"));
+  box.sql(box.is_mysql() ? table("LONGTEXT, bytes LONGBLOB", "X'000000" + hex + "'")
+                         : table("TEXT, bytes BYTEA", "'\\x000000" + hex + "'"));
+  if (box.is_sqlite) box.sqlite(table("TEXT, bytes BLOB", "X'000000" + hex + "'"));
   REQUIRE(box.run({"init", "--source", box.url() + box.login(), "--sink", box.search.url()}).ok());
   REQUIRE(box.run({"sync", "--until", "end"}, {.prefix = {"env", "TZ=Asia/Tokyo"}}).ok());
-  CHECK(box.holds(box.expected(box.index())));
+  Documents want = box.expected(box.index());
+  want.at(0).source.set("bytes", {Json::Kind::string, ""});
+  want.at(1).source.set("bytes", {Json::Kind::string, "AAAA" + std::string(200'000, '/')});
+  CHECK(box.holds(want));
 }
 
 TEST_CASE("ODBC passes any password, and a stop request ends a silent query", "[mariadb][postgresql]") {
