@@ -106,8 +106,9 @@ void Client::note_result(int result) {
   check(SQLNumResultCols(statement_, &count));
   is_binary_.clear();
   for (SQLUSMALLINT number = 1; number <= count; ++number) {
-    SQLLEN code = 0;
-    check(SQLColAttribute(statement_, number, SQL_DESC_CONCISE_TYPE, nullptr, 0, nullptr, &code));
+    // SQLite's driver gives a wrong type through SQLColAttribute.
+    SQLSMALLINT code = 0;
+    check(SQLDescribeCol(statement_, number, nullptr, 0, nullptr, &code, nullptr, nullptr, nullptr));
     is_binary_.push_back(code == SQL_BINARY || code == SQL_VARBINARY || code == SQL_LONGVARBINARY);
   }
 }
@@ -175,8 +176,6 @@ std::optional<std::string> Client::read_value(size_t place) {
     has_more = left == SQL_NO_TOTAL || left > room;
     bytes.append(chunk_, 0, static_cast<size_t>(has_more ? room : left));
   }
-  // SQLite's driver passes bytes as a constant, and fails to decode an empty one.
-  if (is_binary_[place] && dialect_->is_loosely_typed && bytes == "X''") return "";
   if (!is_wide) return bytes;
   std::u16string wide(bytes.size() / sizeof(char16_t), u'\0');
   std::memcpy(wide.data(), bytes.data(), wide.size() * sizeof(char16_t));
