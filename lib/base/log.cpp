@@ -6,6 +6,8 @@
 #include <array>
 #include <boost/json/serialize.hpp>
 
+#include "lib/base/log_scope.hpp"
+
 namespace tailrace::log {
 namespace {
 
@@ -28,7 +30,10 @@ class Logger {
     std::string line{message};
     std::ranges::replace_if(
         line, [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; }, ' ');
+    const std::string& sink = context().sink;
     if (format_ == Format::json) line = boost::json::serialize(boost::json::string_view{line});
+    if (!sink.empty())
+      line = format_ == Format::json ? fmt::format(R"({},"sink":"{}")", line, sink) : fmt::format("[{}] {}", sink, line);
     out_.log(kLevels.at(static_cast<size_t>(level)), spdlog::string_view_t{line});
   }
 
@@ -45,6 +50,14 @@ Logger& logger() {
 }  // namespace
 
 void configure(Level least, Format format) { logger().configure(least, format); }
-void write(Level level, std::string_view message) { logger().write(level, message); }
+
+void write(Level level, std::string_view message) {
+  if (!context().is_muted) logger().write(level, message);
+}
+
+Context& context() {
+  thread_local Context instance;
+  return instance;
+}
 
 }  // namespace tailrace::log

@@ -4,14 +4,25 @@
 #include <csignal>
 
 #include "lib/base/async.hpp"
+#include "lib/base/log.hpp"
 
 namespace tailrace {
 namespace {
 
-Async<> handle_signals(std::unique_ptr<asio::signal_set> signals, std::stop_source stop) {
+std::atomic<bool> keeps_hangups = false;
+std::atomic<bool> has_hangup = false;
+
+Async<> handle_signals(std::unique_ptr<asio::signal_set> signals, std::stop_source stop, bool ignores_hangups) {
   while (true) {
     const int number = co_await signals->async_wait(asio::use_awaitable);
-    if (!stop.request_stop()) std::_Exit(128 + number);
+    if (number != SIGHUP) {
+      if (!stop.request_stop()) std::_Exit(128 + number);
+    } else if (keeps_hangups) {
+      has_hangup = true;
+    } else if (!ignores_hangups) {
+      log::warning("SIGHUP ends this command; only a service reloads");
+      stop.request_stop();
+    }
   }
 }
 
@@ -29,15 +40,20 @@ std::stop_token stop_on_signal() {
   auto signals = std::make_unique<asio::signal_set>(EventLoop::instance().context());
   sigset_t handled;
   sigemptyset(&handled);
-  for (const int number : {SIGTERM, SIGINT}) {
+  struct sigaction on_hangup {};
+  sigaction(SIGHUP, nullptr, &on_hangup);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
     signals->add(number);
     restart_calls_after(number);
     sigaddset(&handled, number);
   }
   pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);  // The parent process may have left them blocked.
   const std::stop_source stop;
-  spawn_detached(handle_signals(std::move(signals), stop));
+  spawn_detached(handle_signals(std::move(signals), stop, on_hangup.sa_handler == SIG_IGN));
   return stop.get_token();
 }
+
+void keep_hangups() { keeps_hangups = true; }
+bool take_hangup() { return has_hangup.exchange(false); }
 
 }  // namespace tailrace

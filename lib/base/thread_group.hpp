@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 
+#include "lib/base/log_scope.hpp"
 #include "lib/base/wait.hpp"
 
 namespace tailrace {
@@ -19,7 +20,8 @@ class ThreadGroup {
   void start(std::function<void(const std::stop_token&)> work) {
     std::erase_if(members_, [](const Member& member) { return member.ended.load(); });
     Member& member = members_.emplace_back();
-    member.thread = std::jthread{[this, &member, work = std::move(work)](const std::stop_token& stop) {
+    member.thread = std::jthread{[this, &member, work = std::move(work), context = log::context()](const std::stop_token& stop) {
+      const log::Scope scope{context};
       try {
         work(stop);
       } catch (const Stopped&) {

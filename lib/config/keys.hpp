@@ -9,7 +9,7 @@ namespace tailrace::config {
 using Keys = std::vector<std::string>;
 
 // clang-format off
-inline const Keys kFileKeys{"source", "sink", "state", "http", "rule", "give_up_after"};
+inline const Keys kFileKeys{"source", "sink", "sinks", "state", "http", "rule", "give_up_after"};
 inline const Keys kSourceKeys{"url", "user", "password", "password_file", "mode", "reconcile", "timezone", "tls",
                               "ca_file", "cert_file", "key_file", "server_id", "max_rows_per_second",
                               "password_command"};
@@ -22,7 +22,7 @@ inline const Keys kRuleKeys{"table", "table_pattern", "database", "database_patt
                             "id", "id_prefix", "columns", "exclude", "fields", "where", "routing", "pipeline",
                             "on_delete", "write", "mapping", "join", "embed", "poll", "except_tables", "skip_keyless",
                             "max_delete_percent", "where_sql", "computed", "watch", "reconcile_every", "alias",
-                            "max_indices", "ignore_older"};
+                            "max_indices", "ignore_older", "sinks"};
 inline const Keys kFieldKeys{"as", "type", "separator", "mapping"};
 inline const Keys kComputedKeys{"sql", "value", "type", "separator", "mapping"};
 inline const Keys kWatchKeys{"table", "database", "ids"};

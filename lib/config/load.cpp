@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 
 #include "lib/base/log.hpp"
 #include "lib/config/read_rules.hpp"
 #include "lib/config/section.hpp"
+#include "lib/config/sinks.hpp"
 #include "lib/config/url.hpp"
 #include "lib/config/values.hpp"
 
@@ -197,13 +199,33 @@ SinkConfig read_sink(const Section& section, const std::string& option) {
   return sink;
 }
 
+void read_sinks(const Section& file, const std::string& option, Config& config) {
+  const Section named = file.table("sinks");
+  if (named.keys().empty() || file.has("sink")) config.sinks.push_back(read_sink(file.table("sink", kSinkKeys), option));
+  if (config.sinks.empty() && !option.empty())
+    throw SetupError{"--sink takes the place of the URL under [sink], and the config has only [sinks]", "leave it out"};
+  for (const std::string& key : named.keys()) {
+    SinkConfig sink = read_sink(named.table(key, kSinkKeys), "");
+    sink.name = about(named.subject(key), [&] { return checked_sink_name(key); });
+    if (sink.nodes.empty() && sink.file.empty()) named.fail(key, "has no url", "add one");
+    if (std::ranges::count(config.sinks, sink.name, &SinkConfig::name) > 0)
+      named.fail(key, "has the name of another sink", "rename it; the one under [sink] is named default");
+    config.sinks.push_back(std::move(sink));
+  }
+  config.sink = config.sinks.front();
+  if (config.sinks.size() > 1 && config.sink.nodes.empty() && config.sink.file.empty())
+    file.fail("sink", "has no url", "add one, or remove [sink]");
+}
+
 StateConfig read_state(const Section& section, const Config& config) {
   section.at_most_one_of({"path", "index"});
   StateConfig state;
   state.path = section.has("path") ? section.path("path") : section.folder() / state.path;
   if (!section.has("index")) return state;
   state.index = section.parsed("index", checked_index_name);
-  if (!config.sink.file.empty()) section.fail("index", "needs a cluster, and the sink is a file", "use path");
+  for (const SinkConfig& sink : config.sinks) {
+    if (!sink.file.empty()) section.fail("index", "needs a cluster, and the sink is a file", "use path");
+  }
   if (std::ranges::count(config.rules, state.index, &Rule::index) > 0) {
     section.fail("index", "is also a rule's index", "give the state an index of its own");
   }
@@ -219,8 +241,9 @@ HttpConfig read_http(const Section& section) {
 Config read_config(const Section& file, const UrlOverrides& urls) {
   Config config;
   config.source = read_source(file.table("source", kSourceKeys), urls.source);
-  config.sink = read_sink(file.table("sink", kSinkKeys), urls.sink);
+  read_sinks(file, urls.sink, config);
   config.rules = read_rules(file, config.source);
+  require_distinct_sinks(config);
   config.state = read_state(file.table("state", kStateKeys), config);
   if (file.has("http")) config.http = read_http(file.table("http", kHttpKeys));
   config.give_up_after = file.duration("give_up_after", config.give_up_after, true);
@@ -241,6 +264,30 @@ Config load_config(const std::filesystem::path& file, const UrlOverrides& urls) 
   auto loaded = config::read_config({text, file}, urls);
   loaded.file = absolute(file);
   return loaded;
+}
+
+Config load_state_only(const std::filesystem::path& file, const UrlOverrides& urls) {
+  const auto read_tables = [&](std::initializer_list<std::string_view> starts) {
+    std::istringstream lines{config::read_text_file(file)};
+    std::string kept;
+    bool keeps = false;
+    for (std::string line; std::getline(lines, line);) {
+      const auto text = trimmed(line);
+      if (text.starts_with('['))
+        keeps = std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+      if (keeps) kept += line + "\n";
+    }
+    return config::Section{kept, file};
+  };
+  Config config;
+  config.state = config::read_state(read_tables({"[state"}).table("state"), config);
+  try {
+    config::read_sinks(read_tables({"[sink"}), urls.sink, config);
+  } catch (const SetupError&) {
+    if (!config.state.index.empty()) throw;
+    config = {.state = config.state};
+  }
+  return config;
 }
 
 Config config_from_urls(const std::string& source, const std::string& sink) {

@@ -19,6 +19,9 @@ struct UrlOverrides {
 
 Config load_config(const std::filesystem::path& file, const UrlOverrides& urls = {});
 
+// Reads only the tables that tell where the state is, so that a service can be found while its config has a mistake.
+Config load_state_only(const std::filesystem::path& file, const UrlOverrides& urls);
+
 // The config of an empty file in the working folder. It has one rule, for every table of the source's database that has
 // a key.
 Config config_from_urls(const std::string& source, const std::string& sink);

@@ -230,6 +230,9 @@ Rule read_rule(const Section& section, const SourceConfig& source) {
     rule.index = section.parsed("table", [](const auto& table) { return checked_index_name(lower_case(table)); });
   }
   rule.id = read_columns(section, "id");
+  std::ranges::transform(section.texts("sinks"), std::back_inserter(rule.sinks),
+                         [](const std::string& name) { return lower_case(name); });
+  if (section.has("sinks") && rule.sinks.empty()) section.fail("sinks", "is empty", "name a sink, or remove it for all");
   rule.id_prefix = read_id_prefix(section);
   rule.routing = section.text("routing", "");
   rule.pipeline = section.text("pipeline", "");

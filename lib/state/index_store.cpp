@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "lib/base/log.hpp"
+#include "lib/config/sinks.hpp"
 #include "lib/state/lease.hpp"
 #include "lib/state/store.hpp"
 
@@ -25,6 +26,7 @@ class IndexStore final : public Store {
   IndexStore(const Config& config, std::unique_ptr<JsonClient> client)
       : client_{std::move(client)},
         index_{config.state.index},
+        document_{config.sink.name == kDefaultSink ? "/_doc/checkpoint" : "/_doc/checkpoint-" + config.sink.name},
         source_{fmt::format("{}/{}", config.source.address(), config.source.database)},
         me_{fmt::format("{}, process {} ({:08x})", host_name(), getpid(), std::random_device{}())},
         own_socket_{std::filesystem::temp_directory_path() /
@@ -70,6 +72,11 @@ class IndexStore final : public Store {
     checkpoint_ = std::move(text);
   }
 
+  void use_client(std::unique_ptr<JsonClient> client) override {
+    const std::scoped_lock lock{mutex_};
+    client_ = std::move(client);
+  }
+
   bool held() const override { return !lost_ && lease_.held(Clock::now()); }
 
   std::string other_owner() const override {
@@ -97,7 +104,7 @@ class IndexStore final : public Store {
   }
 
   Record read(const std::stop_token& stop) {
-    const auto reply = client_->ask("GET", path_of(index_, "/_doc/checkpoint"), {}, stop);
+    const auto reply = client_->ask("GET", path_of(index_, document_), {}, stop);
     note_owner(text_at(reply.body, "/_source/lease/owner"));
     if (reply.status == 404) return {};
     const auto& document = reply.expect_success("read the state index " + index_);
@@ -140,7 +147,7 @@ class IndexStore final : public Store {
     if (revision_.empty()) create_index(stop);
     const boost::json::value lease{{"owner", owner}, {"socket", own_socket_.string()}, {"source", source_}};
     const auto reply =
-        client_->ask("PUT", path_of(index_, "/_doc/checkpoint?") + (revision_.empty() ? "op_type=create" : revision_),
+        client_->ask("PUT", path_of(index_, document_ + "?") + (revision_.empty() ? "op_type=create" : revision_),
                      fmt::format(R"({{"lease":{},"checkpoint":{}}})", boost::json::serialize(lease), checkpoint), stop);
     if (reply.status == 409) {
       // Our own write may have succeeded with its reply lost, or the index may have been deleted.
@@ -179,8 +186,9 @@ class IndexStore final : public Store {
     }
   }
 
-  const std::unique_ptr<JsonClient> client_;
+  std::unique_ptr<JsonClient> client_;
   const std::string index_;
+  const std::string document_;  // Two sinks may be the same cluster.
   const std::string source_;
   const std::string me_;
   const std::filesystem::path own_socket_;

@@ -31,6 +31,8 @@ class Store {
   virtual void acquire(bool stand_by, Health& health, const std::stop_token& stop) = 0;
   // Once this returns, the checkpoint is durable and the state was ours when it was written.
   virtual void save(const Checkpoint& checkpoint, const std::stop_token& stop) = 0;
+  // Gives a store in a cluster another client for that cluster, and keeps the ownership.
+  virtual void use_client(std::unique_ptr<JsonClient> /*client*/) {}
   // Whether this process is certainly the owner at this moment. Thread-safe.
   virtual bool held() const { return true; }
   // Who held the lease when it was last read, if another process did. Thread-safe.

@@ -16,4 +16,11 @@ std::unique_ptr<Store> open_store(const Config& config) {
   return open_index_store(config, std::make_unique<SinkClient>(config.sink));
 }
 
+void reconnect_store(Store& store, const Config& config, const std::stop_token& stop) {
+  if (config.state.index.empty()) return;
+  auto client = std::make_unique<SinkClient>(config.sink);
+  client->log_in(stop);
+  store.use_client(std::move(client));
+}
+
 }  // namespace tailrace

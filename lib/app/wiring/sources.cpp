@@ -31,7 +31,7 @@ std::unique_ptr<Feed> open_feed(const Config& config, const Feed::Span& span, He
   require_source(config);
   if (config.source.mode == SourceConfig::Mode::poll) return polling::open_feed(config.source, span, health);
   if (span.clean_run) throw SetupError{"--clean-run is only for polling", "leave it out, or run `tailrace backfill`"};
-  if (config.source.mode == SourceConfig::Mode::notify) return postgres::open_notify_feed(config.source, span, health);
+  if (config.source.mode == SourceConfig::Mode::notify) return postgres::open_notify_feed(config, span, health);
   return mysql::open_binlog_feed(config.source, span, health);
 }
 

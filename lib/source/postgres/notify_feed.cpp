@@ -62,8 +62,8 @@ void take_page(Queue& queue, const Definitions& definitions, Receiver& receiver)
 
 class NotifyFeed final : public Feed {
  public:
-  NotifyFeed(const SourceConfig& source, const Span& span, Health& health)
-      : source_{source}, health_{health}, dry_run_{span.dry_run}, ends_{!span.until.empty()} {
+  NotifyFeed(const Config& config, const Span& span, Health& health)
+      : config_{config}, source_{config.source}, health_{health}, dry_run_{span.dry_run}, ends_{!span.until.empty()} {
     if (!span.from.empty())
       throw SetupError{"--from needs a binlog", "leave it out: PostgreSQL's queue holds what is not yet delivered"};
     if (ends_ && span.until != "end") throw SetupError{"PostgreSQL's queue has no positions", "give --until end"};
@@ -73,7 +73,7 @@ class NotifyFeed final : public Feed {
     Session session{source_, stop};
     receiver.read_only_from(session.identity());
     if (!dry_run_) session.allow_writes();
-    Queue queue{session.connection(), dry_run_ ? std::nullopt : std::optional{receiver.state_id()}, stop};
+    Queue queue{session.connection(), config_, dry_run_ ? std::nullopt : std::optional{receiver.state_id()}, stop};
     Definitions definitions{session, receiver, health_, queue.reader_epoch(), opened_};
     if (!std::exchange(opened_, true)) log::info("following the queue of changes at {}", source_.address());
 
@@ -121,6 +121,7 @@ class NotifyFeed final : public Feed {
     }
   }
 
+  const Config& config_;
   const SourceConfig& source_;
   Health& health_;
   const bool dry_run_;
@@ -133,8 +134,8 @@ class NotifyFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> open_notify_feed(const SourceConfig& source, const Feed::Span& span, Health& health) {
-  return std::make_unique<NotifyFeed>(source, span, health);
+std::unique_ptr<Feed> open_notify_feed(const Config& config, const Feed::Span& span, Health& health) {
+  return std::make_unique<NotifyFeed>(config, span, health);
 }
 
 }  // namespace tailrace::postgres

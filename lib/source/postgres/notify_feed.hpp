@@ -6,6 +6,6 @@
 namespace tailrace::postgres {
 
 // Opens a feed of the changes in the queue that the triggers fill. A notification only wakes the feed.
-std::unique_ptr<Feed> open_notify_feed(const SourceConfig& source, const Feed::Span& span, Health& health);
+std::unique_ptr<Feed> open_notify_feed(const Config& config, const Feed::Span& span, Health& health);
 
 }  // namespace tailrace::postgres

@@ -15,7 +15,7 @@ constexpr auto kLongestHandover = 2s;
 constexpr auto kLongestHealthyWait = 5min;
 constexpr uint64_t kMostHealthyEntries = 10'000;
 
-constexpr std::string_view kIsOurs = "(SELECT pid = pg_backend_pid() FROM tailrace.reader)";
+
 
 std::string array_of(const std::vector<int64_t>& numbers) { return fmt::format("{{{}}}", fmt::join(numbers, ",")); }
 
@@ -27,33 +27,24 @@ SetupError unreadable(const Refusal& refusal) {
 
 }  // namespace
 
-Queue::Queue(Connection& connection, std::optional<uint32_t> state, const std::stop_token& stop) try
-    : connection_{connection}, is_read_only_{!state} {
-  for (const auto deadline = Clock::now() + kLongestHandover; state && !claim(*state); sleep_for(100ms, stop)) {
+Queue::Queue(Connection& connection, const Config& config, std::optional<uint32_t> state, const std::stop_token& stop) try
+    : connection_{connection}, is_read_only_{!state}, reader_{connection, config} {
+  for (const auto deadline = Clock::now() + kLongestHandover; state && !reader_.claim(*state); sleep_for(100ms, stop)) {
     if (Clock::now() > deadline) {
       throw SetupError{"another tailrace, with another state, is reading this database's queue of changes",
                        "stop it, put all rules into one config, or set source.mode = \"poll\" for one of the two"};
     }
   }
   connection_.execute("LISTEN tailrace");
-  reader_epoch_ =
-      connection_.query("SELECT concat('tailrace.queue'::regclass::oid, '/', max(turn)) FROM tailrace.reader")[0][0];
+  reader_epoch_ = reader_.epoch();
 } catch (const Refusal& refusal) {
   throw unreadable(refusal);
 }
 
-bool Queue::claim(uint32_t state) {
-  return !connection_
-              .query(
-                  "UPDATE tailrace.reader r SET turn = turn + (state IS DISTINCT FROM $1)::int, state = $1, "
-                  "pid = pg_backend_pid() WHERE state = $1 OR NOT EXISTS (SELECT FROM pg_stat_activity a WHERE "
-                  "a.pid = r.pid AND a.pid <> pg_backend_pid() AND a.application_name = 'tailrace') RETURNING turn",
-                  {std::to_string(state)})
-              .empty();
-}
+
 
 void Queue::begin_pass() {
-  const auto row = connection_.query(fmt::format("SELECT coalesce(max(id), 0), {} FROM tailrace.queue", kIsOurs)).at(0);
+  const auto row = connection_.query(fmt::format("SELECT coalesce(max(id), 0), {} FROM {}", reader_.is_ours(), reader_.entries())).at(0);
   if (!is_read_only_ && row.at(1) != "t")
     throw Outage{"the queue of changes was installed anew, or has another reader"};
   cursor_ = floor_;
@@ -83,9 +74,9 @@ void Queue::read_page(const std::function<void(const Entry&)>& on_entry, const s
   connection_.stream(
       fmt::format("SELECT id, schema_name, table_name, old_keys, new_keys, "
                   "(extract(epoch FROM clock_timestamp() - changed_at) * 1e6)::int8 "
-                  "FROM unnest($1::int8[], $2::int8[]) run (low, high), LATERAL (SELECT * FROM tailrace.queue "
+                  "FROM unnest($1::int8[], $2::int8[]) run (low, high), LATERAL (SELECT * FROM {1} "
                   "WHERE id BETWEEN low AND high ORDER BY id LIMIT {0}) entry ORDER BY id LIMIT {0}",
-                  kPageEntries),
+ kPageEntries, reader_.entries()),
       unheld_ranges(), [&](const PGresult* result) {
         const auto text = [&](int place) { return PQgetvalue(result, 0, place); };
         page.ids.push_back(std::stoll(text(0)));
@@ -108,7 +99,7 @@ void Queue::release(uint64_t position) {
     std::vector<int64_t> ids;
     for (; !pages_.empty() && pages_.front().position <= position && ids.size() < kPageEntries; forget_oldest_page())
       ids.insert(ids.end(), pages_.front().ids.begin(), pages_.front().ids.end());
-    connection_.query(fmt::format("DELETE FROM tailrace.queue WHERE id = ANY ($1) AND {}", kIsOurs), {array_of(ids)});
+    reader_.remove(array_of(ids));
   }
 }
 
@@ -119,9 +110,9 @@ void Queue::forget_oldest_page() {
 
 bool Queue::is_full() const { return held_.size() >= kMostHeld; }
 
-std::optional<SetupError> queue_problem(Connection& connection) try {
+std::optional<SetupError> queue_problem(Connection& connection, const Config& config) try {
   const Rows rows = connection.query(
-      "SELECT count(*), coalesce(extract(epoch FROM now() - min(changed_at)), 0)::int8 FROM tailrace.queue");
+      "SELECT count(*), coalesce(extract(epoch FROM now() - min(changed_at)), 0)::int8 FROM " + QueueReader{connection, config}.entries());
   const uint64_t entries = std::stoull(rows.at(0).at(0));
   const std::chrono::seconds age{std::stoll(rows.at(0).at(1))};
   if (entries < kMostHealthyEntries && age < kLongestHealthyWait) return std::nullopt;
@@ -130,6 +121,8 @@ std::optional<SetupError> queue_problem(Connection& connection) try {
                     "run `tailrace sync`, or `tailrace triggers remove` if nothing is to read it"};
 } catch (const Refusal& refusal) {
   return unreadable(refusal);
+} catch (const SetupError& unshared) {
+  return unshared;
 }
 
 }  // namespace tailrace::postgres

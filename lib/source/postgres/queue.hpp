@@ -3,7 +3,7 @@
 #include <deque>
 #include <set>
 
-#include "lib/source/postgres/connection.hpp"
+#include "lib/source/postgres/queue_reader.hpp"
 #include "protocol/schema.hpp"
 
 namespace tailrace::postgres {
@@ -21,9 +21,9 @@ class Queue {
     std::chrono::microseconds age;
   };
 
-  // Makes `state` the queue's reader, or throws SetupError if another state is reading. With no state, it only observes
-  // the queue and removes nothing.
-  Queue(Connection& connection, std::optional<uint32_t> state, const std::stop_token& stop);
+  // Makes `state` the reader for the config's sink, or throws SetupError if another state is reading. With no state, it
+  // only observes the queue and removes nothing.
+  Queue(Connection& connection, const Config& config, std::optional<uint32_t> state, const std::stop_token& stop);
 
   // Changes whenever entries may have been lost to this state: the queue was created again, or had another reader.
   const std::string& reader_epoch() const { return reader_epoch_; }
@@ -45,12 +45,13 @@ class Queue {
     std::vector<int64_t> ids;
   };
 
-  bool claim(uint32_t state);
+  
   std::vector<std::string> unheld_ranges() const;
   void forget_oldest_page();
 
   Connection& connection_;
   const bool is_read_only_;
+  const QueueReader reader_;
   std::string reader_epoch_;
   std::deque<Page> pages_;
   std::set<int64_t> held_;
@@ -60,6 +61,6 @@ class Queue {
 };
 
 // Returns an error if the queue cannot be read, or if its entries are many or old.
-std::optional<SetupError> queue_problem(Connection& connection);
+std::optional<SetupError> queue_problem(Connection& connection, const Config& config);
 
 }  // namespace tailrace::postgres

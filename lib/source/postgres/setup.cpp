@@ -31,6 +31,11 @@ std::vector<Watched> tables_to_watch(const Config& config, const TableNeeds& nee
 
 std::string role_of(Session& session) { return session.connection().query("SELECT current_user").at(0).at(0); }
 
+std::string whole_script(const Config& config, const std::vector<Watched>& tables, Session& session) {
+  const std::string role = role_of(session);
+  return install_script(tables, role) + (config.sinks.size() > 1 ? sharing_script(role) : "");
+}
+
 // Calls `work(Session&)`, and calls it again with a new session after an outage.
 auto with_session(const Config& config, const std::stop_token& stop, auto&& work) {
   if (config.source.vendor != SourceConfig::Vendor::postgresql)
@@ -59,7 +64,7 @@ std::string triggers_sql(const Config& config, const TableNeeds& needs, const st
     auto tables = tables_to_watch(config, needs, session);
     if (const auto hazard = publication_hazard(session.connection())) log::warning("{}", hazard->what());
     for (Watched& watched : tables) watched.state = Watched::State::missing;
-    return fmt::format("BEGIN;\n{}\n\n{}\nCOMMIT;\n", kShortLocks, install_script(tables, role_of(session)));
+    return fmt::format("BEGIN;\n{}\n\n{}\nCOMMIT;\n", kShortLocks, whole_script(config, tables, session));
   });
 }
 
@@ -70,7 +75,7 @@ void install_triggers(const Config& config, const TableNeeds& needs, bool force,
       if (!force) throw SetupError{hazard->cause(), hazard->remedy() + " and give --force"};
       log::warning("{}", hazard->what());
     }
-    run_script(session, install_script(tables, role_of(session)));
+    run_script(session, whole_script(config, tables, session));
     for (const Watched& watched : tables) {
       log::info("{}: {}", watched.table.text(),
                 watched.state == Watched::State::current ? "the triggers are up to date" : "installed the triggers");
@@ -89,7 +94,10 @@ Findings check_triggers(const Config& config, const TableNeeds& needs, const std
   const auto tables = inspect(needs, session, Binding::lenient);
   Findings found{unrecorded_changes(tables), publication_hazard(connection)};
   std::ranges::move(trigger_problems(tables, {Watched::State::outdated}), std::back_inserter(found.problems));
-  if (auto problem = queue_problem(connection)) found.problems.push_back(std::move(*problem));
+  // The rules of another sink may need the other columns.
+  if (config.sinks.size() <= 1)
+    std::ranges::move(trigger_problems(tables, {Watched::State::wider}), std::back_inserter(found.problems));
+  if (auto problem = queue_problem(connection, config)) found.problems.push_back(std::move(*problem));
   if (auto problem = publication_problem(connection)) found.problems.push_back(std::move(*problem));
   return found;
 }

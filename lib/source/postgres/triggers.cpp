@@ -120,12 +120,14 @@ std::string virtual_value(const TableName& table, std::string_view row, const st
   return fmt::format("tailrace.virtual_value({}, {}, {})", quote_text(quote_name(table)), quote_text(column), row);
 }
 
+std::string value_of(const Watched& watched, std::string_view row, const std::string& column) {
+  return watched.virtual_columns.contains(column) ? virtual_value(watched.table, row, column) : stored_value(row, column);
+}
+
 std::string values_of(const Watched& watched, std::string_view row) {
   std::vector<std::string> values;
-  for (const std::string& column : watched.columns) {
-    values.push_back(watched.virtual_columns.contains(column) ? virtual_value(watched.table, row, column)
-                                                              : stored_value(row, column));
-  }
+  values.reserve(watched.columns.size());
+  for (const std::string& column : watched.columns) values.push_back(value_of(watched, row, column));
   return fmt::format("ARRAY[{}]::text[]", fmt::join(values, ", "));
 }
 
@@ -148,7 +150,7 @@ std::string table_script(const Watched& watched) {
       fmt::format(kFunctionScript, fmt::arg("function", function), fmt::arg("tag", tag),
                   fmt::arg("settings", fmt::to_string(fmt::join(kSpellingSettings, " SET "))), fmt::arg("body", body));
   // New triggers lead to a reconcile, which mends what the old ones missed.
-  if (watched.state != Watched::State::current && watched.state != Watched::State::outdated) {
+  if (watched.state != Watched::State::current && watched.state != Watched::State::outdated && watched.state != Watched::State::wider) {
     script +=
         fmt::format(kTriggersScript, fmt::arg("table", quote_name(watched.table)), fmt::arg("function", function));
   }
@@ -178,7 +180,11 @@ Watched::State state_of(Connection& connection, const Watched& watched) {
     return body.find(stored_value("OLD", column)) != body.npos;
   };
   if (std::ranges::any_of(watched.virtual_columns, is_read_as_stored)) return records_nulls;
-  return body == function_body(watched) ? current : outdated;
+  if (body == function_body(watched)) return current;
+  const auto is_recorded = [&](const std::string& column) {
+    return body.find(value_of(watched, "OLD", column)) != body.npos;
+  };
+  return std::ranges::all_of(watched.columns, is_recorded) ? wider : outdated;
 }
 
 SetupError problem_of(Watched::State state, const std::string& tables) {
@@ -188,7 +194,7 @@ SetupError problem_of(Watched::State state, const std::string& tables) {
     return {"the triggers on " + tables + " do not fire for replicated writes, as after ENABLE TRIGGER ALL", install};
   if (state == Watched::State::records_nulls)
     return {"the triggers on " + tables + " record NULL for a virtual generated column", install};
-  if (state == Watched::State::outdated)
+  if (state == Watched::State::outdated || state == Watched::State::wider)
     return {"the triggers on " + tables + " record other columns than the rules need", install};
   return {"other tables inherit from " + tables + ", and its triggers would miss their rows",
           "use partitions, or set source.mode = \"poll\""};
@@ -243,7 +249,7 @@ std::string removal_script() {
         EXECUTE format('DROP FUNCTION %s CASCADE', recorder);
       END LOOP;
       DROP FUNCTION IF EXISTS tailrace.virtual_value(text, text, anyelement);
-      DROP TABLE IF EXISTS tailrace.queue, tailrace.reader;
+      DROP TABLE IF EXISTS tailrace.queue, tailrace.reader, tailrace.owed;
       BEGIN
         DROP SCHEMA IF EXISTS tailrace;
       EXCEPTION WHEN dependent_objects_still_exist THEN

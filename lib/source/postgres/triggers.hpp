@@ -11,6 +11,7 @@ struct Watched {
   enum class State {
     current,
     outdated,       // They record other columns, which can cost reconciles but loses nothing.
+    wider,          // They record the columns that are needed, and more.
     missing,        // Or disabled.
     origin_only,    // They are enabled, but not ALWAYS, so replicated writes pass unseen.
     records_nulls,  // They read a virtual generated column as if it were stored.
