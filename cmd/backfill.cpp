@@ -2,12 +2,13 @@
 
 #include <boost/json/value_to.hpp>
 
-#include "cmd/command.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/app/control/run.hpp"
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/source/catalog_feed.hpp"
 #include "lib/source/dump/import.hpp"
+#include "lib/source/dump/spool.hpp"
 
 namespace tailrace::cmd {
 namespace {
@@ -31,14 +32,13 @@ Exit report_filled(const std::string& index, const std::vector<std::string>& dif
   return status;
 }
 
-Exit run(const BackfillArguments& arguments, Config config, const std::stop_token& stop) {
+Printer fill_sink(const BackfillArguments& arguments, Config config, const std::stop_token& stop) {
   const bool imports = !arguments.dump.empty();
-  if (imports && !arguments.index.empty()) {
-    throw SetupError{"--index does not go with --dump, whose position holds for all indices", "leave it out"};
-  }
   if (!imports && !arguments.dry_run) {
     const auto result = control::request(config, {{"command", "backfill"}, {"index", arguments.index}}, stop);
-    return report_filled(arguments.index, value_to<std::vector<std::string>>(result.at("differences")));
+    return [&, differences = value_to<std::vector<std::string>>(result.at("differences"))] {
+      return report_filled(arguments.index, differences);
+    };
   }
   if (!arguments.index.empty()) keep_only(config, arguments.index);
   const auto open = [&](Health&) {
@@ -48,7 +48,18 @@ Exit run(const BackfillArguments& arguments, Config config, const std::stop_toke
   const auto outcome = arguments.dry_run ? control::run_dry(config, open, !imports, true, stop)
                                          : control::run_once(config, open, false, stop);
   if (!outcome.finished) throw Stopped{};
-  return report_differences(outcome.differences);
+  return [outcome] { return report_differences(outcome.differences); };
+}
+
+Exit run(BackfillArguments arguments, const std::vector<Config>& configs, const std::stop_token& stop) {
+  const bool imports = !arguments.dump.empty();
+  if (imports && !arguments.index.empty()) {
+    throw SetupError{"--index does not go with --dump, whose position holds for all indices", "leave it out"};
+  }
+  std::optional<dump::Spool> spool;
+  if (imports && configs.size() > 1) arguments.dump = spool.emplace(arguments.dump, stop).path();
+  return on_sinks(configs, {.index = arguments.index, .has_headings = !imports && !arguments.dry_run},
+                  [&](const Config& config) { return fill_sink(arguments, config, stop); });
 }
 
 }  // namespace
@@ -66,7 +77,7 @@ Command backfill() {
        {"--force", &arguments->force, "Import the dump though the state has a position"},
        {"--index", &arguments->index, "From the live tables, only this index", "NAME"},
        {"--dry-run", &arguments->dry_run, "Print the bulk lines; contact no sink and write no state"}},
-      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
+      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.sinks(), stop); }};
 }
 
 }  // namespace tailrace::cmd

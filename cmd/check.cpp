@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cmd/command.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/base/text.hpp"
 
 namespace tailrace::cmd {
@@ -39,7 +39,9 @@ Command preflight() {
           {"tailrace check", "tailrace check -c /etc/tailrace/tailrace.toml"},
           {},
           [](const Common& common, const std::stop_token& stop) {
-            return print_reports(check::inspect(common.load(), stop));
+            return on_sinks(common.sinks(), {}, [&](const Config& config) -> Printer {
+              return [reports = check::inspect(config, stop)] { return print_reports(reports); };
+            });
           }};
 }
 

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "lib/base/errors.hpp"
 #include "lib/config/config.hpp"
 
 namespace tailrace::cmd {
@@ -18,9 +19,14 @@ struct Common {
   std::string config_file;  // Empty if -c was not given.
   std::string source;
   std::string sink;
+  std::string only_sink;
 
   std::string config_path() const { return config_file.empty() ? "tailrace.toml" : config_file; }
   Config load() const;
+  // One config for each sink that the command is to act on.
+  std::vector<Config> sinks() const;
+  // If the config has a mistake, this returns it beside as much as tells where the state is.
+  std::pair<Config, std::optional<SetupError>> load_for_finding_service() const;
 };
 
 struct Option {
@@ -36,6 +42,7 @@ struct Command {
   std::vector<std::string> examples;
   std::vector<Option> options;  // Their values point into an object that `run` owns.
   std::function<Exit(const Common&, const std::stop_token&)> run;
+  bool takes_only_sink = true;
 };
 
 // Logs each difference, and returns the matching exit status.
@@ -43,6 +50,8 @@ Exit report_differences(const std::vector<std::string>& differences);
 
 Command first_config();
 Command preflight();
+Command show_plan();
+Command reload();
 Command sync();
 Command backfill();
 Command verify();

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cmd/command.hpp"
-#include "lib/app/control/run.hpp"
+#include "cmd/sinks.hpp"
+#include "lib/app/control/inquiry.hpp"
 #include "lib/base/text.hpp"
 
 namespace tailrace::cmd {
@@ -44,8 +44,7 @@ const char* sentence_for(Explanation::Verdict verdict) {
   return "They agree";
 }
 
-Exit explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {
-  const auto explanation = explain_document(config, arguments.index, arguments.id, control::status(config, stop), stop);
+Exit print_explanation(const Explanation& explanation) {
   print_rows(explanation.rows);
   if (!explanation.links.empty()) fmt::print("Links\n");
   for (const std::string& link : explanation.links) print_indented(link);
@@ -59,6 +58,12 @@ Exit explain_id(const ExplainArguments& arguments, const Config& config, const s
   return Exit::done;
 }
 
+Printer explain_id(const ExplainArguments& arguments, const Config& config, const std::stop_token& stop) {
+  const auto explanation =
+      explain_document(config, arguments.index, arguments.id, control::status({config}, stop), stop);
+  return [explanation] { return print_explanation(explanation); };
+}
+
 }  // namespace
 
 Command explain() {
@@ -69,7 +74,8 @@ Command explain() {
           {{"INDEX", &arguments->index, "The index, as the rules name it"},
            {"ID", &arguments->id, "The document's id, with any id_prefix"}},
           [arguments](const Common& common, const std::stop_token& stop) {
-            return explain_id(*arguments, common.load(), stop);
+            return on_sinks(common.sinks(), {.index = arguments->index, .reads_indices = true},
+                            [&](const Config& config) { return explain_id(*arguments, config, stop); });
           }};
 }
 

@@ -34,7 +34,8 @@ Command first_config() {
           {"tailrace init --source mysql://tailrace:PASSWORD@db/shop --sink http://localhost:9200",
            "tailrace init --from-river etc/river.toml -c tailrace.toml"},
           {{"--from-river", river.get(), "Convert this config of go-mysql-elasticsearch", "FILE"}},
-          [river](const Common& common, const std::stop_token& stop) { return write_config(*river, common, stop); }};
+          [river](const Common& common, const std::stop_token& stop) { return write_config(*river, common, stop); },
+          false};
 }
 
 }  // namespace tailrace::cmd

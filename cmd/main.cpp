@@ -5,10 +5,12 @@
 
 #include "cmd/command.hpp"
 #include "cmd/reference.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/base/log.hpp"
 #include "lib/base/signals.hpp"
 #include "lib/config/load.hpp"
+#include "lib/config/sinks.hpp"
 #include "lib/config/url.hpp"
 
 namespace tailrace::cmd {
@@ -19,6 +21,18 @@ Config Common::load() const {
   Config config = has_no_file ? config_from_urls(source, sink) : load_config(config_path(), {source, sink});
   config.has_given_urls = has_urls;
   return config;
+}
+
+std::vector<Config> Common::sinks() const { return split_by_sink(load(), only_sink); }
+
+std::pair<Config, std::optional<SetupError>> Common::load_for_finding_service() const try {
+  return {load(), std::nullopt};
+} catch (const SetupError& mistake) {
+  try {
+    return {load_state_only(config_path(), {source, sink}), mistake};
+  } catch (const SetupError&) {
+    throw SetupError{mistake};
+  }
 }
 
 Exit report_differences(const std::vector<std::string>& differences) {
@@ -141,6 +155,11 @@ class Parser {
             ->required(!option.name.starts_with('-'));
       }
     }
+    if (command.takes_only_sink) {
+      app.add_option("--only-sink", common_.only_sink, "Of several sinks, only this one")
+          ->type_name("NAME")
+          ->check(refuse_password);
+    }
     add_common(app);
     std::string footer = "Examples:";
     for (const std::string& example : command.examples) footer += "\n  " + example;
@@ -174,7 +193,9 @@ class Parser {
 Exit run(int argc, char** argv) noexcept try {
   const std::vector commands{first_config(),
                              preflight(),
+                             show_plan(),
                              sync(),
+                             reload(),
                              backfill(),
                              verify(),
                              reindex(),
@@ -189,15 +210,8 @@ Exit run(int argc, char** argv) noexcept try {
                              remove_triggers(),
                              print_triggers()};
   return Parser{commands}.run(argc, argv);
-} catch (const SetupError& mistake) {
-  log::error("{}", mistake.what());
-  return Exit::mistake;
-} catch (const Stopped&) {
-  log::error("stopped before the end; running the command again carries on");
-  return Exit::failure;
-} catch (const std::exception& error) {
-  log::error("{}", error.what());
-  return Exit::failure;
+} catch (const std::exception&) {
+  return report_failure();
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cmd/command.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/app/control/run.hpp"
 
 namespace tailrace::cmd {
@@ -14,9 +14,13 @@ Command pause_or_resume(const std::string& command, std::string summary, std::st
           {"tailrace " + command, fmt::format("tailrace {} --index products", command)},
           {{"--index", index.get(), "Only this index", "NAME"}},
           [command, index, outcome = std::move(outcome)](const Common& common, const std::stop_token& stop) {
-            control::request(common.load(), {{"command", command}, {"index", *index}}, stop);
-            fmt::print("{}: {}\n", index->empty() ? "every index" : *index, outcome);
-            return Exit::done;
+            return on_sinks(common.sinks(), {.index = *index}, [&](const Config& config) -> Printer {
+              control::request(config, {{"command", command}, {"index", *index}}, stop);
+              return [&] {
+                fmt::print("{}: {}\n", index->empty() ? "every index" : *index, outcome);
+                return Exit::done;
+              };
+            });
           }};
 }
 

@@ -2,7 +2,7 @@
 
 #include <boost/json/value_to.hpp>
 
-#include "cmd/command.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/app/control/run.hpp"
 #include "lib/base/errors.hpp"
 
@@ -24,9 +24,7 @@ std::string outcome_of(const ReindexArguments& arguments) {
   return arguments.rollback ? "rolled back" : "reindexed";
 }
 
-Exit run(const ReindexArguments& arguments, const Config& config, const std::stop_token& stop) {
-  if (std::ranges::count(std::array{arguments.abort, arguments.no_swap, arguments.swap, arguments.rollback}, true) > 1)
-    throw SetupError{"--abort, --no-swap, --swap and --rollback exclude each other", "give one of them"};
+Printer reindex_sink(const ReindexArguments& arguments, const Config& config, const std::stop_token& stop) {
   const auto result = control::request(config,
                                        {{"command", "reindex"},
                                         {"index", arguments.index},
@@ -37,9 +35,18 @@ Exit run(const ReindexArguments& arguments, const Config& config, const std::sto
                                         {"rollback", arguments.rollback},
                                         {"config", config.file.string()}},
                                        stop);
-  const Exit status = report_differences(value_to<std::vector<std::string>>(result.at("differences")));
-  if (status == Exit::done) fmt::print("{}: {}\n", arguments.index, outcome_of(arguments));
-  return status;
+  return [&, differences = value_to<std::vector<std::string>>(result.at("differences"))] {
+    const Exit status = report_differences(differences);
+    if (status == Exit::done) fmt::print("{}: {}\n", arguments.index, outcome_of(arguments));
+    return status;
+  };
+}
+
+Exit run(const ReindexArguments& arguments, const std::vector<Config>& configs, const std::stop_token& stop) {
+  if (std::ranges::count(std::array{arguments.abort, arguments.no_swap, arguments.swap, arguments.rollback}, true) > 1)
+    throw SetupError{"--abort, --no-swap, --swap and --rollback exclude each other", "give one of them"};
+  return on_sinks(configs, {.index = arguments.index, .reads_indices = true},
+                  [&](const Config& config) { return reindex_sink(arguments, config, stop); });
 }
 
 }  // namespace
@@ -56,7 +63,7 @@ Command reindex() {
        {"--swap", &arguments->swap, "Swap in the generation that --no-swap has built"},
        {"--rollback", &arguments->rollback, "Bring the previous generation up to date, and move the alias back"},
        {"--abort", &arguments->abort, "Drop the generation that is being built"}},
-      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
+      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.sinks(), stop); }};
 }
 
 }  // namespace tailrace::cmd

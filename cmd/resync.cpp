@@ -3,7 +3,7 @@
 #include <boost/json/value_from.hpp>
 #include <boost/json/value_to.hpp>
 
-#include "cmd/command.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/app/control/run.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/base/progress.hpp"
@@ -20,14 +20,7 @@ struct ResyncArguments {
   std::string where;
 };
 
-Exit run(const ResyncArguments& arguments, const Config& config, const std::stop_token& stop) {
-  if (arguments.ids.empty() == arguments.where.empty()) {
-    throw SetupError{arguments.ids.empty() ? "no document is named" : "ids do not go with --where",
-                     "give either ids or --where; `tailrace backfill --index` writes every document"};
-  }
-  if (arguments.ids.size() > kMostIds)
-    throw SetupError{fmt::format("there are more than {} ids", with_commas(kMostIds)), "give fewer, or use --where"};
-  if (std::ranges::count(arguments.ids, "") > 0) throw SetupError{"an id is empty", "leave it out"};
+Printer resync_sink(const ResyncArguments& arguments, const Config& config, const std::stop_token& stop) {
   const auto result = control::request(config,
                                        {{"command", "resync"},
                                         {"index", arguments.index},
@@ -35,9 +28,23 @@ Exit run(const ResyncArguments& arguments, const Config& config, const std::stop
                                         {"where", arguments.where}},
                                        stop);
   const auto count = result.at("count").to_number<uint64_t>();
-  fmt::print("{}: resynced {} {}{}\n", arguments.index, with_commas(count), arguments.ids.empty() ? "row" : "id",
-             count == 1 ? "" : "s");
-  return report_differences(value_to<std::vector<std::string>>(result.at("differences")));
+  return [&, count, differences = value_to<std::vector<std::string>>(result.at("differences"))] {
+    fmt::print("{}: resynced {} {}{}\n", arguments.index, with_commas(count), arguments.ids.empty() ? "row" : "id",
+               count == 1 ? "" : "s");
+    return report_differences(differences);
+  };
+}
+
+Exit run(const ResyncArguments& arguments, const std::vector<Config>& configs, const std::stop_token& stop) {
+  if (arguments.ids.empty() == arguments.where.empty()) {
+    throw SetupError{arguments.ids.empty() ? "no document is named" : "ids do not go with --where",
+                     "give either ids or --where; `tailrace backfill --index` writes every document"};
+  }
+  if (arguments.ids.size() > kMostIds)
+    throw SetupError{fmt::format("there are more than {} ids", with_commas(kMostIds)), "give fewer, or use --where"};
+  if (std::ranges::count(arguments.ids, "") > 0) throw SetupError{"an id is empty", "leave it out"};
+  return on_sinks(configs, {.index = arguments.index},
+                  [&](const Config& config) { return resync_sink(arguments, config, stop); });
 }
 
 }  // namespace
@@ -51,7 +58,7 @@ Command resync() {
       {{"INDEX", &arguments->index, "The index, as the rules name it"},
        {"ID", &arguments->ids, "The documents' ids, with any id_prefix"},
        {"--where", &arguments->where, "In place of ids: a condition on the rule's table or query", "SQL"}},
-      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
+      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.sinks(), stop); }};
 }
 
 }  // namespace tailrace::cmd

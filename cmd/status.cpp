@@ -4,9 +4,11 @@
 #include <boost/json/value_to.hpp>
 
 #include "cmd/command.hpp"
-#include "lib/app/control/run.hpp"
+#include "lib/app/control/inquiry.hpp"
 #include "lib/base/json.hpp"
+#include "lib/base/log.hpp"
 #include "lib/base/progress.hpp"
+#include "lib/config/sinks.hpp"
 
 namespace tailrace::cmd {
 namespace {
@@ -95,6 +97,26 @@ void print_status(const boost::json::value& status) {
   print_errors("Logged", status.at("recent_errors"));
 }
 
+void print_whole(const boost::json::value& status) {
+  if (at_path(status, "/sinks").is_null()) print_status(status);
+  for (const auto& [name, sink] : object_at(status, "/sinks")) {
+    fmt::print("[{}]\n", std::string_view{name});
+    print_status(sink);
+  }
+  if (at_path(status, "/reload").is_null()) return;
+  const auto error = text_at(status, "/reload/error");
+  print_fact("Reload", text_at(status, "/reload/time") + (error.empty() ? " succeeded" : " failed: " + error));
+}
+
+// A service that has refused a config can still be asked why.
+boost::json::value ask_status(const Common& common, const std::stop_token& stop) {
+  const auto [config, mistake] = common.load_for_finding_service();
+  auto status = control::status(split_by_sink(config, common.only_sink), stop);
+  if (mistake && text_at(status, "/phase") == "stopped") throw SetupError{*mistake};
+  if (mistake) log::warning("{}", mistake->what());
+  return status;
+}
+
 }  // namespace
 
 Command status() {
@@ -104,11 +126,11 @@ Command status() {
           {"tailrace status", "tailrace status --json | jq .lag_seconds"},
           {{"--json", json.get(), "Print it as JSON"}},
           [json](const Common& common, const std::stop_token& stop) {
-            const auto now = control::status(common.load(), stop);
+            const auto now = ask_status(common, stop);
             if (*json) {
               fmt::print("{}\n", serialize(now));
             } else {
-              print_status(now);
+              print_whole(now);
             }
             return Exit::done;
           }};

@@ -16,7 +16,8 @@ Command install_triggers() {
             const Config config = common.load();
             postgres::install_triggers(config, StandaloneRules{config}.needs, *force, stop);
             return Exit::done;
-          }};
+          },
+          false};
 }
 
 Command remove_triggers() {
@@ -27,7 +28,8 @@ Command remove_triggers() {
           [](const Common& common, const std::stop_token& stop) {
             postgres::remove_triggers(common.load(), stop);
             return Exit::done;
-          }};
+          },
+          false};
 }
 
 Command print_triggers() {
@@ -39,7 +41,8 @@ Command print_triggers() {
             const Config config = common.load();
             fmt::print("{}", postgres::triggers_sql(config, StandaloneRules{config}.needs, stop));
             return Exit::done;
-          }};
+          },
+          false};
 }
 
 }  // namespace tailrace::cmd

@@ -3,7 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value_to.hpp>
 
-#include "cmd/command.hpp"
+#include "cmd/sinks.hpp"
 #include "lib/app/control/run.hpp"
 #include "lib/base/errors.hpp"
 #include "lib/base/json.hpp"
@@ -59,13 +59,7 @@ void print(std::string_view index, const boost::json::value& report, std::string
   for (const auto& problem : report.at("problems").as_array()) fmt::print("  {}\n", text_at(problem, ""));
 }
 
-Exit run(const VerifyArguments& arguments, const Config& config, const std::stop_token& stop) {
-  if (arguments.force && !arguments.repair)
-    throw SetupError{"--force goes only with --repair", "give both, or neither"};
-  const auto result = control::request(
-      config,
-      {{"command", "verify"}, {"index", arguments.index}, {"repair", arguments.repair}, {"force", arguments.force}},
-      stop);
+Exit print_result(const VerifyArguments& arguments, const boost::json::value& result) {
   const auto differences = value_to<std::vector<std::string>>(result.at("differences"));
   const auto* repaired = differences.empty() ? "; repaired" : "; repaired, except as the error says";
   bool differs = false;
@@ -73,10 +67,27 @@ Exit run(const VerifyArguments& arguments, const Config& config, const std::stop
     if (!arguments.json) print(index, report, arguments.repair ? repaired : "");
     differs |= (!arguments.repair && drift_in(report) > 0) || !report.at("problems").as_array().empty();
   }
-  if (arguments.json) fmt::print("{}\n", serialize(boost::json::object{{"indices", result.at("indices")}}));
+
   // Without --repair, only the comparison decides the exit status.
   if (arguments.repair) differs |= report_differences(differences) != Exit::done;
   return differs ? Exit::differs : Exit::done;
+}
+
+Exit run(const VerifyArguments& arguments, const std::vector<Config>& configs, const std::stop_token& stop) {
+  if (arguments.force && !arguments.repair)
+    throw SetupError{"--force goes only with --repair", "give both, or neither"};
+  const boost::json::object request{
+      {"command", "verify"}, {"index", arguments.index}, {"repair", arguments.repair}, {"force", arguments.force}};
+  const SinkChoice choice{.index = arguments.index, .reads_indices = true, .has_headings = !arguments.json};
+  boost::json::object by_sink;
+  const Exit status = on_sinks(configs, choice, [&](const Config& config) -> Printer {
+    return [&, result = control::request(config, request, stop)] {
+      by_sink[config.sink.name] = boost::json::object{{"indices", result.at("indices")}};
+      return print_result(arguments, result);
+    };
+  });
+  if (arguments.json) print_by_sink(configs, by_sink);
+  return status;
 }
 
 }  // namespace
@@ -91,7 +102,7 @@ Command verify() {
        {"--repair", &arguments->repair, "Write what is missing or different, and delete what is extra"},
        {"--force", &arguments->force, "With --repair: delete even what a held pass would not"},
        {"--json", &arguments->json, "Print the report as JSON"}},
-      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.load(), stop); }};
+      [arguments](const Common& common, const std::stop_token& stop) { return run(*arguments, common.sinks(), stop); }};
 }
 
 }  // namespace tailrace::cmd

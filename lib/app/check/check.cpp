@@ -58,4 +58,19 @@ std::vector<Report> inspect(const Config& config, const std::stop_token& stop) {
   return {source, rules, sink, state};
 }
 
+std::vector<SetupError> problems_at_start(const Config& config, const std::stop_token& stop) {
+  Inspection inspection{config, stop, true};
+  Report report{""};
+  if (!report.attempt([&] { connect(inspection, report); }))
+    throw SetupError{"the rules cannot be tested: " + report.findings().back().text, report.findings().back().remedy};
+  report.attempt([&] { check_rules(inspection, report); });
+  if (config.source.mode == SourceConfig::Mode::notify) report.attempt([&] { check_triggers(inspection, report); });
+  report.attempt([&] { check_sink(inspection, report); });
+  std::vector<SetupError> problems;
+  for (const Finding& finding : report.findings()) {
+    if (finding.level == Finding::Level::problem) problems.emplace_back(finding.text, finding.remedy);
+  }
+  return problems;
+}
+
 }  // namespace tailrace::check

@@ -13,6 +13,7 @@ namespace tailrace::check {
 struct Inspection {
   const Config& config;
   const std::stop_token& stop;
+  bool is_brief = false;  // It leaves out scans of tables, and what is wrong with indices that exist.
   Targets targets;
   Layout layout{config, targets};
   RuleNeeds needs{layout};
@@ -31,6 +32,9 @@ void check_sink(Inspection& inspection, Report& report);
 void check_state(const Inspection& inspection, Report& report);
 
 IndexSpec spec_of(const Layout& layout, const std::list<RoutePlan>& plans, SinkFlavour flavour);
+
+// The ways in which the index cannot hold the documents, even once `sync` has added the fields that it lacks.
+std::vector<std::string> mapping_misfits(const IndexSpec& spec, const IndexInfo& index, SinkFlavour flavour);
 
 // Whether this user can write to the path, or else create it.
 bool can_write(std::filesystem::path path);

@@ -89,7 +89,7 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
 
 // It has a session of its own, because the query reads all rows and may time out.
 void check_unique_keys(const Inspection& inspection, const RoutePlan& plan, Report& report) try {
-  if (has_enforced_key(*inspection.database, plan.table())) return;
+  if (inspection.is_brief || has_enforced_key(*inspection.database, plan.table())) return;
   const auto database = open_database(inspection.config, inspection.stop);
   if (!plan.table().derivation) database->describe(plan.table().name);
   require_unique_keys(*database, plan);

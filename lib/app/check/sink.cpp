@@ -75,6 +75,10 @@ class SinkCheck {
       if (can_create(name, plans)) report_.fine(name + " will be created");
       return;
     }
+    if (inspection_.is_brief) {
+      can_create(name, plans);
+      return;
+    }
     if (const auto unfit = unfit_for_writing(name, *existing)) return report_.problem(unfit->cause(), unfit->remedy());
     inspection_.indices[name] = *existing;
     report_.fine(existing->writers().is_object()
@@ -119,10 +123,12 @@ class SinkCheck {
     const std::string example = plans.front().rule().family.value().pattern.example();
     has_privileges({alias, generation_name(alias, 1), example, generation_name(example, 1)}, {"manage"});
     const Roster roster = Roster::read(indices_, alias, false, spec.rules, stop_).value_or(Roster{});
-    if (const auto unfit = roster.unfit_for_writing(alias)) return report_.problem(unfit->cause(), unfit->remedy());
+    if (const auto unfit = roster.unfit_for_writing(alias); unfit && !inspection_.is_brief)
+      return report_.problem(unfit->cause(), unfit->remedy());
     if (can_create(example, plans))
       report_.fine(
           fmt::format("{} is a family, with {} members so far", alias, roster.members.size() + roster.ignored.size()));
+    if (inspection_.is_brief) return;
     for (const auto& [member, listed] : roster.members) {
       index_blocks(listed.concrete);
       if (const auto index = indices_.find(listed.concrete, stop_)) mapping(alias, *index, plans);
@@ -217,16 +223,8 @@ class SinkCheck {
 
   void mapping(const std::string& name, const IndexInfo& index, const std::list<RoutePlan>& plans) {
     const auto remedy = fmt::format("run `tailrace reindex {}`, which builds an index that fits", name);
-    boost::json::object mappings = object_at(index.mappings, "");
-    if (index.writers().is_object()) {
-      // `sync` adds any missing fields to an index that tailrace created.
-      const auto wanted = body_for(plans, Sizing::generous);
-      auto properties = object_at(index.mappings, "/properties");
-      merge_properties(properties, missing_properties(object_at(wanted, "/mappings/properties"), mappings));
-      mappings["properties"] = std::move(properties);
-    }
-    const auto least = body_for(plans, Sizing::least);
-    for (const std::string& problem : mapping_problems(object_at(least, "/mappings/properties"), mappings)) {
+    const IndexSpec spec = spec_of(inspection_.layout, plans, product_.flavour);
+    for (const std::string& problem : mapping_misfits(spec, index, product_.flavour)) {
       report_.problem(fmt::format("{}: {}", plans.front().rule().family ? index.concrete : name, problem),
                       "change the mapping or the rule, or " + remedy);
     }
@@ -262,6 +260,19 @@ IndexSpec spec_of(const Layout& layout, const std::list<RoutePlan>& plans, SinkF
   IndexSpec spec;
   spec.add(layout, pointers, flavour);
   return spec;
+}
+
+std::vector<std::string> mapping_misfits(const IndexSpec& spec, const IndexInfo& index, SinkFlavour flavour) {
+  boost::json::object mappings = object_at(index.mappings, "");
+  // `sync` adds fields only to an index that tailrace created.
+  if (index.writers().is_object()) {
+    const boost::json::value wanted = spec.body(Sizing::generous, flavour);
+    auto properties = object_at(index.mappings, "/properties");
+    merge_properties(properties, missing_properties(object_at(wanted, "/mappings/properties"), mappings));
+    mappings["properties"] = std::move(properties);
+  }
+  const boost::json::value least = spec.body(Sizing::least, flavour);
+  return mapping_problems(object_at(least, "/mappings/properties"), mappings);
 }
 
 void check_sink(Inspection& inspection, Report& report) {

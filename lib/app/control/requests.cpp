@@ -7,6 +7,7 @@
 
 #include "lib/app/status/status.hpp"
 #include "lib/config/load.hpp"
+#include "lib/config/sinks.hpp"
 #include "lib/engine/engine.hpp"
 
 namespace tailrace {
@@ -45,6 +46,13 @@ void require_readable_sink(const Config& config, const std::string& command) {
                    "set sink.url to a server"};
 }
 
+Config config_of_same_sink(const Config& running, const std::string& file) {
+  for (Config& config : split_by_sink(load_config(file))) {
+    if (config.sink.name == running.sink.name) return std::move(config);
+  }
+  throw SetupError{fmt::format("{} has no sink named {}", file, running.sink.name), "give the service's config"};
+}
+
 object run_command(const Config& config, Engine& engine, const boost::json::value& request,
                    const Commands::Call& call) {
   const auto command = text_at(request, "/command");
@@ -69,7 +77,7 @@ object run_command(const Config& config, Engine& engine, const boost::json::valu
     require_readable_sink(config, command);
     array& failures = result["differences"].emplace_array();
     const auto file = text_at(request, "/config");
-    const auto load = [&] { return call.alone || file.empty() ? config : load_config(file); };
+    const auto load = [&] { return call.alone || file.empty() ? config : config_of_same_sink(config, file); };
     using enum Commands::Reindexing;
     const auto extent = flag("/no_swap") ? no_swap : flag("/swap") ? swap : flag("/rollback") ? rollback : whole;
     if (flag("/abort")) {
@@ -77,6 +85,8 @@ object run_command(const Config& config, Engine& engine, const boost::json::valu
     } else if (const auto failure = commands.reindex(call, load, flag("/force"), extent)) {
       failures.emplace_back(*failure);
     }
+  } else if (command == "reload") {
+    throw SetupError{"the tailrace that runs on this state is no service, and ends by itself", "wait for it to end"};
   } else {
     throw SetupError{fmt::format("the running tailrace does not know the request \"{}\"", command),
                      "use the same release for both"};

@@ -22,7 +22,8 @@ using ProgressHandler = std::function<void(const std::string& text, double fract
 // A request has a "command", and the command's options under their own names. If it has "ends", an engine with other
 // ends refuses it. The answers are:
 //
-//   status                      the status document
+//   status                      the status document; a service adds "reload" and, by name, its "other_sinks"
+//   reload                      {"sinks": [name]}; only a service knows it
 //   verify                      {"indices": {name: report}, "differences": [...]}
 //   resync                      {"count": number, "differences": [...]}
 //   any other                   {"differences": [...]}

@@ -1,7 +1,7 @@
 #include "lib/app/control/run.hpp"
 
+#include "lib/app/control/owner.hpp"
 #include "lib/app/control/socket.hpp"
-#include "lib/app/status/monitor.hpp"
 #include "lib/app/wiring/sinks.hpp"
 #include "lib/app/wiring/sources.hpp"
 #include "lib/base/log.hpp"
@@ -15,76 +15,41 @@ namespace {
 
 using Lifetime = Runner::Lifetime;
 
-constexpr auto kStatusPatience = 5s;
-
-void require_sink(const Config& config) {
-  if (config.sink.nodes.empty() && config.sink.file.empty())
-    throw SetupError{"there is no sink", "set url under [sink], or give --sink"};
+std::unique_ptr<Store> acquire_state(const Config& config, Health& health, const std::stop_token& stop) {
+  require_sink(config);
+  auto store = open_store(config);
+  store->acquire(false, health, stop);
+  return store;
 }
 
-Checkpoint load(Store& store, Health& health, const std::stop_token& stop) {
-  return health.persist("state", stop, [&] { return store.load(stop); }).value_or(Checkpoint{});
-}
-
-// A file sink cannot be repaired, so its drift is reported only by the run that causes it.
-void forget_drift(Checkpoint& stored) {
-  for (auto& [target, state] : stored.indices) state.drift.clear();
-}
-
-// An engine on a state that this process owns, and that other commands can reach.
-class Owner {
+// An engine for one command, which other commands can reach.
+class OneShot {
  public:
-  Owner(const Config& config, Lifetime lifetime, const Engine::Options& options, Feed& feed, Health& health,
-        const std::stop_token& stop, Monitor* monitor = nullptr)
-      : store_{acquire(config, lifetime == Lifetime::service, health, monitor, stop)} {
-    Checkpoint stored = load(*store_, health, stop);
-    if (!config.sink.file.empty()) forget_drift(stored);
-    if (options.is_read_only) {
-      stored.jobs.clear();
-      stored.backlogs.clear();
-      stored.paused.clear();
-    }
-    sink_ = open_sink(config, stored, health);
-    Store& store = options.is_read_only ? *discarding_store_ : *store_;
-    Engine& engine = runner_
-                         .emplace(config, lifetime, options,
-                                  Engine::Ports{feed, connector_for(config), *sink_, store, health}, std::move(stored))
-                         .engine();
-    if (monitor != nullptr) watch_.emplace(*monitor, [&] { return status_of(engine, health); });
+  OneShot(const Config& config, const Engine::Options& options, Feed& feed, Health& health, const std::stop_token& stop)
+      : store_{acquire_state(config, health, stop)}, owner_{config, Lifetime::one_shot, options, feed, *store_, health,
+                                                            stop} {
     // An engine that only compares, or that imports a dump, cannot serve other commands' requests.
     if (options.is_read_only || !options.reads_tables) return;
-    server_.emplace(store_->socket(stop), [&](const auto& request, const auto& progress, const auto& done) {
-      return serve(config, engine, health, request, progress, done);
-    });
+    server_.emplace(store_->socket(stop),
+                    [&, context = log::context()](const auto& request, const auto& progress, const auto& done) {
+                      const log::Scope scope{context};
+                      return serve(config, owner_.engine(), health, request, progress, done);
+                    });
   }
 
-  Runner& runner() { return *runner_; }
+  Runner& runner() { return owner_.runner(); }
 
  private:
-  static std::unique_ptr<Store> acquire(const Config& config, bool stand_by, Health& health, Monitor* monitor,
-                                        const std::stop_token& stop) {
-    require_sink(config);
-    auto store = open_store(config);
-    std::optional<Monitor::Watch> watch;
-    if (monitor != nullptr) watch.emplace(*monitor, [&] { return status_of(health, store->other_owner()); });
-    store->acquire(stand_by, health, stop);
-    return store;
-  }
-
   const std::unique_ptr<Store> store_;
-  const std::unique_ptr<Store> discarding_store_ = open_discarding_store();
-  std::unique_ptr<Sink> sink_;
-  std::optional<Runner> runner_;
-  std::optional<Monitor::Watch> watch_;
+  Owner owner_;
   std::optional<Server> server_;
 };
 
 // It runs no engine, because that would write before the pause, and needs neither the source nor the sink.
 void store_pause(const Config& config, const std::string& index, bool paused, Health& health,
                  const std::stop_token& stop) {
-  const auto store = open_store(config);
-  store->acquire(false, health, stop);
-  Checkpoint stored = load(*store, health, stop);
+  const auto store = acquire_state(config, health, stop);
+  Checkpoint stored = load_checkpoint(*store, health, stop);
   if (!index.empty() && !stored.indices.contains(index) && !stored.paused.contains(index) &&
       std::ranges::count(config.rules, index, &Rule::index) == 0)
     throw SetupError{"no rule writes to the index " + index, "`tailrace status` lists the indices"};
@@ -99,32 +64,21 @@ Outcome run_to_end(Runner& runner, const std::stop_token& stop) {
 
 }  // namespace
 
-void run_service(const Config& config, const Feed::Span& span, const std::stop_token& stop) try {
-  Health health;
-  Monitor monitor{config.http, health};
-  for (auto feed = open_feed(config, span, health);; feed = open_feed(config, {}, health)) {
-    try {
-      Owner{config, Lifetime::service, {}, *feed, health, stop, &monitor}.runner().run(stop);
-      return;
-    } catch (const LostState& loss) {
-      health.note("state", loss.what());
-    }
-  }
-} catch (const Stopped&) {
-}
-
 Outcome run_once(const Config& config, const FeedOpener& open, bool reads_tables, const std::stop_token& stop) {
   Health health{config.give_up_after};
   const auto feed = open(health);
-  return run_to_end(Owner{config, Lifetime::one_shot, {.reads_tables = reads_tables}, *feed, health, stop}.runner(),
-                    stop);
+  return run_to_end(OneShot{config, {.reads_tables = reads_tables}, *feed, health, stop}.runner(), stop);
 }
 
 Outcome run_dry(const Config& config, const FeedOpener& open, bool reads_tables, bool afresh,
                 const std::stop_token& stop) {
+  // The lines of several sinks must not mix.
+  static std::mutex output_mutex;
+  const std::scoped_lock lock{output_mutex};
+  if (!log::context().sink.empty()) log::info("printing this sink's bulk lines");
   Health health{config.give_up_after};
   const auto feed = open(health);
-  Checkpoint stored = afresh ? Checkpoint{} : load(*open_store(config), health, stop);
+  Checkpoint stored = afresh ? Checkpoint{} : load_checkpoint(*open_store(config), health, stop);
   forget_drift(stored);
   stored.paused.clear();
   for (const Job& job : stored.jobs) {
@@ -168,7 +122,7 @@ boost::json::value request(const Config& config, boost::json::value request, con
   if (command == "backfill" || command == "resync") options.only_index = text_at(request, "/index");
   const auto feed = only_looks ? std::make_unique<CatalogFeed>(connector_for(config), Receiver::Newcomers::accept)
                                : open_feed(config, {}, health);
-  Owner owner{config, Lifetime::one_shot, options, *feed, health, stop};
+  OneShot owner{config, options, *feed, health, stop};
 
   std::optional<boost::json::value> result;
   // The reader logs its own progress.
@@ -178,22 +132,6 @@ boost::json::value request(const Config& config, boost::json::value request, con
   };
   if (!owner.runner().run(stop, serve_it)) throw Stopped{};
   return std::move(result.value());
-}
-
-boost::json::value status(const Config& config, const std::stop_token& stop) {
-  const auto store = open_store(config);
-  const auto socket = store->socket(stop);
-  std::string silent_owner;
-  try {
-    const auto ignore = [](const std::string&, double) {};
-    if (auto result =
-            ask(socket, boost::json::object{{"command", "status"}}, ignore, TimeLimit{kStatusPatience}.token()))
-      return std::move(*result);
-  } catch (const Stopped&) {
-    silent_owner = "a process that does not answer";
-  }
-  const Checkpoint stored = store->load(stop).value_or(Checkpoint{});
-  return to_json(status_of(stored, silent_owner.empty() ? store->other_owner() : silent_owner));
 }
 
 }  // namespace tailrace::control

@@ -1,4 +1,4 @@
-// Sets an engine up for a command: takes the state, opens the sink, and listens for other commands.
+// Sets an engine up for a command on one sink: takes the state, opens the sink, and listens for other commands.
 #pragma once
 
 #include "lib/app/control/requests.hpp"
@@ -13,8 +13,6 @@ struct Outcome {
 
 using FeedOpener = std::function<std::unique_ptr<Feed>(Health&)>;
 
-// Runs until it is stopped. With a state index, it stands by while another process owns the state.
-void run_service(const Config& config, const Feed::Span& span, const std::stop_token& stop);
 // Runs a feed to its end. Without `reads_tables`, jobs are left for a later run.
 Outcome run_once(const Config& config, const FeedOpener& open, bool reads_tables, const std::stop_token& stop);
 // Prints the actions of a feed. It starts from the checkpoint or, with `afresh`, from nothing.
@@ -23,7 +21,5 @@ Outcome run_dry(const Config& config, const FeedOpener& open, bool reads_tables,
 
 // Hands a request to the process that owns the state or, if none does, serves it with an engine of its own.
 boost::json::value request(const Config& config, boost::json::value request, const std::stop_token& stop);
-// The status as JSON, from the process that owns the state or, if none answers, from the checkpoint.
-boost::json::value status(const Config& config, const std::stop_token& stop);
 
 }  // namespace tailrace::control

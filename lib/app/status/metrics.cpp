@@ -16,12 +16,20 @@ class Exposition {
 
   // The samples that follow belong to this metric. A name that ends in _total is that of a counter.
   Exposition& metric(const std::string& name, const std::string& help) {
-    families_.push_back({"tailrace_" + name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
+    const auto known = std::ranges::find(families_, "tailrace_" + name, &prometheus::MetricFamily::name);
+    current_ = static_cast<size_t>(known - families_.begin());
+    if (known == families_.end())
+      families_.push_back(
+          {"tailrace_" + name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
     return *this;
   }
 
+  // The samples that follow get this label.
+  void set_sink(const std::string& name) { sink_ = name; }
+
   Exposition& sample(auto value, Labels labels = {}) {
-    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+    prometheus::ClientMetric& metric = families_[current_].metric.emplace_back();
+    if (!sink_.empty()) labels.push_back({"sink", sink_});
     metric.label = std::move(labels);
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
     return *this;
@@ -31,10 +39,11 @@ class Exposition {
 
  private:
   std::vector<prometheus::MetricFamily> families_;
+  size_t current_ = 0;
+  std::string sink_;
 };
 
 void expose_health(const Status& status, Exposition& out) {
-  out.metric("build_info", "The release.").sample(1, {{"version", TAILRACE_VERSION}});
   out.metric("ready", "1 while changes can be delivered.").sample(status.ready());
   out.metric("standby", "1 while another process owns the state.").sample(status.phase == Status::Phase::standby);
   out.metric("lag_seconds", "The age of the oldest undelivered change.").sample(status.lag_seconds.value_or(0));
@@ -85,12 +94,16 @@ void expose_jobs(const Status& status, Exposition& out) {
 
 }  // namespace
 
-std::string to_metrics(const Status& status) {
+std::string to_metrics(const Overview& overview) {
   Exposition out;
-  expose_health(status, out);
-  expose_delivery(status, out);
-  expose_indices(status, out);
-  expose_jobs(status, out);
+  out.metric("build_info", "The release.").sample(1, {{"version", TAILRACE_VERSION}});
+  for (const auto& [name, status] : overview.sinks) {
+    if (overview.sinks.size() > 1) out.set_sink(name);
+    expose_health(status, out);
+    expose_delivery(status, out);
+    expose_indices(status, out);
+    expose_jobs(status, out);
+  }
   return out.text();
 }
 

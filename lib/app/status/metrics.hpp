@@ -1,10 +1,10 @@
 #pragma once
 
-#include "lib/app/status/status.hpp"
+#include "lib/app/status/overview.hpp"
 
 namespace tailrace {
 
 // In Prometheus's text format. docs/operations.md lists the metrics.
-std::string to_metrics(const Status& status);
+std::string to_metrics(const Overview& overview);
 
 }  // namespace tailrace

@@ -8,6 +8,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "lib/app/status/metrics.hpp"
+#include "lib/base/json.hpp"
 #include "lib/base/text.hpp"
 #include "status_page.hpp"
 
@@ -38,67 +39,67 @@ web::Reply page_with(std::string status) {
                       nonce)};
 }
 
-web::Reply readiness_of(const Status& status) {
-  if (status.ready()) return {200, "ready\n"};
-  std::string why = fmt::format("not ready: {}\n", name_of(status.phase));
-  for (const Health::Trouble& trouble : status.troubles)
-    why += printable(trouble.subject + ": " + trouble.message) + "\n";
-  return {503, why};
+web::Reply readiness_of(const Overview& overview) {
+  std::string why;
+  for (const auto& [name, status] : overview.sinks) {
+    if (status.ready()) continue;
+    why += fmt::format("{}not ready: {}\n", overview.sinks.size() > 1 ? "[" + name + "] " : "", name_of(status.phase));
+    for (const Health::Trouble& trouble : status.troubles)
+      why += printable(trouble.subject + ": " + trouble.message) + "\n";
+  }
+  return why.empty() ? web::Reply{200, "ready\n"} : web::Reply{503, why};
 }
 
 }  // namespace
 
-Monitor::Monitor(const std::optional<HttpConfig>& config, const Health& health)
-    : probe_{[&health] { return status_of(health, {}); }}, last_sample_time_{Clock::now() - kSampleEvery} {
+Monitor::Monitor(const std::optional<HttpConfig>& config, std::function<Overview()> look)
+    : look_{std::move(look)}, last_sample_time_{Clock::now() - kSampleEvery} {
   if (!config) return;
   server_.emplace(*config, [this](std::string_view path, std::string_view query) { return answer(path, query); });
-  sampler_ = EventLoop::instance().repeat(kSampleEvery, [this] { take_sample(); });
+  sampler_ = EventLoop::instance().repeat(kSampleEvery, [this] { take_samples(); });
 }
 
-Monitor::Probe Monitor::exchange(Probe probe) {
-  const std::scoped_lock lock{mutex_};
-  return std::exchange(probe_, std::move(probe));
-}
-
-Status Monitor::look() {
-  const std::scoped_lock lock{mutex_};
-  return probe_();
-}
-
-void Monitor::take_sample() {
-  const Status status = look();
+void Monitor::take_samples() {
+  const Overview overview = look_();
   const auto now = Clock::now();
-  const uint64_t sent = status.figures.written + status.figures.deleted;
   const std::scoped_lock lock{mutex_};
-  // A new engine counts from zero.
-  const uint64_t more = sent >= sent_at_last_sample_ ? sent - sent_at_last_sample_ : sent;
-  history_.push_back({std::chrono::system_clock::now(), status.lag_seconds.value_or(0),
-                      static_cast<double>(more) / in_seconds(now - last_sample_time_)});
-  if (history_.size() > kMostSamples) history_.pop_front();
-  sent_at_last_sample_ = sent;
+  std::erase_if(histories_, [&](const auto& history) { return !overview.sinks.contains(history.first); });
+  for (const auto& [name, status] : overview.sinks) {
+    auto& [samples, sent_before] = histories_[name];
+    const uint64_t sent = status.figures.written + status.figures.deleted;
+    // A new engine counts from zero.
+    const uint64_t more = sent >= sent_before ? sent - sent_before : sent;
+    samples.push_back({std::chrono::system_clock::now(), status.lag_seconds.value_or(0),
+                       static_cast<double>(more) / in_seconds(now - last_sample_time_)});
+    if (samples.size() > kMostSamples) samples.pop_front();
+    sent_before = sent;
+  }
   last_sample_time_ = now;
 }
 
-std::string Monitor::status_with_history() {
-  auto status = to_json(look());
-  auto& history = status["history"].emplace_array();
+std::string Monitor::status(bool with_history) {
+  const Overview overview = look_();
+  auto documents = documents_of(overview);
   const std::scoped_lock lock{mutex_};
-  for (const Sample& sample : history_) {
-    history.push_back({{"time", std::chrono::system_clock::to_time_t(sample.time)},
-                       {"lag_seconds", sample.lag_seconds},
-                       {"documents_per_second", sample.documents_per_second}});
+  for (auto& document : documents) {
+    if (!with_history) break;
+    auto& history = document.value().as_object()["history"].emplace_array();
+    for (const Sample& sample : histories_[document.key()].samples) {
+      history.push_back({{"time", std::chrono::system_clock::to_time_t(sample.time)},
+                         {"lag_seconds", sample.lag_seconds},
+                         {"documents_per_second", sample.documents_per_second}});
+    }
   }
-  return serialize(status);
+  return serialize(combine_statuses(std::move(documents), overview.reload));
 }
 
 web::Reply Monitor::answer(std::string_view path, std::string_view query) {
-  if (path == "/") return page_with(status_with_history());
-  if (path == "/status")
-    return {200, query == "history" ? status_with_history() : serialize(to_json(look())), "application/json"};
-  if (path == "/metrics") return {200, to_metrics(look()), "text/plain; version=0.0.4; charset=utf-8"};
-  if (path == "/readyz") return readiness_of(look());
-  // Looking takes the engine's locks, so a process that is stuck on one of them does not answer.
-  if (path == "/healthz") return {200, fmt::format("{}\n", name_of(look().phase))};
+  if (path == "/") return page_with(status(true));
+  if (path == "/status") return {200, status(query == "history"), "application/json"};
+  if (path == "/metrics") return {200, to_metrics(look_()), "text/plain; version=0.0.4; charset=utf-8"};
+  if (path == "/readyz") return readiness_of(look_());
+  // Looking takes the engines' locks, so a process that is stuck on one of them does not answer.
+  if (path == "/healthz") return {200, text_at(combine_statuses(documents_of(look_()), {}), "/phase") + "\n"};
   return {404, "there are /, /status, /metrics, /healthz and /readyz\n"};
 }
 

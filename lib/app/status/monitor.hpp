@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/app/status/status.hpp"
+#include "lib/app/status/overview.hpp"
 #include "lib/app/web/server.hpp"
 #include "lib/base/event_loop.hpp"
 
@@ -9,22 +9,8 @@ namespace tailrace {
 // The service's HTTP endpoints, where the config asks for them. It outlasts the engines that it reports on.
 class Monitor {
  public:
-  using Probe = std::function<Status()>;
-
-  // While this lives, the status is what `probe` gives. It is called on other threads.
-  class Watch {
-   public:
-    Watch(Monitor& monitor, Probe probe) : monitor_{monitor}, previous_{monitor.exchange(std::move(probe))} {}
-    Watch(const Watch&) = delete;
-    ~Watch() { monitor_.exchange(std::move(previous_)); }
-
-   private:
-    Monitor& monitor_;
-    Probe previous_;
-  };
-
-  // Throws SetupError if it cannot listen.
-  Monitor(const std::optional<HttpConfig>& config, const Health& health);
+  // `look` is called on other threads. Throws SetupError if it cannot listen.
+  Monitor(const std::optional<HttpConfig>& config, std::function<Overview()> look);
 
  private:
   struct Sample {
@@ -32,17 +18,18 @@ class Monitor {
     double lag_seconds;
     double documents_per_second;
   };
+  struct History {
+    std::deque<Sample> samples;
+    uint64_t sent_at_last_sample = 0;
+  };
 
-  Probe exchange(Probe probe);
-  Status look();
-  void take_sample();
-  std::string status_with_history();
+  void take_samples();
+  std::string status(bool with_history);
   web::Reply answer(std::string_view path, std::string_view query);
 
+  const std::function<Overview()> look_;
   std::mutex mutex_;
-  Probe probe_;
-  std::deque<Sample> history_;
-  uint64_t sent_at_last_sample_ = 0;
+  std::map<std::string, History> histories_;  // By sink.
   Clock::time_point last_sample_time_;
   std::optional<web::Server> server_;
   AsyncTask sampler_;

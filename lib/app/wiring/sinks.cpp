@@ -2,13 +2,20 @@
 
 #include "lib/sink/elastic/client.hpp"
 #include "lib/sink/elastic/elastic_sink.hpp"
+#include "lib/sink/elastic/indices.hpp"
 #include "lib/sink/file/file_sink.hpp"
+#include "lib/sink/file/no_indices.hpp"
 
 namespace tailrace {
 
 std::unique_ptr<Sink> open_sink(const Config& config, const Checkpoint& stored, Health& health) {
   if (!config.sink.file.empty()) return FileSink::appending_to(config.sink.file);
   return std::make_unique<ElasticSink>(config.sink, health, stored.version_ceiling, stored.dead_letters);
+}
+
+std::unique_ptr<IndexClient> open_index_client(const Config& config) {
+  if (config.sink.nodes.empty()) return std::make_unique<NoIndices>();
+  return std::make_unique<ElasticIndices>(config.sink);
 }
 
 std::unique_ptr<Store> open_store(const Config& config) {

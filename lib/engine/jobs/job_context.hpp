@@ -7,6 +7,14 @@
 
 namespace tailrace {
 
+// What work needs that only compares the tables with an index.
+struct ReadContext {
+  TableReader& reader;
+  TargetReader& indices;
+  IndexRegistry& registry;
+  std::stop_token stop;
+};
+
 // The arguments that every kind of task is constructed with.
 struct JobContext {
   const SourceConfig& source;
@@ -19,6 +27,8 @@ struct JobContext {
   // Records that the current rules are intended, so the documents that they leave out may be deleted.
   std::function<void(const std::string& target)> confirm;
   std::stop_token stop;
+
+  operator ReadContext() const { return {reader, indices, registry, stop}; }
 };
 
 }  // namespace tailrace

@@ -8,7 +8,7 @@ namespace tailrace {
 // Tells whose documents a target holds. Each member of a family has its own list of writers, which is read once.
 class Owners {
  public:
-  Owners(JobContext& context, std::string target) : context_{context}, target_{std::move(target)} {}
+  Owners(ReadContext context, std::string target) : context_{std::move(context)}, target_{std::move(target)} {}
 
   const Ownership& of(const DocumentRef& ref) {
     if (const auto found = by_member_.find(ref.member); found != by_member_.end()) return found->second;
@@ -19,7 +19,7 @@ class Owners {
   void look_again() { by_member_.clear(); }
 
  private:
-  JobContext& context_;
+  const ReadContext context_;
   const std::string target_;
   std::map<std::string, Ownership> by_member_;
 };

@@ -8,7 +8,7 @@ constexpr size_t kMostDigests = 50'000;
 
 }  // namespace
 
-Sweep::Sweep(JobContext& context, std::string target)
+Sweep::Sweep(const ReadContext& context, std::string target)
     : context_{context}, target_{std::move(target)}, listing_{context.indices.list(target_, nullptr)} {}
 
 Sweep::Page Sweep::next() {

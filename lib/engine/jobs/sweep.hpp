@@ -19,7 +19,7 @@ class Sweep {
     bool is_last = false;
   };
 
-  Sweep(JobContext& context, std::string target);
+  Sweep(const ReadContext& context, std::string target);
 
   // False for a sink that cannot be read.
   bool is_possible() const { return listing_ != nullptr; }
@@ -33,7 +33,7 @@ class Sweep {
  private:
   void examine(const std::vector<TableName>& tables, const std::set<DocumentRef>& refs, Page& page);
 
-  JobContext& context_;
+  const ReadContext context_;
   const std::string target_;
   Owners owners_{context_, target_};
   const std::unique_ptr<Listing> listing_;
