@@ -15,7 +15,7 @@ declare -A sanitizers=([plain]="" [address]="address,undefined" [thread]=thread)
 
 scripts/servers.sh installer >/dev/null
 install_packages build servers mariadb test
-(scripts/servers.sh fetch && scripts/servers.sh fetch elastic-api) &
+(scripts/servers.sh fetch && scripts/servers.sh fetch elastic-api opensearch-2) &
 fetching=$!
 # ctest skips its own clean-up when it is interrupted.
 trap 'scripts/servers.sh release' EXIT

@@ -201,7 +201,8 @@ SinkConfig read_sink(const Section& section, const std::string& option) {
 
 void read_sinks(const Section& file, const std::string& option, Config& config) {
   const Section named = file.table("sinks");
-  if (named.keys().empty() || file.has("sink")) config.sinks.push_back(read_sink(file.table("sink", kSinkKeys), option));
+  if (named.keys().empty() || file.has("sink"))
+    config.sinks.push_back(read_sink(file.table("sink", kSinkKeys), option));
   if (config.sinks.empty() && !option.empty())
     throw SetupError{"--sink takes the place of the URL under [sink], and the config has only [sinks]", "leave it out"};
   for (const std::string& key : named.keys()) {
@@ -267,22 +268,22 @@ Config load_config(const std::filesystem::path& file, const UrlOverrides& urls) 
 }
 
 Config load_state_only(const std::filesystem::path& file, const UrlOverrides& urls) {
-  const auto read_tables = [&](std::initializer_list<std::string_view> starts) {
+  // It keeps the tables, and the dotted keys before the first table, whose names start so.
+  const auto read_tables = [&](const std::string& start) {
     std::istringstream lines{config::read_text_file(file)};
     std::string kept;
-    bool keeps = false;
+    std::string header;
     for (std::string line; std::getline(lines, line);) {
-      const auto text = trimmed(line);
-      if (text.starts_with('['))
-        keeps = std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
-      if (keeps) kept += line + "\n";
+      const auto text = config::trimmed(line);
+      if (text.starts_with('[')) header = config::trimmed(text, "[ ");
+      if (header.empty() ? text.starts_with(start) : header.starts_with(start)) kept += line + "\n";
     }
     return config::Section{kept, file};
   };
   Config config;
-  config.state = config::read_state(read_tables({"[state"}).table("state"), config);
+  config.state = config::read_state(read_tables("state").table("state"), config);
   try {
-    config::read_sinks(read_tables({"[sink"}), urls.sink, config);
+    config::read_sinks(read_tables("sink"), urls.sink, config);
   } catch (const SetupError&) {
     if (!config.state.index.empty()) throw;
     config = {.state = config.state};
