@@ -70,9 +70,17 @@ class Service {
     }
   }
 
+  // A failure that ends the service names its sink, if there are several.
+  void check(const std::string& name, SinkService& sink) const try { sink.check(); } catch (const SetupError& mistake) {
+    throw sinks_.size() > 1 ? about_sink(name, mistake) : SetupError{mistake};
+  } catch (const std::exception& error) {
+    if (sinks_.size() == 1) throw;
+    throw std::runtime_error{fmt::format("sink {}: {}", name, error.what())};
+  }
+
   // A sink that refuses to start fails alone. If all do so at the first start, the set-up has a mistake.
   void supervise() {
-    for (const auto& [name, sink] : sinks_) sink->check();
+    for (const auto& [name, sink] : sinks_) check(name, *sink);
     const auto refusing =
         std::ranges::count_if(sinks_, [](const auto& sink) { return sink.second->refusal().has_value(); });
     if (refusing == std::ssize(sinks_) && !has_reloaded_) throw_refusal();
