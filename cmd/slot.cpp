@@ -12,8 +12,8 @@ Command install_slot() {
           {"tailrace slot install"},
           {},
           [](const Common& common, const std::stop_token& stop) {
-            const Config config = common.load();
-            postgres::install_slot(config, StandaloneRules{config}.needs, stop);
+            for (const Config& config : common.sinks())
+              postgres::install_slot(config, StandaloneRules{config}.needs, stop);
             return Exit::done;
           }};
 }
@@ -24,7 +24,7 @@ Command remove_slot() {
           {"tailrace slot remove"},
           {},
           [](const Common& common, const std::stop_token& stop) {
-            postgres::remove_slot(common.load(), stop);
+            for (const Config& config : common.sinks()) postgres::remove_slot(config, stop);
             return Exit::done;
           }};
 }
@@ -35,8 +35,8 @@ Command print_slot() {
           {"tailrace slot print > tailrace.sql"},
           {},
           [](const Common& common, const std::stop_token& stop) {
-            const Config config = common.load();
-            fmt::print("{}", postgres::slot_sql(config, StandaloneRules{config}.needs, stop));
+            for (const Config& config : common.sinks())
+              fmt::print("{}", postgres::slot_sql(config, StandaloneRules{config}.needs, stop));
             return Exit::done;
           }};
 }

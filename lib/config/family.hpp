@@ -47,8 +47,10 @@ class IndexPattern {
 };
 
 struct Family {
+  static constexpr size_t kUsualMaxIndices = 1000;
+
   IndexPattern pattern;
-  size_t max_indices = 1000;
+  size_t max_indices = kUsualMaxIndices;
   std::chrono::milliseconds ignore_older{0};  // Zero for never.
 
   // Whether the member's whole period lies more than `ignore_older` back.

@@ -215,7 +215,7 @@ Family read_family(const Section& rule, const std::string& alias, size_t max_ind
 Rule read_rule(const Section& section, const SourceConfig& source) {
   Rule rule{read_shape(section, 0)};
   read_input(section, source, rule);
-  const size_t max_indices = section.integer("max_indices", 1000, 1, 10'000);
+  const size_t max_indices = section.integer("max_indices", Family::kUsualMaxIndices, 1, 10'000);
   section.needs("max_indices", "alias");
   section.needs("ignore_older", "alias");
   if (section.has("alias")) {
@@ -232,6 +232,10 @@ Rule read_rule(const Section& section, const SourceConfig& source) {
     rule.index = section.parsed("table", [](const auto& table) { return checked_index_name(lower_case(table)); });
   }
   rule.id = read_columns(section, "id");
+  std::ranges::transform(section.texts("sinks"), std::back_inserter(rule.sinks),
+                         [](const std::string& name) { return lower_case(name); });
+  if (section.has("sinks") && rule.sinks.empty())
+    section.fail("sinks", "is empty", "name a sink, or remove it for all");
   rule.id_prefix = read_id_prefix(section);
   rule.routing = section.text("routing", "");
   rule.pipeline = section.text("pipeline", "");
