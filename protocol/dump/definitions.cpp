@@ -44,7 +44,7 @@ Definitions::Known* Definitions::find_for_rows(const TableName& name) {
   if (known == nullptr && handler_.wants(name)) {
     throw DecodeError{
         fmt::format("the dump has rows of {} but no CREATE TABLE before them; export the structure too, and do not "
-                    "give --no-create-info",
+                    "give --no-create-info; if a script reads this file, give that script",
                     name.text())};
   }
   if (known != nullptr) known->has_rows = true;

@@ -27,6 +27,8 @@ class Session {
   std::string exchange_charset(const std::string& name);
   // Rows of this table follow, under the settings as they now stand.
   void note_rows(const Table& table);
+  // Records why text may differ from the table's.
+  void doubt_text(std::string why) { summary_.text_flaw = std::move(why); }
   // Throws if the dump has a header, but no "-- Dump completed" line after it.
   Summary finish() const;
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "protocol/dump/definitions.hpp"
 #include "protocol/dump/place.hpp"
@@ -12,6 +13,7 @@ namespace tailrace::dump {
 namespace {
 
 constexpr uint8_t kNoDigit = 0xff;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 constexpr std::array<uint8_t, 256> values_of(std::string_view digits, std::string_view other_spelling = {}) {
   std::array<uint8_t, 256> values{};
@@ -189,6 +191,12 @@ void read_text(const Source& source, Handler& handler, const Table& table, const
     RowReader rows{table, places, session};
     session.exchange_charset(charset_of_statements);
 
+    if (window.starts_with(kByteOrderMark)) {
+      window.pass(kByteOrderMark.size());
+      session.doubt_text(
+          fmt::format("the rows of {} start with a byte order mark, which may be part of a value", table.name.text()));
+    }
+    bool is_first_row = true;
     LineScanner scanner{format, table, places};
     for (uint32_t left = format.header_lines; left > 0 && window.pass_until(format.line_end, nullptr); --left) {
       window.pass(format.line_end.size());
@@ -199,6 +207,10 @@ void read_text(const Source& source, Handler& handler, const Table& table, const
         if (window.view().size() > kMaxRowBytes) throw RowTooLarge{"a row is longer than 2 GiB"};
         if (!window.extend(kMaxRowBytes + 1)) throw DecodeError{"the file ends inside a row, so it is incomplete"};
       }
+      if (std::exchange(is_first_row, false) && format.line_end == "\n" &&
+          window.view().substr(0, size).ends_with("\r\n"))
+        session.doubt_text(
+            fmt::format("the rows of {} end in CRLF, and the CR was taken for part of a value", table.name.text()));
       handler.row(table, rows.convert(scanner.literals()));
       window.pass(size);
     }

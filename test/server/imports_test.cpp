@@ -162,6 +162,23 @@ TEST_CASE("sync carries on from a folder by mydumper or mysqldump --tab", "[mysq
   }
 }
 
+TEST_CASE("delimited rows that an editor may have changed are reconciled", "[mysql-8.4]") {
+  const Sandbox box;
+  const std::string table = "CREATE TABLE t (id INT PRIMARY KEY, note VARCHAR(9)) CHARSET = utf8mb4;\n";
+  box.sql(table + "INSERT INTO t VALUES (1, 'x')");
+  box.configure();
+  fs::create_directory(box.folder / "export");
+  write_file(box.folder / "export/t.sql", table);
+  const auto [rows, cause] = GENERATE(Catch::Generators::table<std::string, std::string>({{"1\tx\r\n", "CRLF"},
+                                                                                          {"\xef\xbb\xbf"
+                                                                                           "1\tx\n",
+                                                                                           "byte order mark"}}));
+  write_file(box.folder / "export/t.txt", rows);
+  CHECK(box.run({"backfill", "--dump", "export"}).mentions(cause));
+  REQUIRE(box.catch_up().ok());
+  CHECK(box.in_sync());
+}
+
 TEST_CASE("an import that is killed carries on, unless something has changed", "[mariadb]") {
   constexpr int kRows = 4000;
   using Case = std::pair<std::string, std::string>;

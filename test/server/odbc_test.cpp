@@ -164,6 +164,23 @@ TEST_CASE("ODBC explains a bad set-up without its password", "[mariadb]") {
     CHECK(box.run(misplaced).exited(2));
 }
 
+TEST_CASE("ODBC takes a table as its server has it and not as its driver lists it", "[postgresql]") {
+  const OdbcSandbox box{each_driver()};
+  if (box.is_sqlite) {
+    box.sqlite("CREATE TABLE t (id REAL PRIMARY KEY, twice INT AS (v * 2), v INT, flag TEXT)");
+  } else {
+    box.sql(
+        "CREATE TABLE t (id numeric, twice int GENERATED ALWAYS AS (v * 2) STORED, v int, flag bit, PRIMARY KEY (id) "
+        "INCLUDE (v))");
+  }
+  const std::string insert = "INSERT INTO t (id, v, flag) VALUES (1.5, 2, '1')";
+  box.is_sqlite ? box.sqlite(insert) : static_cast<void>(box.sql(insert));
+  box.use(box.rule());
+  const auto printed = box.run({"backfill", "--dry-run"});
+  CHECK(printed.mentions(R"("_id":"1.5")"));
+  CHECK(printed.mentions(R"({"id":1.5,"twice":4,"v":2,"flag":"1"})"));
+}
+
 TEST_CASE("a key that its literal does not find deletes nothing", "[postgresql]") {
   const OdbcSandbox box{true};
   // The driver spells the bytes X'AB' as that text, which does not equal them. The first rows are found as witnesses.

@@ -288,6 +288,25 @@ TEST_CASE_METHOD(TwoSinks, "a plan tells what a sync then does, and writes nothi
 }
 
 // It follows the recipe in docs/sinks.md.
+TEST_CASE_METHOD(TwoSinks, "an index catches up after its sink was a file or its rule was gone", "[mysql-8.4]") {
+  begin(kItems + add_items(3) + "CREATE TABLE u LIKE t", {.sink_url = "file:out.ndjson"});
+  configure({.rest = "[sinks.full]\nurl = 'file:/dev/full'"});
+  auto service = start();
+  CHECK(converges(service));
+  CHECK(service.logs("see that the disk has room"));
+  configure();
+  REQUIRE(run({"reload"}).ok());
+
+  REQUIRE(run({"reindex", index(), "--no-swap"}).ok());
+  configure({.rules = rule("u")});
+  REQUIRE(run({"reload"}).ok());
+  sql("DELETE FROM t WHERE id = 1; INSERT INTO u (id) VALUES (1)");
+  REQUIRE(converges(service, "u"));
+  configure();
+  REQUIRE(run({"reload"}).ok());
+  CHECK(converges(service));
+}
+
 TEST_CASE_METHOD(TwoSinks, "a move from OpenSearch 2 to the shared cluster has no gap", "[mysql-8.4][slow]") {
   const Server old_cluster{"opensearch-2", {}};
   const auto old_url = fmt::format("http://127.0.0.1:{}", old_cluster.port());

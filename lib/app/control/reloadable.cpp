@@ -58,6 +58,8 @@ void require_reloadable(const std::vector<Config>& running, const std::vector<Co
   const Config& before = running.front();
   const Config& after = fresh.front();
   if (listen_address(before) != listen_address(after)) refuse_change("http.listen");
+  // On PostgreSQL no rule names the database, so a slip here would look like a change of all rows.
+  if (before.source.database != after.source.database) refuse_change("the source's database");
   if (before.state.index != after.state.index) refuse_change("state.index");
   if (common_state_path(before) != common_state_path(after)) refuse_change("state.path");
 

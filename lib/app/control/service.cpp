@@ -178,6 +178,9 @@ class Service {
   boost::json::value await_reload(const ProgressHandler& progress, const std::stop_token& stop) try {
     std::unique_lock lock{mutex_};
     auto outcome = reload_requests_.emplace_back().get_future();
+    // The reply names the sinks that go as well, or the command would ask their sockets for another reload.
+    boost::json::array names;
+    for (const auto& [name, sink] : sinks_) names.emplace_back(name);
     lock.unlock();
     wakeup_.notify();
     while (outcome.wait_for(kSuperviseEvery) != std::future_status::ready) {
@@ -185,7 +188,6 @@ class Service {
       progress("waiting for the service to reload", -1);
     }
     if (const auto mistake = outcome.get()) throw SetupError{*mistake};
-    boost::json::array names;
     lock.lock();
     for (const auto& [name, sink] : sinks_) names.emplace_back(name);
     return boost::json::object{{"sinks", std::move(names)}};

@@ -115,6 +115,14 @@ void SinkService::run_term(const std::shared_ptr<Term>& term) {
   const std::stop_token stop = term->end.get_token();
   term->has_begun = true;
   while (!term->config) sleep_for(1h, stop);
+  const auto wait_out = [&](const SetupError& refusal) {
+    {
+      const std::scoped_lock lock{mutex_};
+      term->refusal = refusal;
+    }
+    wakeup_.notify();
+    sleep_for(kRetryRefusalAfter, stop);
+  };
   while (true) {
     throw_if_stopped(stop);
     has_opened_ = false;
@@ -128,12 +136,11 @@ void SinkService::run_term(const std::shared_ptr<Term>& term) {
       drop_state();
     } catch (const SetupError& refusal) {
       if (has_opened_) throw;
-      {
-        const std::scoped_lock lock{mutex_};
-        term->refusal = refusal;
-      }
-      wakeup_.notify();
-      sleep_for(kRetryRefusalAfter, stop);
+      wait_out(refusal);
+    } catch (const std::system_error& error) {
+      // A file that cannot be written must not end the other sinks.
+      if (term->config->sinks.size() < 2) throw;
+      wait_out({error.what(), "see that the disk has room"});
     }
   }
 }

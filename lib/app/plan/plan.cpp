@@ -61,6 +61,10 @@ class Planner {
     if (tables.empty() || !misfits.empty()) tables = rehearsal_.registry().tables_of(target);
     std::erase_if(tables, [&](const TableName& table) { return !tables_.contains(table); });
     for (const TableName& table : tables) plan.rows += reader_.database().estimate_rows(table);
+    // No document can be looked up by its id behind an alias for several indices.
+    if (const auto index = indices_.is_family(target) ? std::nullopt : sink_->find(target, stop_);
+        index && unfit_for_writing(target, *index))
+      return plan;
     const auto strays = sweeps ? count_deletes(target, state, plan) : std::set<DocumentRef>{};
     plan.samples = take_samples(context_, target, tables, strays);
     return plan;
@@ -131,7 +135,8 @@ class Planner {
     const auto excess =
         state.unconfirmed ? excess_of_deletes(layout_.rules_of(target), to_delete, total) : std::nullopt;
     if (excess) {
-      plan.held = fmt::format("the pass would delete {}{}", *excess, extent);
+      plan.held = fmt::format("the pass would delete {}{}{}", *excess, extent,
+                              indices_.is_family(target) ? ", unless they move to other members" : "");
     } else if (to_delete > 0) {
       plan.reasons.push_back(
           fmt::format("{} of {} documents would be deleted{}", with_commas(to_delete), with_commas(total), extent));

@@ -21,7 +21,11 @@ boost::json::value without_secrets(const StoredDocument& stored, const TableRead
   if (!stored.found) return nullptr;
   boost::json::value document = parse_document(stored.source);
   for (auto& field : document.as_object()) {
-    const auto leaks = [&](const auto& plan) { return may_leak(*plan, field.key(), field.value()); };
+    // An edit may drop a field because it is secret, however it does that.
+    const auto leaks = [&](const auto& plan) {
+      return std::ranges::count(plan->document().field_names(), std::string{field.key()}) == 0 ||
+             may_leak(*plan, field.key(), field.value());
+    };
     if (plans.empty() || std::ranges::any_of(plans, leaks)) field.value() = "(not shown)";
   }
   return document;

@@ -101,10 +101,7 @@ void IndexManager::ensure(Managed& managed, const std::stop_token& stop) {
       index && !before.uuid.empty() && before.concrete != name && builder_.is_leftover(*index, stop);
   const bool creates = !index || is_leftover;
   if (creates) index = builder_.create(managed.spec, {name, managed.spec.is_generation, is_leftover}, stop);
-  if (!index) {
-    managed.origin = Origin::none;
-    return;
-  }
+  if (!index) return note_no_indices(managed);
   if (index->uuid.empty()) index = builder_.client().mark(std::move(*index), stop);
   managed.spec.target->is_alias = index->aliased;
   if (index->uuid != before.uuid || managed.origin == Origin::unknown)
@@ -122,7 +119,7 @@ void IndexManager::ensure_family(Managed& managed, const std::stop_token& stop) 
   const auto roster = families_.read_roster(managed.spec, stop);
   managed.next_check = Clock::now() + kRestPerRosterTime * (Clock::now() - began);
   if (!roster) {
-    managed.origin = Origin::none;
+    note_no_indices(managed);
     return families_.take_roster(managed.spec, roster);
   }
   if (const auto unfit = roster->unfit_for_writing(name)) {
@@ -170,12 +167,19 @@ void IndexManager::provide(const Target& family, const std::string& member, cons
   }
 }
 
+// If the sink is a cluster again later, its index has missed what went elsewhere meanwhile.
+void IndexManager::note_no_indices(Managed& managed) {
+  managed.origin = Origin::none;
+  registry_.update(managed.spec.target->name, [](IndexState& state) { state.uuid.clear(); });
+}
+
 // The job is queued before the state is updated, so that no checkpoint has the new state without the job.
 void IndexManager::note_other_index(const std::string& name, const IndexInfo& index, bool is_ours) {
   const IndexState before = registry_.of(name);
-  if (!before.uuid.empty() && !before.tables.empty()) {
+  if (!before.tables.empty()) {
     Job job = repairs_.whole_reconcile(name, "another index has taken its name");
-    if (is_ours) job = {Job::Kind::backfill, name, "the index had vanished, and is created again", job.tables};
+    const char* why_new = before.uuid.empty() ? "the index is new" : "the index had vanished, and is created again";
+    if (is_ours) job = {Job::Kind::backfill, name, why_new, job.tables};
     registry_.update(name, [&](IndexState& state) { state.unconfirmed = !is_ours; });
     repairs_.queue(std::move(job));
   }

@@ -58,6 +58,7 @@ class IndexManager {
   void ensure_or_park(Managed& managed, Binding binding, const std::stop_token& stop);
   std::optional<IndexInfo> find_usable(const std::string& name, const std::stop_token& stop);
   void ensure_family(Managed& managed, const std::stop_token& stop);
+  void note_no_indices(Managed& managed);
   void note_other_index(const std::string& name, const IndexInfo& index, bool is_ours);
   void note_other_rules(const IndexSpec& spec, const std::vector<const IndexInfo*>& indices);
 

@@ -4,6 +4,7 @@
 #include <boost/json/serialize.hpp>
 
 #include <fmt/format.h>
+#include <boost/algorithm/string/replace.hpp>
 #include "lib/base/digest.hpp"
 #include "lib/document/fingerprint.hpp"
 
@@ -18,6 +19,16 @@ void collect_leaves(const boost::json::value& value, const std::string& path, st
   }
   for (const auto& member : value.get_object())
     collect_leaves(member.value(), path + boost::json::serialize(member.key()), leaves);
+}
+
+// Only the types are compared, because the sink leaves out a parameter that has its default.
+std::optional<std::string> unapplied_type(const Field& field, const boost::json::value& mappings) {
+  if (field.mapping.empty()) return std::nullopt;
+  const std::string& name = field.as.empty() ? field.column : field.as;
+  const auto wanted = text_at(boost::json::parse(field.mapping, {}, {.max_depth = 200}), "/type");
+  const auto found = text_at(mappings, "/properties/" + boost::replace_all_copy(name, ".", "/properties/") + "/type");
+  if (wanted.empty() || found.empty() || wanted == found) return std::nullopt;
+  return fmt::format("the rule maps {} as {}, and the index has it as {}", name, wanted, found);
 }
 
 }  // namespace
@@ -89,6 +100,15 @@ std::string IndexSpec::mapping_digest() const {
 }
 
 std::optional<std::string> IndexSpec::unapplied_mapping(const IndexInfo& index, const std::string& writer) const {
+  for (const Rule* rule : rules) {
+    std::vector<Field> fields = rule->fields;
+    fields.insert(fields.end(), rule->computed.begin(), rule->computed.end());
+    for (const Field& field : fields) {
+      // A mapping file takes priority over a field's own mapping.
+      if (auto unapplied = rule->mapping.empty() ? unapplied_type(field, index.mappings) : std::nullopt)
+        return unapplied;
+    }
+  }
   if (!index.writers().is_object()) {
     if (mapping_digest() == IndexSpec{}.mapping_digest()) return std::nullopt;
     return "tailrace did not create the index, so the rule's `mapping` was not applied to it";

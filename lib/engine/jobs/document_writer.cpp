@@ -105,6 +105,8 @@ std::set<DocumentRef> DocumentWriter::locate(const std::string& target, const st
     if (!has_one_place && is_anywhere(ref.member)) ids_by_place[ref.member].insert(ref.id);
   }
   if (ids_by_place.empty()) return located;
+  if (in_family && !indices_.list(target, nullptr))
+    registry_.declare_drift(target, "a change does not tell which member held its row, and a file cannot be asked");
   await_delivery();
   const auto refused = refs_in(dead_letters_of(sink_.dead_letters(), target));
   for (const auto& [place, ids] : ids_by_place) {

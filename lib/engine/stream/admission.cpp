@@ -127,12 +127,12 @@ void Admission::admit(const std::string& target, const TargetTables& its_tables,
 // Deals with followed tables that have lost their rule, or are gone.
 void Admission::remove_absent(const Catalog& tables) {
   for (const auto& [target, state] : registry_.all()) {
-    if (layout_.is_being_replaced(target)) continue;
+    const bool is_being_replaced = layout_.is_being_replaced(target);
     std::vector<TableName> ruleless;
     for (const auto& [name, table] : state.tables) {
       if (layout_.routes_from(name, target).empty()) {
         ruleless.push_back(name);
-      } else if (!tables.contains(name) && table.problem.empty()) {
+      } else if (!tables.contains(name) && table.problem.empty() && !is_being_replaced) {
         repairs_.queue(reconcile_job(target, name, false, fmt::format("{} is gone", name.text())));
       }
     }
@@ -145,6 +145,13 @@ void Admission::remove_absent(const Catalog& tables) {
       continue;
     }
     set_unconfirmed(target);
+    if (is_being_replaced) {
+      // Their changes are missed from now on. If their rules come back, the empty fingerprint forces a reconcile.
+      registry_.update(target, [&](IndexState& fresh) {
+        for (const TableName& name : ruleless) fresh.tables[name].fingerprint.clear();
+      });
+      continue;
+    }
     repairs_.queue(reconcile_job(target, std::nullopt, true, ruleless.front().text() + " has no rule any more"));
     registry_.update(target, [&](IndexState& fresh) {
       for (const TableName& name : ruleless) fresh.tables.erase(name);

@@ -49,7 +49,7 @@ Contents survey(const std::string& path) {
   if (path != "-" && std::filesystem::is_directory(path, error)) return survey_folder(path);
   Contents contents{.name = path == "-" ? "standard input" : path, .scripts = {{path}}};
   // Opening /dev/stdin again need not start at the top, even if it is a file.
-  if (path != "-" && path != "/dev/stdin" && !path.starts_with("/dev/fd/") &&
+  if (path != "-" && path != "/dev/stdin" && !path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/") &&
       std::filesystem::is_regular_file(path, error)) {
     contents.folder = std::filesystem::absolute(path).parent_path();
     contents.stamp = stamp_of(path);

@@ -118,7 +118,7 @@ const Dialect kPostgresql{.name = "postgresql",
                           .session_settings = {"SET client_encoding = 'UTF8'; SET standard_conforming_strings = on; "
                                                "SET TimeZone = 'UTC'; SET extra_float_digits = 3; "
                                                "SET row_security = off; SET default_transaction_read_only = on"},
-                          .types = {{"text|varchar|bpchar|char|money", Type::text, kAsText},
+                          .types = {{"text|varchar|bpchar|char|money|bit", Type::text, kAsText},
                                     {"bool", Type::boolean, kTestedBoolean, "'{0}'"},
                                     {"float8", Type::float64, kAsText, "'{0}'"},
                                     {"float4", Type::float32, kAsText, "'{0}'"},

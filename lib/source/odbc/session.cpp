@@ -99,6 +99,7 @@ std::optional<Table> Session::describe(const TableName& name) {
     table.columns.back().nullable = row.at(kNullable) != "0";
   }
   if (table.columns.empty()) return std::nullopt;
+  if (dialect_->is_loosely_typed) add_generated_columns(table);
   table.keys = keys_of(table);
   table.foreign_keys = foreign_keys_of(name);
   with_primary_key_.erase(name);
@@ -107,6 +108,27 @@ std::optional<Table> Session::describe(const TableName& name) {
   for (const size_t place : table.places(table.keys.front())) table.columns[place].nullable = false;
   if (!dialect_->is_standard()) with_primary_key_.insert(name);
   return table;
+}
+
+// SQLite's driver does not list them, but a SELECT returns them.
+void Session::add_generated_columns(Table& table) {
+  const auto selected = connection_.columns_of(fmt::format("SELECT * FROM {} WHERE 1 = 0", relation(table.name)));
+  for (size_t place = 0; place < selected.size(); ++place) {
+    const Column column = column_of(*dialect_, selected[place]);
+    if (!table.find(column.name))
+      table.columns.insert(table.columns.begin() + static_cast<long>(std::min(place, table.columns.size())), column);
+  }
+}
+
+// PostgreSQL's driver lists the INCLUDE columns of a primary key after the key's own.
+void Session::drop_included_columns(const TableName& name, Key& primary_key) {
+  const auto sql =
+      fmt::format("SELECT indnkeyatts FROM pg_index WHERE indisprimary AND indrelid = CAST({} AS regclass)",
+                  literal(Column{.type = Type::text}, relation(name)).value_or("NULL"));
+  select(sql, [&](Row row) {
+    primary_key.parts.resize(
+        std::min(primary_key.parts.size(), static_cast<size_t>(number_of(std::string{row[0].text}))));
+  });
 }
 
 std::vector<Key> Session::keys_of(const Table& table) {
@@ -120,6 +142,8 @@ std::vector<Key> Session::keys_of(const Table& table) {
   std::ranges::stable_sort(primary, {}, [](const auto& row) { return number_of(row.at(kPlaceInKey)); });
   Key primary_key{"PRIMARY", Key::Kind::primary};
   for (const auto& row : primary) primary_key.parts.push_back(part(row.at(kColumnName)));
+  if (dialect_->tokens == query::Dialect::postgresql && primary.size() > 1)
+    drop_included_columns(table.name, primary_key);
   if (!primary.empty() && std::ranges::count(primary_key.parts, KeyPart{}) == 0) keys.push_back(primary_key);
 
   std::map<std::string, Key> indexes;

@@ -32,6 +32,8 @@ class Session final : public SqlWriter {
   void execute(std::string_view sql);
   Rows ask(CatalogQuery::Kind kind, const TableName& name);
   std::string schema_in(const std::vector<std::string>& row, size_t first = 0) const;
+  void add_generated_columns(Table& table);
+  void drop_included_columns(const TableName& name, Key& primary_key);
   std::vector<Key> keys_of(const Table& table);
   std::vector<ForeignKey> foreign_keys_of(const TableName& name);
   void add_types_of_casts(const std::string& select, std::vector<ReportedColumn>& columns);

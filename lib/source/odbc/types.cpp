@@ -44,7 +44,10 @@ Column column_of(const Dialect& dialect, const ReportedColumn& reported) {
   if (dialect.is_loosely_typed) return column;
 
   const bool has_size = reported.size > 0 && reported.size <= kLongestDeclaredSize;
-  const bool has_exact_digits = type_of_code(reported.code) == Type::decimal && reported.digits >= 0;
+  // PostgreSQL's driver makes up (28, 6) for a numeric with no limit, and misreads a negative scale.
+  const bool is_made_up = dialect.tokens == query::Dialect::postgresql &&
+                          ((reported.size == 28 && reported.digits == 6) || reported.digits > reported.size);
+  const bool has_exact_digits = type_of_code(reported.code) == Type::decimal && reported.digits >= 0 && !is_made_up;
   if (column.type == Type::integer) {
     column.is_unsigned = is_unsigned && dialect.tokens == query::Dialect::mysql;
   } else if (column.type == Type::decimal && has_size && has_exact_digits) {

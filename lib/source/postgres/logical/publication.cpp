@@ -151,7 +151,8 @@ std::vector<SetupError> Publication::warnings() const {
   found.reserve(thin.size());
   for (const auto& [root, columns] : thin) {
     found.emplace_back(
-        fmt::format("the log lacks the old {} of {}, so each update or delete there queues a reconcile",
+        fmt::format("the log lacks the old {} of {}, so each update or delete there queues a reconcile or, if "
+                    "only a family needs them, asks the sink",
                     fmt::join(columns, ", "), root.text()),
         "on the table or its partitions, set REPLICA IDENTITY USING INDEX with an index that has those columns, or "
         "REPLICA IDENTITY FULL if it has no virtual column");
