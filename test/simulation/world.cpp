@@ -99,8 +99,7 @@ void World::operate() {
   }
   if (leader() == nullptr) return;
   using Extent = Commands::Reindexing;
-  if (kind < 6)
-    return order_reindex(index, dice_.one_of({Extent::whole, Extent::whole, Extent::no_swap, Extent::rollback}));
+  if (kind < 6) return order_reindex(index, dice_.one_of({Extent::whole, Extent::whole, Extent::no_swap}));
   leader()->order(index, [kind](Commands& commands, const Commands::Call& call) {
     if (kind == 6) commands.abort_reindex(call);
     if (kind == 7) commands.verify(call, true, false);
@@ -114,9 +113,15 @@ void World::operate() {
 void World::order_reindex(const std::string& index, Commands::Reindexing extent) {
   leader()->order(index, [this, extent](Commands& commands, const Commands::Call& call) {
     const auto load = [&] { return rules_.config(); };
-    const bool has_failed = commands.reindex(call, load, dice_.chance(50), extent).has_value();
-    constexpr std::array kOutcomes{"a reindex", "a held swap", "a later swap", "a rollback"};
-    ++coverage_[has_failed ? "a failed reindex" : kOutcomes.at(static_cast<size_t>(extent))];
+    const auto succeeds = [&](Commands::Reindexing its_extent) {
+      const bool has_failed = commands.reindex(call, load, dice_.chance(50), its_extent).has_value();
+      constexpr std::array kOutcomes{"a reindex", "a held swap", "a later swap", "a rollback"};
+      ++coverage_[has_failed ? "a failed reindex" : kOutcomes.at(static_cast<size_t>(its_extent))];
+      return !has_failed;
+    };
+    // A storm is too short for a later rollback to find an earlier generation.
+    if (succeeds(extent) && extent == Commands::Reindexing::whole && dice_.chance(60))
+      succeeds(Commands::Reindexing::rollback);
   });
 }
 
