@@ -3,12 +3,14 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/base/secret_command.hpp"
 #include "lib/config/rule.hpp"
+#include "lib/config/schedule.hpp"
 
 namespace tailrace {
 
@@ -38,6 +40,9 @@ struct SourceConfig {
   std::optional<uint32_t> server_id;
   bool report_only = false;          // reconcile = "report"
   uint64_t max_rows_per_second = 0;  // For backfills and reconciles; zero for no limit.
+  size_t readers = 4;                // Connections for jobs.
+  // The server that `read_url` names, with this one's settings. If set, tables are read there.
+  std::shared_ptr<const SourceConfig> replica;
 
   // For one new connection. It may run the command.
   std::string current_password(const std::stop_token& stop) const {
@@ -81,6 +86,14 @@ struct HttpConfig {
   uint16_t port = 0;
 };
 
+// It has either `every` or `schedule`.
+struct AuditConfig {
+  std::chrono::milliseconds every{0};
+  std::optional<Schedule> schedule;
+  bool repair = true;
+  uint64_t max_rows_per_second = 2000;  // Zero for no limit.
+};
+
 struct Config {
   std::filesystem::path file;   // Absolute; empty when only URLs were given.
   bool has_given_urls = false;  // --source or --sink was given.
@@ -89,6 +102,7 @@ struct Config {
   std::vector<SinkConfig> sinks;
   StateConfig state;
   std::optional<HttpConfig> http;
+  std::optional<AuditConfig> audit;
   std::vector<Rule> rules;
   // How long a one-shot command waits for a server that is down.
   std::chrono::milliseconds give_up_after{60'000};

@@ -131,6 +131,7 @@ SourceConfig read_source(const Section& section, const std::string& option) {
   if (section.has("timezone")) source.timezone = section.parsed("timezone", parse_timezone);
   if (section.has("server_id")) source.server_id = section.integer("server_id", 0, 1, UINT32_MAX);
   source.max_rows_per_second = section.integer("max_rows_per_second", 0, 0, 1'000'000'000);
+  source.readers = section.integer("readers", source.readers, 1, 32);
   return source;
 }
 

@@ -34,6 +34,9 @@ struct IndexState {
   // Set for a family: the UUID of each member, or "" once it has vanished. `concrete` and `uuid` then both hold the
   // alias that spans the members of the live generation.
   std::optional<std::map<std::string, std::string>> members;
+  // In seconds since 1970, and zero for never.
+  int64_t audit_period_began_at = 0;
+  int64_t proved_at = 0;  // When an audit last ended with the index right.
 
   bool operator==(const IndexState&) const = default;
 };

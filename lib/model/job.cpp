@@ -13,13 +13,13 @@ constexpr size_t kMostValuesInJob = 1000;
 }  // namespace
 
 std::string_view name_of(Job::Kind kind) {
-  constexpr std::array kNames{"backfill", "reconcile", "refresh", "cascade", "reindex", "resync", "verify"};
+  constexpr std::array kNames{"backfill", "reconcile", "refresh", "cascade", "reindex", "resync", "audit", "verify"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
 void read_name(std::string_view name, Job::Kind& kind) {
   using enum Job::Kind;
-  for (const Job::Kind known : {backfill, reconcile, fan_out, cascade, reindex, resync}) {
+  for (const Job::Kind known : {backfill, reconcile, fan_out, cascade, reindex, resync, audit}) {
     kind = known;
     if (name == name_of(known)) return;
   }

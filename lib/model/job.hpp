@@ -16,6 +16,7 @@ struct Job {
     cascade,    // Recheck the documents that hold `values` in the columns of `lookup`.
     reindex,    // Once `target`, a new generation, is filled and verified, move the alias to it.
     resync,     // Make the documents again that have the ids in `values`, or whose rows in `tables` meet `where`.
+    audit,      // Compare everything slowly, and mend it if the config says so.
     verify,     // Compare everything. It lasts only while someone waits for it, and is never stored.
   };
 
@@ -44,8 +45,10 @@ std::string_view name_of(Job::Kind kind);
 // Throws std::invalid_argument unless `name` is that of a kind that can be stored.
 void read_name(std::string_view name, Job::Kind& kind);
 
-// Verify and reindex jobs only compare, and wait for jobs of the other kinds first.
-inline bool writes(const Job& job) { return job.kind != Job::Kind::verify && job.kind != Job::Kind::reindex; }
+// Verify, audit and reindex jobs compare, and wait for jobs of the other kinds first.
+inline bool writes(const Job& job) {
+  return job.kind != Job::Kind::verify && job.kind != Job::Kind::audit && job.kind != Job::Kind::reindex;
+}
 
 inline bool awaits_swap(const Job& job) { return job.holds_swap && job.verified; }
 inline bool is_stored(const Job& job) { return job.kind != Job::Kind::verify; }

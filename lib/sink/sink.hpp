@@ -23,6 +23,7 @@ struct SinkFigures {
   uint64_t written = 0;
   uint64_t deleted = 0;
   uint64_t coalesced = 0;
+  uint64_t unchanged = 0;  // Writes that were dropped, because the index had that very document.
   uint64_t retried = 0;
   uint64_t requests = 0;
   uint64_t dropped = 0;  // Rows that made no document, in a sink that keeps no dead letters.

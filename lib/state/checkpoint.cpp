@@ -81,6 +81,8 @@ void each_member(IndexState& index, auto&& visit) {
   visit("tables", index.tables);
   visit_if_set(visit, "previous", index.previous);
   visit_if_set(visit, "members", index.members);
+  visit_if_set(visit, "audit_period_began_at", index.audit_period_began_at);
+  visit_if_set(visit, "proved_at", index.proved_at);
 }
 
 void each_member(DeadLetter& letter, auto&& visit) {

@@ -84,4 +84,14 @@ void IndexRegistry::set_undeleted(const std::string& target, const std::string& 
   if (std::exchange(states_[target].undeleted, why) != why && !why.empty()) health_.note(target, why);
 }
 
+void IndexRegistry::count_audit_differences(const std::string& target, uint64_t count) {
+  const std::scoped_lock lock{mutex_};
+  audit_differences_[target] += count;
+}
+
+std::map<std::string, uint64_t> IndexRegistry::audit_differences() const {
+  const std::scoped_lock lock{mutex_};
+  return audit_differences_;
+}
+
 }  // namespace tailrace

@@ -40,12 +40,16 @@ class IndexRegistry {
   void set_problem(const std::string& target, const TableName& table, const std::string& problem);
   // Records why a sweep left documents that no row makes. An empty reason says that it left none.
   void set_undeleted(const std::string& target, const std::string& why);
+  void count_audit_differences(const std::string& target, uint64_t count);
+  // By target, how many wrong documents the audits of this process have found.
+  std::map<std::string, uint64_t> audit_differences() const;
 
  private:
   Health& health_;
   mutable std::mutex mutex_;
   IndexStates states_;
   std::map<std::string, uint64_t> drifts_declared_;
+  std::map<std::string, uint64_t> audit_differences_;
 };
 
 }  // namespace tailrace

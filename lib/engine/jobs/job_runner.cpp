@@ -71,6 +71,7 @@ void JobRunner::begin(JobQueue::Entry entry) {
     case Kind::cascade: running.task = make_cascade(context_, std::move(job)); break;
     case Kind::resync: running.task = make_resync(context_, std::move(job), on_report); break;
     case Kind::reindex:
+    case Kind::audit:
     case Kind::verify: running.task = make_verify(context_, std::move(job), catch_up_, on_report); break;
   }
 }
