@@ -3,9 +3,9 @@ add_library(tailrace_lib STATIC ${sources})
 target_compile_definitions(tailrace_lib PUBLIC TAILRACE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tailrace_lib
   PUBLIC tailrace_protocol Boost::json Threads::Threads
-  PRIVATE ${CCTZ_LIBRARY} CURL::libcurl OpenSSL::SSL PkgConfig::deflate PkgConfig::re2 PkgConfig::zstd
-          PostgreSQL::PostgreSQL prometheus-cpp::core simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
-          ZLIB::ZLIB ${odbc_LINK_LIBRARIES})
+  PRIVATE ${CCTZ_LIBRARY} CURL::libcurl OpenSSL::SSL PkgConfig::deflate PkgConfig::re2 PkgConfig::sodium
+          PkgConfig::zstd PostgreSQL::PostgreSQL prometheus-cpp::core simdjson::simdjson spdlog::spdlog
+          tomlplusplus::tomlplusplus ZLIB::ZLIB ${odbc_LINK_LIBRARIES})
 compile_by_folder(tailrace_lib)
 
 # Asio is slow to compile, so the files that include it form one unit. Only app/web, which adds Beast, has its own.

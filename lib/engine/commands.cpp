@@ -180,7 +180,8 @@ void Commands::backfill(const Call& call) {
   for (const std::string& target : names) {
     Drain drain;
     const auto is_filled = [&] {
-      return !parts_.jobs.will_write(target, last) && drain.done(parts_.sink) && !parts_.backlogs.owes(target);
+      return !parts_.jobs.will_write(target, last) && drain.done(parts_.output, target) &&
+             !parts_.backlogs.owes(target);
     };
     try {
       wait_until(call, is_filled, target);

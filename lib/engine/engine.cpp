@@ -1,6 +1,7 @@
 #include "lib/engine/engine.hpp"
 
 #include "lib/base/progress.hpp"
+#include "lib/engine/reader_loops.hpp"
 #include "lib/engine/stream/stream_receiver.hpp"
 #include "lib/source/server_id.hpp"
 
@@ -33,7 +34,7 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
       exclusions_{stored.exclusions},
       layout_{first_layout(stored), wakeup},
       backlogs_{stored.backlogs, ports.health, reader_wakeup_, stored.paused},
-      jobs_{stored.jobs, reader_wakeup_},
+      jobs_{stored.jobs, jobs_wakeup_},
       output_{ports.sink, backlogs_, members_,
               [this](const Target& family, const std::string& member, const std::stop_token& stop) {
                 ports_.health.persist("indices", stop, [&] { indices_.provide(family, member, stop); });
@@ -81,16 +82,22 @@ std::unique_ptr<Receiver> Engine::open_receiver(const std::stop_token& stop) {
       layout_.get(), stop);
 }
 
-std::unique_ptr<ReaderLoop> Engine::open_reader(const std::stop_token& stop) {
+ReaderParts Engine::reader_parts() {
+  return {config_,   ports_.connect, epoch_,    targets_,  ports_.sink, output_,  dirty_,
+          backlogs_, jobs_,          catch_up_, registry_, indices_,    repairs_, ports_.health};
+}
+
+void Engine::read_changes(const std::stop_token& stop) {
+  tailrace::read_changes(reader_parts(), layout_.get(), reader_wakeup_, stop);
+}
+
+void Engine::run_jobs(const std::stop_token& stop) {
   const auto on_report = [this, stop](const JobQueue::Entry& entry, const Report& report) {
     const bool is_reindex = entry.job.kind == Job::Kind::reindex;
     is_reindex ? reindexer_.conclude(entry, report, stop) : commands_.take_report(entry.id, report);
     return !is_reindex;
   };
-  return std::make_unique<ReaderLoop>(
-      ReaderLoop::Parts{config_.source, ports_.connect, epoch_, targets_, ports_.sink, output_, dirty_, backlogs_,
-                        jobs_, catch_up_, registry_, indices_, repairs_, ports_.health, reader_wakeup_},
-      layout_.get(), on_report, stop);
+  tailrace::run_jobs(reader_parts(), layout_.get(), on_report, jobs_wakeup_, stop);
 }
 
 // Nothing is saved until the feed has named its tables, because the state may have been written under other rules.

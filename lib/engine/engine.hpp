@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/engine/commands.hpp"
-#include "lib/engine/reader_loop.hpp"
+#include "lib/engine/jobs/job_context.hpp"
 #include "lib/engine/reconcile_timer.hpp"
 #include "lib/source/feed.hpp"
 
@@ -55,14 +55,15 @@ class Engine {
 
   // Makes the receiver for one run of the feed.
   std::unique_ptr<Receiver> open_receiver(const std::stop_token& stop);
-  // Call it only after has_published() is true.
-  std::unique_ptr<ReaderLoop> open_reader(const std::stop_token& stop);
+  // These two run until they are stopped, each on its own thread. Call them only after has_published() is true.
+  void read_changes(const std::stop_token& stop);
+  void run_jobs(const std::stop_token& stop);
   // Checks the next few indices. Call it every few seconds.
   void check_indices(const std::stop_token& stop) { indices_.check_next(stop); }
   // Saves the checkpoint if that is due. Call it at least every Checkpointer::kSaveEvery, always from the same thread.
   void maintain(const std::stop_token& stop);
   void save(const std::stop_token& stop);
-  // Before change_layout(), destroy the receiver and the reader, and wait until no action is outstanding.
+  // Before change_layout(), destroy the receiver, stop those two, and wait until no action is outstanding.
   bool wants_layout_change() const { return layout_.has_changes(); }
   void change_layout(const std::stop_token& stop);
   // Call it once the feed has ended. Reconciles then run without pauses between them, and no timer adds more.
@@ -83,6 +84,7 @@ class Engine {
 
  private:
   Layout first_layout(const Checkpoint& stored);
+  ReaderParts reader_parts();
 
   const Config& config_;
   const Options options_;
@@ -91,6 +93,7 @@ class Engine {
   const std::chrono::system_clock::time_point began_ = std::chrono::system_clock::now();
   Wakeup& wakeup_;
   Wakeup reader_wakeup_;
+  Wakeup jobs_wakeup_;
   std::atomic<bool> has_published_ = false;
   std::atomic<bool> is_open_ = false;
 
@@ -105,7 +108,7 @@ class Engine {
   Members members_;
   Output output_;
   PositionTracker positions_;
-  CatchUp catch_up_{ports_.feed, positions_, jobs_, backlogs_, ports_.sink};
+  CatchUp catch_up_{ports_.feed, positions_, jobs_, backlogs_, output_};
 
   IndexRegistry registry_;
   Repairs repairs_;

@@ -49,10 +49,12 @@ bool Runner::run(const std::stop_token& stop, const Command& command) {
 void Runner::start_feed_and_reader() {
   feed_.start([this](const std::stop_token& stop) { run_feed(stop); });
   if (!reads_tables_) return;
-  reader_.start([this](const std::stop_token& stop) {
-    poll_until([&] { return engine_.has_published(); }, stop);
-    engine_.open_reader(stop)->run();
-  });
+  for (const auto read : {&Engine::read_changes, &Engine::run_jobs}) {
+    reader_.start([this, read](const std::stop_token& stop) {
+      poll_until([&] { return engine_.has_published(); }, stop);
+      (engine_.*read)(stop);
+    });
+  }
 }
 
 void Runner::stop_feed_and_reader() {

@@ -5,8 +5,8 @@
 
 namespace tailrace {
 
-// Runs an engine. The feed, the table reader and the sender get a thread each, and the caller's thread supervises them
-// and keeps the checkpoint.
+// Runs an engine. The feed, the two table readers and the sender get a thread each, and the caller's thread supervises
+// them and keeps the checkpoint.
 class Runner {
  public:
   enum class Lifetime {

@@ -19,6 +19,8 @@ struct Target {
 
   // The target that the rules name.
   const Target& owner() const { return family != nullptr ? *family : *this; }
+  // Call it whenever the index may hold something other than what was written to it. See WrittenDocuments.
+  void forget_writes() const { ++owner().epoch; }
 
   const std::string name;
   const Target* const family;  // Set for a member.
@@ -28,6 +30,7 @@ struct Target {
   std::atomic<bool> is_alias = false;
   // Set for a new generation that nobody searches yet. A document that it refuses must not stop the service.
   std::atomic<bool> is_generation = false;
+  mutable std::atomic<uint64_t> epoch = 0;  // Counts the calls of forget_writes().
 };
 
 // Actions are numbered from 1 as they are submitted. A ticket stands for that action and all before it.
@@ -38,11 +41,18 @@ enum class Verb : uint8_t {
   update,
   erase,
   reject,   // A row that makes no document. It keeps its place in the order, and ends as a dead letter.
-  dismiss,  // A delete of a document that is in no index. It keeps its place too, and only clears a dead letter.
+  dismiss,  // An action that would change no index. It keeps its place too, and only clears a dead letter.
 };
 
 inline bool is_sent(Verb verb) { return verb != Verb::reject && verb != Verb::dismiss; }
 inline bool is_delete(Verb verb) { return verb == Verb::erase || verb == Verb::dismiss; }
+
+// Why actions are sent. Only a change is urgent, and a repair is sent even if it seems to change nothing.
+enum class Purpose : uint8_t {
+  change,
+  refresh,  // A job carries one change to many documents.
+  repair,   // Any other job.
+};
 
 struct Address {
   const Target* target = nullptr;

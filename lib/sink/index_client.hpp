@@ -52,6 +52,16 @@ struct StoredDocument {
   std::string source;
 };
 
+// What to list.
+struct Search {
+  boost::json::value query;  // Null stands for all documents.
+  bool with_sources = false;
+  size_t page_size = 2000;
+  // The slices of one index do not overlap, and a document stays in its slice.
+  size_t slice = 0;
+  size_t slices = 1;
+};
+
 // Goes through the documents that matched a query when the listing began.
 class Listing {
  public:
@@ -60,6 +70,8 @@ class Listing {
   // Returns nothing at the end. After an exception it starts again, since a page may have been lost.
   virtual std::vector<DocumentRef> next(const std::stop_token& stop) = 0;
   virtual bool has_begun() const = 0;
+  // The source of a document of the last page, if the search asked for sources.
+  virtual std::string_view source(size_t at) const = 0;
 };
 
 // Inspects and manages the sink's indices. Only one thread at a time may use it.
@@ -109,7 +121,7 @@ class IndexClient {
   virtual std::vector<StoredDocument> get(const std::string& index, const std::vector<DocumentRef>& refs,
                                           Content content, const std::stop_token& stop) = 0;
   // It may give more documents than match. Returns null if this sink cannot be read.
-  virtual std::unique_ptr<Listing> list(const std::string& index, boost::json::value query) = 0;
+  virtual std::unique_ptr<Listing> list(const std::string& index, Search search) = 0;
 };
 
 // Returns an error if writes under this name cannot keep documents right, as with a data stream.

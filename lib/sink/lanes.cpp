@@ -22,6 +22,11 @@ constexpr size_t kMostLettersOfGeneration = 100;
 // All indices together may have this many times the dead letters of one. More would make the checkpoint too large.
 constexpr size_t kLimitsInAll = 3;
 
+// What write() adds to an action.
+constexpr size_t kLongestAddedBytes = 82;
+
+constexpr auto ticket_of = [](const auto& action) { return action->ticket; };
+
 // Keeps only the first cause for each target.
 void note_failure(std::vector<Returned>& failures, const Target* target, const std::string& cause, bool refuses) {
   if (std::ranges::count(failures, target, &Returned::target) == 0) failures.push_back({target, cause, refuses});
@@ -42,19 +47,25 @@ bool Lanes::Queued::gives_way_to(const Action& later) const {
          !(verb == Verb::erase && (later.verb == Verb::update || later.verb == Verb::reject));
 }
 
-void Lanes::push(const Action& action) {
+void Lanes::push(const Action& action, Purpose purpose) {
   size_t hash = std::hash<std::string_view>{}(action.address.id) ^ action.address.target->owner().hash;
   if (!action.address.member.empty()) hash += std::hash<std::string_view>{}(action.address.member);
   Lane& lane = lanes_[hash % lanes_.size()];
   ++submitted_;
 
   Queued*& slot = lane.newest[hash];
-  if (slot != nullptr && slot->gives_way_to(action)) {
+  const bool replaces = slot != nullptr && slot->gives_way_to(action);
+  const bool is_job = purpose != Purpose::change;
+  if (slot != nullptr && slot->is_behind && !(replaces && is_job)) bring_forward(*slot, lane);
+  if (replaces) {
     figures_.held_bytes -= slot->cost_bytes();
     ++figures_.coalesced;
   } else {
-    slot = &append_to(lane, action.address, hash);
+    const bool goes_behind = is_job && slot == nullptr;
+    slot = &append_to(goes_behind ? lane.behind : lane.waiting, action.address, hash);
+    slot->is_behind = goes_behind;
   }
+  slot->is_repair |= purpose == Purpose::repair;
   if (const size_t size = action.head.size() + action.body.size(); size > slot->text.capacity()) {
     // Allocate a little extra for the next action. Left to grow by itself, the string would double.
     slot->text = std::string(size + size / 16, '\0');
@@ -65,9 +76,9 @@ void Lanes::push(const Action& action) {
   figures_.held_bytes += slot->cost_bytes();
 }
 
-Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address, size_t hash) {
+Lanes::Queued& Lanes::append_to(std::deque<Slot>& queue, const Address& address, size_t hash) {
   if (spare_.empty()) spare_.push_back(std::make_unique<Queued>());
-  Queued& slot = *lane.waiting.emplace_back(std::move(spare_.back()));
+  Queued& slot = *queue.emplace_back(std::move(spare_.back()));
   spare_.pop_back();
   if (spare_.size() > kPrefetchDistance) __builtin_prefetch(spare_[spare_.size() - kPrefetchDistance].get());
   slot.ticket = submitted_;
@@ -76,56 +87,100 @@ Lanes::Queued& Lanes::append_to(Lane& lane, const Address& address, size_t hash)
   slot.id = address.id;
   slot.routing = address.routing;
   slot.member = address.member;
+  slot.is_repair = false;
   return slot;
+}
+
+void Lanes::bring_forward(Queued& action, Lane& lane) {
+  const auto place = std::ranges::lower_bound(lane.behind, action.ticket, {}, ticket_of);
+  action.is_behind = false;
+  lane.waiting.insert(std::ranges::upper_bound(lane.waiting, action.ticket, {}, ticket_of), std::move(*place));
+  lane.behind.erase(place);
 }
 
 void Lanes::put_back(std::vector<Slot>& actions, Lane& lane) {
   if (actions.empty()) return;
+  std::ranges::sort(actions, {}, ticket_of);
+  for (const Slot& action : actions) action->is_behind = false;
   auto& waiting = lane.waiting;
-  const auto ticket = [](const Slot& action) { return action->ticket; };
-  const auto interleaved = std::ranges::upper_bound(waiting, actions.back()->ticket, {}, ticket) - waiting.begin();
+  const auto interleaved = std::ranges::upper_bound(waiting, actions.back()->ticket, {}, ticket_of) - waiting.begin();
   waiting.insert(waiting.begin(), std::move_iterator{actions.begin()}, std::move_iterator{actions.end()});
   const auto middle = waiting.begin() + std::ssize(actions);
-  std::ranges::inplace_merge(waiting.begin(), middle, middle + interleaved, {}, ticket);
+  std::ranges::inplace_merge(waiting.begin(), middle, middle + interleaved, {}, ticket_of);
   actions.clear();
 }
 
-bool Lanes::ready(size_t lane) const {
-  return lanes_[lane].in_flight.empty() && !lanes_[lane].waiting.empty() && versions_.available();
+bool Lanes::ready(size_t lane_number) const {
+  const Lane& lane = lanes_[lane_number];
+  return lane.in_flight.empty() && !(lane.waiting.empty() && lane.behind.empty()) && versions_.available();
 }
 
-size_t Lanes::take(size_t lane_number, Buffer& body) {
+bool Lanes::has_waiting_jobs() const {
+  return std::ranges::any_of(lanes_, [](const Lane& lane) { return !lane.behind.empty(); });
+}
+
+Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
   Lane& lane = lanes_[lane_number];
+  const Request request = fill_request(lane, std::min(job_share, lane.limit_bytes));
+  // The sink works through a request in order, and a GET sees each document at once.
+  std::ranges::stable_partition(lane.in_flight, [](const Slot& action) { return !action->is_behind; });
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());
-  std::vector<Slot> passed_over;
-  size_t sent = 0;
-  taken_.clear();
   body.clear();
-  for (auto& waiting = lane.waiting; !waiting.empty(); waiting.pop_front()) {
-    if (waiting.size() > 2 * kPrefetchDistance) {
-      __builtin_prefetch(waiting[2 * kPrefetchDistance].get());
-      __builtin_prefetch(waiting[kPrefetchDistance]->text.data());
+  for (const Slot& action : lane.in_flight) {
+    if (is_sent(action->verb)) write(*action, version, body);
+  }
+  lane.request_bytes = body.size();
+  figures_.requests += request.actions > 0 ? 1 : 0;
+  return request;
+}
+
+// It takes the oldest actions of both queues, until the jobs have had their share.
+Lanes::Request Lanes::fill_request(Lane& lane, size_t job_share) {
+  Request request;
+  size_t bytes = 0;
+  std::vector<Slot> passed_over;
+  taken_.clear();
+  while (true) {
+    const size_t change_bytes = bytes - request.job_bytes;
+    const bool is_jobs_turn = !lane.behind.empty() && request.job_bytes <= job_share + change_bytes &&
+                              (lane.waiting.empty() || lane.behind.front()->ticket < lane.waiting.front()->ticket);
+    auto& queue = is_jobs_turn ? lane.behind : lane.waiting;
+    if (queue.empty()) break;
+    if (queue.size() > 2 * kPrefetchDistance) {
+      __builtin_prefetch(queue[2 * kPrefetchDistance].get());
+      __builtin_prefetch(queue[kPrefetchDistance]->text.data());
     }
-    Slot& action = waiting.front();
-    if (sent > 0 && body.size() + action->text.size() > lane.limit_bytes) break;
+    const size_t size = queue.front()->text.size() + kLongestAddedBytes;
+    if (request.actions > 0 && bytes + size > lane.limit_bytes) break;
+    Slot action = std::move(queue.front());
+    queue.pop_front();
     if (!taken_.insert(action->hash).second) {
       passed_over.push_back(std::move(action));
       continue;
     }
-    if (const auto found = lane.newest.find(action->hash);
-        found != lane.newest.end() && found->second == action.get()) {
+    if (const auto found = lane.newest.find(action->hash); found != lane.newest.end() && found->second == action.get())
       lane.newest.erase(found);
-    }
+    drop_if_unchanged(*action);
     if (is_sent(action->verb)) {
-      write(*action, version, body);
-      ++sent;
+      ++request.actions;
+      bytes += size;
+      request.job_bytes += is_jobs_turn ? size : 0;
     }
+    if (lane.in_flight.empty() || action->ticket < lane.first_in_flight) lane.first_in_flight = action->ticket;
     lane.in_flight.push_back(std::move(action));
   }
   put_back(passed_over, lane);
-  lane.request_bytes = body.size();
-  figures_.requests += sent > 0 ? 1 : 0;
-  return sent;
+  return request;
+}
+
+void Lanes::drop_if_unchanged(Queued& action) {
+  if (!is_sent(action.verb)) return;
+  action.digest =
+      action.verb == Verb::erase ? WrittenDocuments::kNone : written_.digest_of(*action.target, action.text);
+  if (action.is_repair || !written_.has(action.hash, action.digest))
+    return written_.set(action.hash, WrittenDocuments::kNone);
+  action.verb = Verb::dismiss;
+  ++figures_.unchanged;
 }
 
 void Lanes::write(const Queued& action, std::string_view version_members, Buffer& body) {
@@ -173,15 +228,17 @@ Lanes::Settlement Lanes::settle(size_t lane_number, const bulk::Reply& reply, in
 // Takes the target's actions out of all queues. Actions in flight on other lanes are returned when they fail.
 void Lanes::give_back(Returned& returned) {
   for (Lane& lane : lanes_) {
-    for (Slot& slot : lane.waiting) {
-      if (slot->target != returned.target) continue;
-      (is_delete(slot->verb) ? returned.deleted : returned.written).insert(slot->ref());
-      if (const auto found = lane.newest.find(slot->hash); found != lane.newest.end() && found->second == slot.get())
-        lane.newest.erase(found);
-      figures_.held_bytes -= slot->cost_bytes();
-      slot.reset();
+    for (auto* queue : {&lane.waiting, &lane.behind}) {
+      for (Slot& slot : *queue) {
+        if (slot->target != returned.target) continue;
+        (is_delete(slot->verb) ? returned.deleted : returned.written).insert(slot->ref());
+        if (const auto found = lane.newest.find(slot->hash); found != lane.newest.end() && found->second == slot.get())
+          lane.newest.erase(found);
+        figures_.held_bytes -= slot->cost_bytes();
+        slot.reset();
+      }
+      std::erase(*queue, nullptr);
     }
-    std::erase(lane.waiting, nullptr);
   }
 }
 
@@ -205,7 +262,10 @@ bulk::Item Lanes::verdict_on_request(Lane& lane, const bulk::Reply& reply) const
                 fmt::format("{}, for this document of {} bytes alone", reply.reason, lane.request_bytes)};
       }
       break;
-    case failed: break;
+    case failed:
+      // The sink may come back from an older snapshot.
+      for (const Slot& action : lane.in_flight) action->target->forget_writes();
+      break;
   }
   return {Verdict::retry, reply.reason};
 }
@@ -215,10 +275,12 @@ bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, 
   switch (item.verdict) {
     case Verdict::done:
       ++(action.verb == Verb::erase ? figures_.deleted : figures_.written);
+      written_.set(action.hash, action.digest);
       clear_dead_letter(action);
       return true;
     case Verdict::refused: return add_dead_letter(action, item.reason, now, result);
     case Verdict::conflict:
+      action.target->forget_writes();
       if (item.stored_version > Versions::kHighest) return add_dead_letter(action, item.reason, now, result);
       if (item.stored_version != 0) {
         versions_.overtake(item.stored_version);
@@ -227,6 +289,7 @@ bool Lanes::conclude(const Queued& action, const bulk::Item& item, int64_t now, 
       }
       break;
     case Verdict::blocked:
+      action.target->forget_writes();
       ++figures_.retried;
       note_failure(result.returned, action.target, item.reason, false);
       return false;
@@ -277,7 +340,8 @@ Ticket Lanes::delivered() const {
   Ticket first_open = submitted_ + 1;
   for (const Lane& lane : lanes_) {
     if (!lane.waiting.empty()) first_open = std::min(first_open, lane.waiting.front()->ticket);
-    if (!lane.in_flight.empty()) first_open = std::min(first_open, lane.in_flight.front()->ticket);
+    if (!lane.behind.empty()) first_open = std::min(first_open, lane.behind.front()->ticket);
+    if (!lane.in_flight.empty()) first_open = std::min(first_open, lane.first_in_flight);
   }
   return first_open - 1;
 }

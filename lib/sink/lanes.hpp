@@ -11,6 +11,7 @@
 #include "lib/model/dead_letters.hpp"
 #include "lib/sink/sink.hpp"
 #include "lib/sink/versions.hpp"
+#include "lib/sink/written_documents.hpp"
 #include "protocol/bulk_reply.hpp"
 
 namespace tailrace {
@@ -20,16 +21,24 @@ namespace tailrace {
 //
 // An id always takes the same lane, a lane has one request in flight, and a request holds one action for an id.
 // Retrying any part of a request therefore reorders nothing, and all of its actions can share one version.
+//
+// The actions of jobs wait in a queue of their own, so that a change can pass them.
 class Lanes {
  public:
   struct Limits {
     size_t lanes = 2;
     size_t batch_bytes = 4 << 20;
     size_t dead_letters = 10'000;  // For each live index.
+    size_t digests = 1 << 18;      // Of written documents, at 16 bytes each.
   };
 
   // When the actions that an index fails go into Settlement::returned, together with all that wait for that target.
   enum class Returning { never, if_all_failed, always };
+
+  struct Request {
+    size_t actions = 0;    // It is 0 if the lane took none that are sent.
+    size_t job_bytes = 0;  // What jobs contribute to it.
+  };
 
   // What the driver has to know after a reply.
   struct Settlement {
@@ -43,16 +52,17 @@ class Lanes {
   Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters);
 
   // Replaces a waiting action with the same address, or else appends to the queue.
-  void push(const Action& action);
+  void push(const Action& action, Purpose purpose);
 
   bool ready(size_t lane) const;
-  // Writes the lane's next request into `body`, and returns the number of actions in it. That is 0 if the lane took
-  // none that are sent. Send the request with require_alias=true. Call settle() afterwards, even for an empty one.
-  size_t take(size_t lane, Buffer& body);
+  // Writes the lane's next request into `body`, with the changes first. Jobs get `job_share` bytes more of it than the
+  // changes do. Send the request with require_alias=true. Call settle() afterwards, even for an empty one.
+  Request take(size_t lane, Buffer& body, size_t job_share = SIZE_MAX);
   Settlement settle(size_t lane, const bulk::Reply& reply, int64_t now, Returning returning);
   Ticket submitted() const { return submitted_; }
   // Every action up to this one is acknowledged, returned or among the dead letters.
   Ticket delivered() const;
+  bool has_waiting_jobs() const;
   size_t size() const { return lanes_.size(); }
   const SinkFigures& figures() const { return figures_; }
   Versions& versions() { return versions_; }
@@ -70,6 +80,9 @@ class Lanes {
     std::string member;
     std::string text;  // The head, then the body.
     size_t head_size = 0;
+    bool is_behind = false;  // It is in Lane::behind, or was taken from there.
+    bool is_repair = false;
+    WrittenDocuments::Digest digest;  // Set when it is taken.
 
     DocumentRef ref() const { return {id, routing, member}; }
     bool gives_way_to(const Action& later) const;
@@ -77,16 +90,22 @@ class Lanes {
   };
   using Slot = std::unique_ptr<Queued>;
 
-  // Both queues are ordered by ticket. A hash collision is harmless: it only keeps two ids out of the same request.
+  // The queues are ordered by ticket. A hash collision is harmless: it only keeps two ids out of the same request.
   struct Lane {
     std::deque<Slot> waiting;
-    std::vector<Slot> in_flight;
+    // Actions of jobs that were never sent. No later action has the hash of one of them, so passing them is safe.
+    std::deque<Slot> behind;
+    std::vector<Slot> in_flight;  // In the order of the request.
+    Ticket first_in_flight = 0;
     boost::unordered_flat_map<size_t, Queued*> newest;  // By hash, among those that have not been sent yet.
     size_t limit_bytes = 0;
     size_t request_bytes = 0;
   };
 
-  Queued& append_to(Lane& lane, const Address& address, size_t hash);
+  Queued& append_to(std::deque<Slot>& queue, const Address& address, size_t hash);
+  static void bring_forward(Queued& action, Lane& lane);
+  void drop_if_unchanged(Queued& action);
+  Request fill_request(Lane& lane, size_t job_share);
   static void put_back(std::vector<Slot>& actions, Lane& lane);
   static void write(const Queued& action, std::string_view version_members, Buffer& body);
   bulk::Item verdict_on_request(Lane& lane, const bulk::Reply& reply) const;
@@ -102,6 +121,7 @@ class Lanes {
   std::vector<Lane> lanes_;
   std::vector<Slot> spare_;  // Finished entries, kept so that new actions can reuse their memory.
   boost::unordered_flat_set<size_t> taken_;
+  WrittenDocuments written_{limits_.digests};
   Ticket submitted_ = 0;
   SinkFigures figures_;
 };

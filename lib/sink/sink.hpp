@@ -43,6 +43,11 @@ class Sink {
     std::function<void(Returned)> take_back;
   };
 
+  struct Load {
+    double fill = 0;                // The part of the buffers that is in use. At 1, wait_for_room() waits.
+    bool has_waiting_jobs = false;  // Some actions of jobs have not been sent yet.
+  };
+
   virtual ~Sink() = default;
 
   // Call it once, before anything is submitted.
@@ -52,10 +57,9 @@ class Sink {
   virtual std::unique_ptr<IndexClient> connect() = 0;
 
   // It does not wait: call wait_for_room() first.
-  virtual void submit(const Actions& actions) = 0;
+  virtual void submit(const Actions& actions, Purpose purpose) = 0;
   virtual void wait_for_room(const std::stop_token& /*stop*/) {}
-  // Jobs leave most of the room free, so that a live change does not queue behind a backfill.
-  virtual bool has_room_for_jobs() { return true; }
+  virtual Load load() { return {}; }
   virtual Ticket submitted() = 0;
   virtual Ticket delivered() = 0;
   // Makes what is delivered survive a crash of this machine.

@@ -32,12 +32,12 @@ class PretendingClient final : public IndexClient {
                                   const std::stop_token& stop) override {
     return sink_.get(index, refs, content, stop);
   }
-  std::unique_ptr<Listing> list(const std::string& index, boost::json::value query) override {
-    return sink_.list(index, std::move(query));
+  std::unique_ptr<Listing> list(const std::string& index, Search search) override {
+    return sink_.list(index, std::move(search));
   }
 
   std::optional<IndexInfo> create(NewIndex index, const std::stop_token&) override {
-    const bool keeps_indices = sink_.list(index.name, nullptr) != nullptr;
+    const bool keeps_indices = sink_.list(index.name, {}) != nullptr;
     if (!keeps_indices) return std::nullopt;
     return IndexInfo{.concrete = index.name, .uuid = "new", .mappings = index.body["mappings"]};
   }

@@ -33,7 +33,7 @@ boost::json::value without_secrets(const StoredDocument& stored, const TableRead
 
 std::vector<StoredDocument> stored_copies(const ReadContext& context, const std::string& target,
                                           const std::vector<DocumentRef>& refs) {
-  const bool can_be_read = !refs.empty() && context.indices.list(target, nullptr) != nullptr &&
+  const bool can_be_read = !refs.empty() && context.indices.list(target, {}) != nullptr &&
                            (context.indices.is_family(target) || context.indices.find(target, ""));
   return can_be_read ? context.indices.get(target, refs, IndexClient::Content::whole)
                      : std::vector<StoredDocument>(refs.size());

@@ -22,10 +22,18 @@ void DirtyQueue::push(DirtyKeys dirty) {
   reader_.notify();
 }
 
-void DirtyQueue::hold_positions() {
-  const std::scoped_lock lock{mutex_};
-  ++pushed_;
-  reader_.notify();
+// It counts as a push with no keys.
+DirtyQueue::Hold::Hold(DirtyQueue& queue, Sink& sink) : queue_{queue}, sink_{sink} {
+  const std::scoped_lock lock{queue_.mutex_};
+  number_ = ++queue_.pushed_;
+  queue_.holds_[number_] = std::numeric_limits<Ticket>::max();
+  queue_.reader_.notify();
+}
+
+DirtyQueue::Hold::~Hold() {
+  const Ticket ticket = sink_.submitted();
+  const std::scoped_lock lock{queue_.mutex_};
+  queue_.holds_.find(number_)->second = ticket;
 }
 
 uint64_t DirtyQueue::pushed() const {
@@ -75,7 +83,8 @@ uint64_t DirtyQueue::settle(Ticket delivered) {
   for (; !written_.empty() && written_.front().second <= delivered; written_.pop_front()) {
     settled_ = written_.front().first;
   }
-  return settled_;
+  std::erase_if(holds_, [&](const auto& hold) { return hold.second <= delivered; });
+  return holds_.empty() ? settled_ : std::min(settled_, holds_.begin()->first - 1);
 }
 
 }  // namespace tailrace

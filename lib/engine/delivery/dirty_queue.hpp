@@ -5,6 +5,7 @@
 #include "lib/base/wait.hpp"
 #include "lib/model/actions.hpp"
 #include "lib/model/job.hpp"
+#include "lib/sink/sink.hpp"
 
 namespace tailrace {
 
@@ -17,13 +18,23 @@ class DirtyQueue {
     uint64_t number = 0;
   };
 
+  // No position that is published while it exists passes until the sink has all that was submitted by its end.
+  class Hold {
+   public:
+    Hold(DirtyQueue& queue, Sink& sink);
+    Hold(const Hold&) = delete;
+    ~Hold();
+
+   private:
+    DirtyQueue& queue_;
+    Sink& sink_;
+    uint64_t number_ = 0;
+  };
+
   explicit DirtyQueue(Wakeup& reader) : reader_{reader} {}
 
   void wait_for_room(const std::stop_token& stop);
   void push(DirtyKeys dirty);
-  // Like a push with no keys. No position that is published from now on passes until the reader has come back here, and
-  // the sink has all that the reader wrote by then.
-  void hold_positions();
   uint64_t pushed() const;
   size_t size() const;
 
@@ -47,6 +58,7 @@ class DirtyQueue {
   uint64_t taken_ = 0;
   uint64_t settled_ = 0;
   std::deque<std::pair<uint64_t, Ticket>> written_;
+  std::map<uint64_t, Ticket> holds_;  // By the number of the push that each stands for.
 };
 
 }  // namespace tailrace

@@ -41,11 +41,12 @@ void Members::set_existing(const Target& family, std::vector<const Rule*> rules,
   }
   state.is_complete = existing.has_value();
   if (!existing) return;
-  std::erase_if(state.members, [&](const auto& entry) {
+  const size_t lost = std::erase_if(state.members, [&](const auto& entry) {
     const auto& [name, member] = entry;
     if (existing->contains(name)) return existing->at(name) != member.uuid;
     return member.exists || !member.refusal.empty() || ignores(state.rules, name);
   });
+  if (lost > 0) family.forget_writes();
   for (const auto& [name, uuid] : *existing) state.members.try_emplace(name, Member{.uuid = uuid, .exists = true});
 }
 
@@ -54,7 +55,9 @@ void Members::set_ready(const Target& family, const std::string& member, const s
   const std::scoped_lock lock{mutex_};
   Target& target = target_of(family, index);
   target.is_alias = is_alias;
-  families_.at(&family).members[member] = {.target = &target, .uuid = uuid, .exists = true, .is_ready = true};
+  Member& known = families_.at(&family).members[member];
+  if (known.exists && known.uuid != uuid) family.forget_writes();
+  known = {.target = &target, .uuid = uuid, .exists = true, .is_ready = true};
 }
 
 void Members::set_failed(const Target& family, const std::string& member) {

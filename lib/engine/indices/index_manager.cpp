@@ -108,7 +108,7 @@ void IndexManager::ensure(Managed& managed, const std::stop_token& stop) {
     managed.origin = creates ? Origin::created : Origin::found;
   builder_.client().clean_up(*index, stop);
   builder_.extend_mapping(managed.spec, *index, stop);
-  if (index->uuid != before.uuid) note_other_index(name, *index, creates);
+  if (index->uuid != before.uuid) note_other_index(*managed.spec.target, *index, creates);
   if (!creates) note_other_rules(managed.spec, {&*index});
 }
 
@@ -130,7 +130,8 @@ void IndexManager::ensure_family(Managed& managed, const std::stop_token& stop) 
   if (is_other || managed.origin == Origin::unknown)
     managed.origin = roster->members.empty() ? Origin::created : Origin::found;
   if (is_other)
-    note_other_index(name, {.concrete = roster->generation, .uuid = roster->generation}, roster->members.empty());
+    note_other_index(*managed.spec.target, {.concrete = roster->generation, .uuid = roster->generation},
+                     roster->members.empty());
   families_.take_roster(managed.spec, roster);
   std::vector<const IndexInfo*> indices;
   for (const auto& [member, index] : roster->members) indices.push_back(&index);
@@ -174,7 +175,9 @@ void IndexManager::note_no_indices(Managed& managed) {
 }
 
 // The job is queued before the state is updated, so that no checkpoint has the new state without the job.
-void IndexManager::note_other_index(const std::string& name, const IndexInfo& index, bool is_ours) {
+void IndexManager::note_other_index(const Target& target, const IndexInfo& index, bool is_ours) {
+  target.forget_writes();
+  const std::string& name = target.name;
   const IndexState before = registry_.of(name);
   if (!before.tables.empty()) {
     Job job = repairs_.whole_reconcile(name, "another index has taken its name");
@@ -254,7 +257,10 @@ void IndexManager::check_next(const std::stop_token& stop) try {
 
 void IndexManager::forget(const std::string& target) {
   const std::scoped_lock lock{mutex_};
-  if (const auto managed = managed_.extract(target)) members_.forget(*managed.mapped().spec.target);
+  if (const auto managed = managed_.extract(target)) {
+    managed.mapped().spec.target->forget_writes();
+    members_.forget(*managed.mapped().spec.target);
+  }
   builder_.forget(target);
 }
 

@@ -59,7 +59,7 @@ class IndexManager {
   std::optional<IndexInfo> find_usable(const std::string& name, const std::stop_token& stop);
   void ensure_family(Managed& managed, const std::stop_token& stop);
   void note_no_indices(Managed& managed);
-  void note_other_index(const std::string& name, const IndexInfo& index, bool is_ours);
+  void note_other_index(const Target& target, const IndexInfo& index, bool is_ours);
   void note_other_rules(const IndexSpec& spec, const std::vector<const IndexInfo*>& indices);
 
   const Mode mode_;

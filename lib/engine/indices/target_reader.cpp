@@ -13,13 +13,13 @@ constexpr size_t kMostProbes = 10'000;
 // Lists a few indices at a time, and turns their concrete names into members.
 class TargetReader::TargetListing final : public Listing {
  public:
-  TargetListing(TargetReader& reader, std::string target, std::string place, boost::json::value query)
-      : reader_{reader}, target_{std::move(target)}, place_{std::move(place)}, query_(std::move(query)) {}
+  TargetListing(TargetReader& reader, std::string target, std::string place, Search search)
+      : reader_{reader}, target_{std::move(target)}, place_{std::move(place)}, search_{std::move(search)} {}
 
   std::vector<DocumentRef> next(const std::stop_token& stop) override try {
     if (!has_begun_) begin();
     for (; !lists_.empty(); lists_.pop_back(), listing_.reset()) {
-      if (!listing_) listing_ = reader_.client_.list(lists_.back(), query_);
+      if (!listing_) listing_ = reader_.client_.list(lists_.back(), search_);
       auto refs = listing_->next(stop);
       for (DocumentRef& ref : refs) ref.member = members_.empty() ? "" : members_.at(ref.member);
       if (!refs.empty()) return refs;
@@ -32,6 +32,7 @@ class TargetReader::TargetListing final : public Listing {
   }
 
   bool has_begun() const override { return has_begun_; }
+  std::string_view source(size_t at) const override { return listing_->source(at); }
 
  private:
   void begin() {
@@ -47,7 +48,7 @@ class TargetReader::TargetListing final : public Listing {
   TargetReader& reader_;
   const std::string target_;
   const std::string place_;
-  const boost::json::value query_;
+  const Search search_;
   std::map<std::string, std::string> members_;  // By concrete index.
   std::vector<std::string> lists_;
   std::unique_ptr<Listing> listing_;
@@ -122,10 +123,9 @@ std::vector<StoredDocument> TargetReader::get_from_members(const std::string& ta
   return stored;
 }
 
-std::unique_ptr<Listing> TargetReader::list(const std::string& target, boost::json::value query,
-                                            const std::string& place) {
-  if (!client_.list(target, nullptr)) return nullptr;
-  return std::make_unique<TargetListing>(*this, target, place, std::move(query));
+std::unique_ptr<Listing> TargetReader::list(const std::string& target, Search search, const std::string& place) {
+  if (!client_.list(target, {})) return nullptr;
+  return std::make_unique<TargetListing>(*this, target, place, std::move(search));
 }
 
 std::set<DocumentRef> TargetReader::copies(const std::string& target, const std::string& place,
@@ -147,7 +147,7 @@ std::set<DocumentRef> TargetReader::copies(const std::string& target, const std:
     }
   }
   const auto listing =
-      list(target, object{{"ids", object{{"values", boost::json::array(ids.begin(), ids.end())}}}}, place);
+      list(target, {.query = object{{"ids", object{{"values", boost::json::array(ids.begin(), ids.end())}}}}}, place);
   for (std::vector<DocumentRef> page; listing && !(page = listing->next(stop_)).empty();) {
     std::ranges::copy_if(page, std::inserter(copies, copies.end()),
                          [&](const DocumentRef& ref) { return ids.contains(ref.id); });

@@ -23,8 +23,7 @@ class TargetReader {
   std::optional<uint64_t> count(const std::string& target, const boost::json::value& query);
   std::vector<StoredDocument> get(const std::string& target, const std::vector<DocumentRef>& refs,
                                   IndexClient::Content content);
-  std::unique_ptr<Listing> list(const std::string& target, boost::json::value query,
-                                const std::string& place = kAnywhere);
+  std::unique_ptr<Listing> list(const std::string& target, Search search, const std::string& place = kAnywhere);
   // The documents with these ids, under any routing and in any member that the place covers.
   std::set<DocumentRef> copies(const std::string& target, const std::string& place, const std::set<std::string>& ids);
 

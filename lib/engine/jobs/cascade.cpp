@@ -113,7 +113,7 @@ class Cascade final : public Task {
   using Task::Task;
 
   Step step() override {
-    if (!drain_.done(context_.sink)) return Step::waiting;
+    if (!is_drained(drain_)) return Step::waiting;
     if (!listing_ && !open()) {
       const bool updates = !job_.tables.empty();
       Job whole = reconcile_job(job_.target, updates ? std::optional{job_.lookup.root} : std::nullopt, true,
@@ -141,7 +141,8 @@ class Cascade final : public Task {
       alternatives.push_back(std::move(query));
     }
     if (alternatives.empty()) return false;
-    listing_ = context_.indices.list(job_.target, object{{"bool", object{{"should", std::move(alternatives)}}}});
+    listing_ =
+        context_.indices.list(job_.target, {.query = object{{"bool", object{{"should", std::move(alternatives)}}}}});
     return listing_ != nullptr;
   } catch (const Unreadable&) {
     return false;
@@ -189,8 +190,6 @@ class Cascade final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_cascade(JobContext& context, Job job) {
-  return std::make_unique<Cascade>(context, std::move(job));
-}
+std::unique_ptr<Task> make_cascade(const Assignment& assignment) { return std::make_unique<Cascade>(assignment); }
 
 }  // namespace tailrace

@@ -11,21 +11,6 @@ const std::string kDirtySubject = "reading changed rows";
 
 }  // namespace
 
-DirtyWriter::DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
-                         IndexManager& indices, const IndexRegistry& registry, Repairs& repairs, JobQueue& jobs,
-                         Health& health, std::stop_token stop)
-    : queue_{queue},
-      backlogs_{backlogs},
-      reader_{reader},
-      writer_{writer},
-      sink_{sink},
-      indices_{indices},
-      registry_{registry},
-      repairs_{repairs},
-      jobs_{jobs},
-      health_{health},
-      stop_{std::move(stop)} {}
-
 bool DirtyWriter::write_new() {
   if (Clock::now() < not_before_) return false;
   auto taken = queue_.take();
@@ -51,12 +36,12 @@ bool DirtyWriter::write_new() {
   const auto on_outage = [&](const std::exception& error) {
     reader_.reset();
     not_before_ = Clock::now() + backoff_.next();
-    health_.fail(kDirtySubject, error, "");
+    context_.health.fail(kDirtySubject, error, "");
   };
   if (!attempt(write_all, on_outage)) return false;
-  queue_.done(taken->number, sink_.submitted());
+  queue_.done(taken->number, context_.sink.submitted());
   backoff_.reset();
-  health_.clear(kDirtySubject);
+  context_.health.clear(kDirtySubject);
   return true;
 }
 
@@ -79,21 +64,21 @@ void DirtyWriter::write(const DirtyKeys& keys) {
 void DirtyWriter::write_lookup(const Lookup& lookup, const std::vector<Tuple>& values) try {
   TableReader::Page page;
   for (size_t rows = 0; !page.is_last && rows < kMostRowsAtOnce; rows += page.rows)
-    page = writer_.rewrite(lookup.target, lookup.root, &lookup, values, page.next, kMostRowsAtOnce);
+    page = writer_.rewrite(lookup, values, page.next, kMostRowsAtOnce);
   if (page.is_last) return;
   // The job starts without a cursor, so that later changes of the same rows can merge into it.
-  repairs_.queue({.kind = Job::Kind::fan_out,
-                  .target = lookup.target,
-                  .reason = "a change reaches many documents",
-                  .lookup = lookup,
-                  .values = {values.begin(), values.end()}});
+  context_.repairs.queue({.kind = Job::Kind::fan_out,
+                          .target = lookup.target,
+                          .reason = "a change reaches many documents",
+                          .lookup = lookup,
+                          .values = {values.begin(), values.end()}});
 } catch (const Unreadable& fault) {
-  repairs_.queue(reconcile_instead_of(lookup, fault));
+  context_.repairs.queue(reconcile_instead_of(lookup, fault));
 }
 
 bool DirtyWriter::retry_backlogs() {
   const size_t ended = std::erase_if(retries_, [&](const auto& retry) {
-    if (sink_.delivered() < retry.second.last_action) return false;
+    if (context_.sink.delivered() < retry.second.last_action) return false;
     end_retry(retry.first, retry.second.owner);
     return true;
   });
@@ -108,18 +93,20 @@ void DirtyWriter::begin_retry(const std::string& target) {
   const auto began = Clock::now();
   const Backlog some = backlogs_.begin_retry(target);
   const std::string& owner = some.family.empty() ? target : some.family;
+  // Whatever held the target up, or whoever paused it, may have changed its index.
+  context_.targets[owner].forget_writes();
   const auto retry = [&] {
-    if (backlogs_.is_parked(target)) indices_.check(owner, stop_);
+    if (backlogs_.is_parked(target)) context_.index_manager.check(owner, context_.stop);
     writer_.recheck(owner, some.deleted, DocumentWriter::Deletes::named);
     // These rechecks replace failed writes. If the row is gone, a delete stops such a write that is still on its way.
     // But after an edit of the rules, the row may only seem to be gone.
     const auto deletes =
-        registry_.is_unconfirmed(owner) ? DocumentWriter::Deletes::none : DocumentWriter::Deletes::proved;
+        context_.registry.is_unconfirmed(owner) ? DocumentWriter::Deletes::none : DocumentWriter::Deletes::proved;
     for (const auto& [name, refs] : some.keys.rechecks) {
       if (writer_.recheck(owner, refs, deletes).spared > 0) report_lost_states(owner);
     }
     write({.lookups = some.keys.lookups});
-    retries_[target] = {owner, sink_.submitted()};
+    retries_[target] = {owner, context_.sink.submitted()};
   };
   attempt(retry, [&](const std::exception& error) {
     reader_.reset(Clock::now() - began);
@@ -130,9 +117,10 @@ void DirtyWriter::begin_retry(const std::string& target) {
 void DirtyWriter::end_retry(const std::string& target, const std::string& owner) {
   if (!backlogs_.end_retry(target)) return;
   // This reconcile replaces dropped changes, so it runs even with reconcile = "report".
-  Job job = repairs_.whole_reconcile(owner, "more changes came while it was parked or paused than could be kept");
+  Job job =
+      context_.repairs.whole_reconcile(owner, "more changes came while it was parked or paused than could be kept");
   job.from_source = true;
-  jobs_.add(std::move(job));
+  context_.jobs.add(std::move(job));
   report_lost_states(owner);
   backlogs_.reconcile_queued(target);
 }
@@ -140,9 +128,10 @@ void DirtyWriter::end_retry(const std::string& target, const std::string& owner)
 // A backlog holds only keys, and a row that is gone cannot be read again.
 void DirtyWriter::report_lost_states(const std::string& target) {
   if (std::ranges::none_of(reader_.layout().rules_of(target), &Rule::ignore_deletes)) return;
-  health_.note(target,
-               "rows may have been changed and then deleted while it was parked or paused, and their last state, which "
-               "on_delete = \"ignore\" would have kept, cannot be read any more");
+  context_.health.note(
+      target,
+      "rows may have been changed and then deleted while it was parked or paused, and their last state, which "
+      "on_delete = \"ignore\" would have kept, cannot be read any more");
 }
 
 }  // namespace tailrace

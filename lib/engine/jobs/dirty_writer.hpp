@@ -1,18 +1,14 @@
 #pragma once
 
-#include "lib/engine/indices/index_manager.hpp"
-#include "lib/engine/jobs/catch_up.hpp"
-#include "lib/engine/jobs/document_writer.hpp"
+#include "lib/engine/jobs/job_context.hpp"
 
 namespace tailrace {
 
-// Writes the documents of dirty keys: the new ones from the stream, and those that wait in a backlog. It runs on the
-// reader's thread. Keys that cannot be read go to their target's backlog, unless the whole source is down.
+// Writes the documents of dirty keys: the new ones from the stream, and those that wait in a backlog. Keys that cannot
+// be read go to their target's backlog, unless the whole source is down.
 class DirtyWriter {
  public:
-  DirtyWriter(DirtyQueue& queue, Backlogs& backlogs, TableReader& reader, DocumentWriter& writer, Sink& sink,
-              IndexManager& indices, const IndexRegistry& registry, Repairs& repairs, JobQueue& jobs, Health& health,
-              std::stop_token stop);
+  explicit DirtyWriter(JobContext& context) : context_{context} {}
   DirtyWriter(const DirtyWriter&) = delete;
   ~DirtyWriter() { backlogs_.cancel_retries(); }
 
@@ -32,17 +28,11 @@ class DirtyWriter {
   void end_retry(const std::string& target, const std::string& owner);
   void report_lost_states(const std::string& target);
 
-  DirtyQueue& queue_;
-  Backlogs& backlogs_;
-  TableReader& reader_;
-  DocumentWriter& writer_;
-  Sink& sink_;
-  IndexManager& indices_;
-  const IndexRegistry& registry_;
-  Repairs& repairs_;
-  JobQueue& jobs_;
-  Health& health_;
-  const std::stop_token stop_;
+  JobContext& context_;
+  DirtyQueue& queue_ = context_.dirty;
+  Backlogs& backlogs_ = context_.backlogs;
+  TableReader& reader_ = context_.reader;
+  DocumentWriter& writer_ = context_.writer;
 
   Backoff backoff_;
   Clock::time_point not_before_;

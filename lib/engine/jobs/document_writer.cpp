@@ -1,7 +1,5 @@
 #include "lib/engine/jobs/document_writer.hpp"
 
-#include "lib/engine/jobs/catch_up.hpp"
-
 namespace tailrace {
 
 // `copies` are old documents that were to be deleted, but the window dropped the deletes because the stream wrote their
@@ -31,31 +29,29 @@ void DocumentWriter::erase_overtaken(const std::string& target, const std::vecto
 }
 
 DocumentWriter::FreshRead::FreshRead(DocumentWriter& writer, const std::string& target)
-    : window{writer.output_, writer.targets_[target]} {
+    : window{writer.output_, writer.targets_[target], writer.purpose_} {
   writer.await_stream();
 }
 
-TableReader::Page DocumentWriter::rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
-                                          const std::vector<Tuple>& values, const Cursor& cursor,
+TableReader::Page DocumentWriter::rewrite(const Lookup& lookup, const std::vector<Tuple>& values, const Cursor& cursor,
                                           size_t most_rows) try {
+  const std::string& target = lookup.target;
   sink_.wait_for_room(stop_);
   std::optional<FreshRead> read{std::in_place, *this, target};
-  const auto plans = reader_.plans(target, table);
-  Condition condition;
-  if (lookup != nullptr && !plans.empty()) {
-    const LookupQuery query = reader_.prepare(plans, *lookup, values);
-    if (query.gives_keys()) {
-      read.reset();
-      return rewrite_keys(target, plans, query.keys(cursor, std::min(most_rows, kMostTuples)));
-    }
-    condition = query.condition();
+  const auto plans = reader_.plans(target, lookup.root);
+  if (plans.empty()) return {.is_last = true};
+  const LookupQuery query = reader_.prepare(plans, lookup, values);
+  if (query.gives_keys()) {
+    read.reset();
+    return rewrite_keys(target, plans, query.keys(cursor, std::min(most_rows, kMostTuples)));
   }
+  const Condition condition = query.condition();
   auto page = reader_.read(plans, condition, cursor, TableReader::Detail::documents, most_rows);
   Actions actions;
   std::set<DocumentRef> left_out;
   for (const Document& document : page.documents) {
     document.put(actions);
-    if (condition && !document.wanted && !document.plan->rule().where_sql.empty()) left_out.insert(document.ref);
+    if (!document.wanted && !document.plan->rule().where_sql.empty()) left_out.insert(document.ref);
   }
   if (!output_.submit(actions, read->window, stop_)) return {.next = cursor};
   read.reset();
@@ -63,9 +59,9 @@ TableReader::Page DocumentWriter::rewrite(const std::string& target, const Table
   recheck_located(target, left_out, deletes_after_change(target));
   return page;
 } catch (const RowError& error) {
-  if (lookup == nullptr || !lookup->is_watch()) throw;
+  if (!lookup.is_watch()) throw;
   // The values of a changed row are fixed, so trying again would fail for ever.
-  throw Unreadable{fmt::format("the watch on {} fails: {}", lookup->hops.front().table.text(), error.cause()),
+  throw Unreadable{fmt::format("the watch on {} fails: {}", lookup.hops.front().table.text(), error.cause()),
                    "it is reconciled"};
 }
 
@@ -85,9 +81,9 @@ TableReader::Page DocumentWriter::rewrite_keys(const std::string& target, const 
   return {.rows = keys.keys.size(), .next = keys.next, .is_last = keys.is_last};
 }
 
-void DocumentWriter::await_delivery() {
+void DocumentWriter::await_delivery(const std::string& target) {
   Drain drain;
-  poll_until([&] { return drain.done(sink_); }, stop_);
+  poll_until([&] { return drain.done(output_, target); }, stop_);
 }
 
 std::set<DocumentRef> DocumentWriter::locate(const std::string& target, const std::set<DocumentRef>& refs) {
@@ -105,9 +101,9 @@ std::set<DocumentRef> DocumentWriter::locate(const std::string& target, const st
     if (!has_one_place && is_anywhere(ref.member)) ids_by_place[ref.member].insert(ref.id);
   }
   if (ids_by_place.empty()) return located;
-  if (in_family && !indices_.list(target, nullptr))
+  if (in_family && !indices_.list(target, {}))
     registry_.declare_drift(target, "a change does not tell which member held its row, and a file cannot be asked");
-  await_delivery();
+  await_delivery(target);
   const auto refused = refs_in(dead_letters_of(sink_.dead_letters(), target));
   for (const auto& [place, ids] : ids_by_place) {
     located.merge(indices_.copies(target, place, ids));
@@ -129,8 +125,7 @@ bool DocumentWriter::is_routed(const std::string& target, const std::set<Documen
 //
 // So each ref gets the routing of what its shard holds now, and the checkpoint waits behind any later write.
 std::set<DocumentRef> DocumentWriter::readdress(const std::string& target, const std::set<DocumentRef>& refs) {
-  dirty_.hold_positions();
-  await_delivery();
+  await_delivery(target);
   std::vector<DocumentRef> current{refs.begin(), refs.end()};
   const auto stored = indices_.get(target, current, IndexClient::Content::none);
   for (size_t at = 0; at < current.size(); ++at) {
@@ -148,10 +143,15 @@ DocumentWriter::Left DocumentWriter::recheck_located(const std::string& target, 
                                                      Deletes deletes) {
   if (refs.empty()) return {};
   // What a row event has named is rechecked again after a crash.
-  const bool needs_readdress = deletes != Deletes::named && is_routed(target, refs);
-  const auto current = needs_readdress ? readdress(target, refs) : refs;
+  if (deletes == Deletes::named || !is_routed(target, refs)) return recheck_current(target, refs, deletes);
+  const DirtyQueue::Hold hold{dirty_, sink_};
+  return recheck_current(target, readdress(target, refs), deletes);
+}
+
+DocumentWriter::Left DocumentWriter::recheck_current(const std::string& target, const std::set<DocumentRef>& refs,
+                                                     Deletes deletes) {
   Left all;
-  for (const auto& [tables, some] : split_by_tables(reader_.layout(), target, registry_.tables_of(target), current)) {
+  for (const auto& [tables, some] : split_by_tables(reader_.layout(), target, registry_.tables_of(target), refs)) {
     const Left left = rewrite_or_delete(target, tables, some, deletes);
     all.undeleted += left.undeleted;
     all.spared += left.spared;

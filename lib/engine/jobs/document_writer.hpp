@@ -8,7 +8,7 @@
 
 namespace tailrace {
 
-// Writes documents from the tables, without undoing what the stream writes meanwhile. It runs on the reader's thread.
+// Writes documents from the tables, without undoing what the stream writes meanwhile. Only one thread may use it.
 class DocumentWriter {
  public:
   // Makes the reads that follow safe against the stream. They see every change that the stream has already passed, and
@@ -35,7 +35,8 @@ class DocumentWriter {
   };
 
   DocumentWriter(TableReader& reader, const SourceEpoch& epoch, Targets& targets, Output& output, Sink& sink,
-                 TargetReader& indices, DirtyQueue& dirty, IndexRegistry& registry, std::stop_token stop)
+                 TargetReader& indices, DirtyQueue& dirty, IndexRegistry& registry, Purpose purpose,
+                 std::stop_token stop)
       : reader_{reader},
         epoch_{epoch},
         targets_{targets},
@@ -44,14 +45,21 @@ class DocumentWriter {
         indices_{indices},
         dirty_{dirty},
         registry_{registry},
+        purpose_{purpose},
         stop_{std::move(stop)} {}
+
+  DocumentWriter with(Purpose purpose) const {
+    DocumentWriter writer = *this;
+    writer.purpose_ = purpose;
+    return writer;
+  }
 
   // Waits until queries see all that the stream has passed.
   void await_stream() { reader_.look_afresh(epoch_); }
-  // Writes the documents of the next page of rows. With a lookup, it also deletes those that SQL no longer makes.
+  // Writes the documents of the next page of rows that the lookup selects, and deletes those that SQL no longer makes.
   // Throws Unreadable.
-  TableReader::Page rewrite(const std::string& target, const TableName& table, const Lookup* lookup,
-                            const std::vector<Tuple>& values, const Cursor& cursor, size_t most_rows = SIZE_MAX);
+  TableReader::Page rewrite(const Lookup& lookup, const std::vector<Tuple>& values, const Cursor& cursor,
+                            size_t most_rows);
   // Writes each document again, or deletes it if no rule makes it. A ref that is anywhere stands for all its copies.
   Left recheck(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
   // Adds the copies that the index has of each ref that is anywhere.
@@ -69,7 +77,8 @@ class DocumentWriter {
   Deletes deletes_after_change(const std::string& target) const;
   TableReader::Page rewrite_keys(const std::string& target, const TableReader::Plans& plans,
                                  const LookupQuery::Keys& keys);
-  void await_delivery();
+  void await_delivery(const std::string& target);
+  Left recheck_current(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
   Left rewrite_or_delete(const std::string& target, const std::vector<TableName>& tables,
                          const std::set<DocumentRef>& refs, Deletes deletes);
   void erase_overtaken(const std::string& target, const std::vector<TableName>& tables,
@@ -83,6 +92,7 @@ class DocumentWriter {
   TargetReader& indices_;
   DirtyQueue& dirty_;
   IndexRegistry& registry_;
+  Purpose purpose_;
   const std::stop_token stop_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/engine/indices/repairs.hpp"
+#include "lib/engine/indices/index_manager.hpp"
 #include "lib/engine/indices/target_reader.hpp"
 #include "lib/engine/jobs/catch_up.hpp"
 #include "lib/engine/jobs/document_writer.hpp"
@@ -15,20 +15,38 @@ struct ReadContext {
   std::stop_token stop;
 };
 
-// The arguments that every kind of task is constructed with.
-struct JobContext {
-  const SourceConfig& source;
-  TableReader& reader;
-  DocumentWriter& writer;
+// The parts of an engine that its table readers share. All are thread-safe.
+struct ReaderParts {
+  const Config& config;
+  Connector connect;
+  const SourceEpoch& epoch;
+  Targets& targets;
   Sink& sink;
-  TargetReader& indices;
+  Output& output;
+  DirtyQueue& dirty;
+  Backlogs& backlogs;
+  JobQueue& jobs;
+  CatchUp& catch_up;
   IndexRegistry& registry;
+  IndexManager& index_manager;
   Repairs& repairs;
-  // Records that the current rules are intended, so the documents that they leave out may be deleted.
-  std::function<void(const std::string& target)> confirm;
-  std::stop_token stop;
+  Health& health;
+};
 
-  operator ReadContext() const { return {reader, indices, registry, stop}; }
+// What one thread needs to write documents from the tables: the shared parts, and connections of its own. Those are
+// opened when they are first used.
+class JobContext : public ReaderParts {
+ public:
+  JobContext(const ReaderParts& parts, const Layout& layout, Purpose purpose, std::stop_token stop_token);
+  JobContext(const JobContext&) = delete;
+
+  operator ReadContext() { return {reader, indices, registry, stop}; }
+
+  const std::stop_token stop;
+  const std::unique_ptr<IndexClient> client = sink.connect();
+  TableReader reader;
+  TargetReader indices;
+  DocumentWriter writer;
 };
 
 }  // namespace tailrace

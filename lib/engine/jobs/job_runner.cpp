@@ -12,6 +12,8 @@ using Step = Task::Step;
 
 constexpr auto kLogProgressEvery = 10s;
 constexpr auto kRetryTablesEvery = 1min;
+// Jobs leave the rest of the sink's buffers to changes.
+constexpr double kFullestForJobs = 0.5;
 // A job takes a step this often even if the stream keeps the sink full.
 constexpr auto kLongestBetweenSteps = 1s;
 
@@ -28,62 +30,55 @@ std::string describe(const JobQueue::Entry& entry) {
                                        entry.rows_per_second, "rows"));
 }
 
-JobRunner::JobRunner(JobContext& context, JobQueue& jobs, Backlogs& backlogs, CatchUp& catch_up, Health& health,
-                     ReportHandler on_report)
-    : context_{context},
-      jobs_{jobs},
-      backlogs_{backlogs},
-      catch_up_{catch_up},
-      health_{health},
-      on_report_{std::move(on_report)} {}
-
 JobRunner::~JobRunner() {
   for (const Running& running : running_) health_.clear(running.name);
   jobs_.release_all();
 }
 
-bool JobRunner::step_all(const std::function<void()>& between) {
+bool JobRunner::step_all() {
   for (JobQueue::Entry& entry : jobs_.begin_due(Clock::now())) begin(std::move(entry));
   retry_unreadable_tables();
+  // The job that has waited longest gets the first turn, because its step may use up the sink's room.
+  running_.sort([](const Running& one, const Running& other) { return one.stepped < other.stepped; });
   bool stepped = false;
   for (auto running = running_.begin(); running != running_.end();) {
     const Step result = step(*running);
     if (result == Step::done) health_.clear(running->name);
     running = result == Step::done ? running_.erase(running) : std::next(running);
-    if (result == Step::waiting) continue;
-    stepped = true;
-    between();
+    stepped |= result != Step::waiting;
   }
   return stepped;
 }
 
 void JobRunner::begin(JobQueue::Entry entry) {
   Running& running = running_.emplace_back(Running{std::move(entry)});
-  Job job = running.entry.job;
+  const Job& job = running.entry.job;
   running.name = fmt::format("{} of {}", name_of(job.kind), job.target);
+  const Assignment assignment{context_, job, spare_readers_};
   const auto on_report = [this, &running](const Report& report) {
     running.stays_queued = !on_report_(running.entry, report);
   };
   switch (job.kind) {
     case Kind::backfill:
-    case Kind::reconcile: running.task = make_reconcile(context_, std::move(job)); break;
-    case Kind::fan_out: running.task = make_fan_out(context_, std::move(job)); break;
-    case Kind::cascade: running.task = make_cascade(context_, std::move(job)); break;
-    case Kind::resync: running.task = make_resync(context_, std::move(job), on_report); break;
+    case Kind::reconcile: running.task = make_reconcile(assignment); break;
+    case Kind::fan_out: running.task = make_fan_out(assignment); break;
+    case Kind::cascade: running.task = make_cascade(assignment); break;
+    case Kind::resync: running.task = make_resync(assignment, on_report); break;
+    case Kind::audit: running.task = make_audit(assignment); break;
     case Kind::reindex:
-    case Kind::audit:
-    case Kind::verify: running.task = make_verify(context_, std::move(job), catch_up_, on_report); break;
+    case Kind::verify: running.task = make_verify(assignment, on_report); break;
   }
 }
 
 bool JobRunner::may_step(Running& running) {
-  if (backlogs_.is_parked(running.entry.job.target)) {
+  if (context_.backlogs.is_parked(running.entry.job.target)) {
     jobs_.set_stalled(running.entry.id, true);
     return false;
   }
   if (Clock::now() < running.not_before) return false;
-  if (context_.sink.has_room_for_jobs()) return true;
-  if (Clock::now() - running.stepped < kLongestBetweenSteps) return false;
+  const Sink::Load load = context_.sink.load();
+  if (load.fill < kFullestForJobs) return true;
+  if (load.has_waiting_jobs || Clock::now() - running.stepped < kLongestBetweenSteps) return false;
   context_.sink.wait_for_room(context_.stop);
   return true;
 }
@@ -92,7 +87,6 @@ Step JobRunner::step(Running& running) {
   if (!jobs_.is_begun(running.entry.id)) return Step::done;  // It was cancelled, or has failed.
   if (!may_step(running)) return Step::waiting;
 
-  const uint64_t rows_before = running.task->job().rows_done;
   running.stepped = Clock::now();
   Step result = Step::waiting;
   const auto take_step = [&] {
@@ -105,7 +99,7 @@ Step JobRunner::step(Running& running) {
   health_.clear(running.name);
   jobs_.set_stalled(running.entry.id, false);
 
-  if (result == Step::more) record_progress(running, rows_before);
+  if (result == Step::more) record_progress(running);
   if (result != Step::done) return result;
   if (!running.stays_queued) jobs_.finish(running.entry.id, context_.sink.submitted());
   if (const auto summary = running.task->summary(); !summary.empty())
@@ -127,10 +121,11 @@ void JobRunner::report_failure(Running& running, const std::exception& error) {
   running.not_before = Clock::now() + pause_after_failure(running.backoff, is_its_own ? took : Clock::duration{});
 }
 
-void JobRunner::record_progress(Running& running, uint64_t rows_before) {
+void JobRunner::record_progress(Running& running) {
   const Job& job = running.task->job();
+  const uint64_t rows_before = std::exchange(running.rows_recorded, job.rows_done);
   jobs_.advance(running.entry.id, job, context_.sink.submitted(), running.entry.rows_expected);
-  if (const uint64_t limit = context_.source.max_rows_per_second; limit != 0 && job.rows_done > rows_before)
+  if (const uint64_t limit = running.task->rows_per_second(); limit != 0 && job.rows_done > rows_before)
     running.not_before = running.stepped + std::chrono::microseconds{(job.rows_done - rows_before) * 1'000'000 / limit};
   if (running.stepped - running.logged <= kLogProgressEvery) return;
   running.logged = running.stepped;

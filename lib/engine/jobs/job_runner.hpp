@@ -9,19 +9,18 @@ namespace tailrace {
 // Returns, for example, "backfill of films: 120,000 rows, 42%, ...".
 std::string describe(const JobQueue::Entry& entry);
 
-// Runs the jobs that are due, one step of each in turn. It runs on the reader's thread.
+// Runs the jobs that are due, one step of each in turn. Only one thread may use it.
 class JobRunner {
  public:
   // Receives the result of a verify, a reindex or a resync job. Returns true if the job is now finished.
   using ReportHandler = std::function<bool(const JobQueue::Entry&, const Report&)>;
 
-  JobRunner(JobContext& context, JobQueue& jobs, Backlogs& backlogs, CatchUp& catch_up, Health& health,
-            ReportHandler on_report);
+  JobRunner(JobContext& context, ReportHandler on_report) : context_{context}, on_report_{std::move(on_report)} {}
   JobRunner(const JobRunner&) = delete;
   ~JobRunner();
 
-  // Calls `between` after each step that it took. Returns whether it took any.
-  bool step_all(const std::function<void()>& between);
+  // Returns whether it took any step.
+  bool step_all();
   bool has_running() const { return !running_.empty(); }
 
  private:
@@ -34,6 +33,7 @@ class JobRunner {
     Clock::time_point began = Clock::now();
     Clock::time_point logged = began;
     Clock::time_point stepped = began;
+    uint64_t rows_recorded = entry.job.rows_done;
     bool stays_queued = false;
   };
 
@@ -41,17 +41,16 @@ class JobRunner {
   bool may_step(Running& running);
   Task::Step step(Running& running);
   void report_failure(Running& running, const std::exception& error);
-  void record_progress(Running& running, uint64_t rows_before);
+  void record_progress(Running& running);
   void estimate(Running& running);
   void retry_unreadable_tables();
 
   JobContext& context_;
-  JobQueue& jobs_;
-  Backlogs& backlogs_;
-  CatchUp& catch_up_;
-  Health& health_;
+  JobQueue& jobs_ = context_.jobs;
+  Health& health_ = context_.health;
   const ReportHandler on_report_;
   Clock::time_point tables_retried_ = Clock::now();
+  size_t spare_readers_ = context_.config.source.readers - 1;
   std::list<Running> running_;
 };
 

@@ -11,16 +11,22 @@ namespace {
 class Reconcile final : public Task {
  public:
   using Task::Task;
+  Reconcile(const Reconcile&) = delete;
+  ~Reconcile() override { end_scan(); }
 
   Step step() override {
     // Wait for earlier writes, because one could still overwrite a document that the comparison found to be right.
-    if (!is_backfill() && !before_rows_.done(context_.sink)) return Step::waiting;
+    if (!is_backfill() && !is_drained(before_rows_)) return Step::waiting;
     if (!job_.tables.empty()) {
-      advance([&](const TableName& table) { return is_backfill() ? rewrite(table) : compare(table); });
+      advance([&](const TableName& table) {
+        return scan(table,
+                    [this, table](JobContext& context, const KeyRange& range) { return write(context, table, range); });
+      });
+      if (!is_scanning()) comparers_.clear();
       return Step::more;
     }
     if (job_.sweep) {
-      if (!before_sweep_.done(context_.sink)) return Step::waiting;
+      if (!is_drained(before_sweep_)) return Step::waiting;
       sweep();
       return Step::more;
     }
@@ -44,22 +50,25 @@ class Reconcile final : public Task {
 
   bool is_backfill() const { return job_.kind == Job::Kind::backfill; }
 
-  TableReader::Page rewrite(const TableName& table) {
-    auto page = context_.writer.rewrite(job_.target, table, nullptr, {}, job_.cursor, most_rows());
-    written_ += static_cast<uint64_t>(std::ranges::count_if(page.documents, &Document::wanted));
+  TableReader::Page write(JobContext& context, const TableName& table, const KeyRange& range) {
+    context.sink.wait_for_room(context.stop);
+    const DocumentWriter::FreshRead read{context.writer, job_.target};
+    auto page = context.reader.read(context.reader.plans(job_.target, table), range, most_rows());
+    Actions actions;
+    if (is_backfill()) {
+      for (const Document& document : page.documents) document.put(actions);
+    } else {
+      for (const auto& [document, finding] : comparer_of(context).mismatches(std::exchange(page.documents, {})))
+        document.put(actions);
+    }
+    if (!context.writer.submit(actions, read)) return {.next = range.after};
+    written_ += actions.size();
     return page;
   }
 
-  TableReader::Page compare(const TableName& table) {
-    const DocumentWriter::FreshRead read{context_.writer, job_.target};
-    auto page = context_.reader.read(context_.reader.plans(job_.target, table), {}, job_.cursor,
-                                     TableReader::Detail::documents, most_rows());
-    Actions actions;
-    for (const auto& [document, finding] : comparer_.mismatches(std::exchange(page.documents, {})))
-      document.put(actions);
-    if (!context_.writer.submit(actions, read)) return {.next = job_.cursor};
-    written_ += actions.size();
-    return page;
+  Comparer& comparer_of(JobContext& context) {
+    const std::scoped_lock lock{comparers_mutex_};
+    return comparers_.try_emplace(&context, context, job_.target, Comparer::Purpose::rewriting).first->second;
   }
 
   void sweep() {
@@ -93,7 +102,7 @@ class Reconcile final : public Task {
       context_.registry.declare_drift(job_.target, job_.reason +
                                                        ", and bulk lines cannot delete the documents that have lost "
                                                        "their rows: point sink.url at the index that they go to");
-      context_.confirm(job_.target);
+      context_.index_manager.confirm(job_.target, context_.stop);
     }
     job_.sweep = false;
   }
@@ -103,7 +112,7 @@ class Reconcile final : public Task {
     const auto verdict = guard_->step();
     if (verdict == DeleteGuard::Verdict::held) job_.sweep = false;
     if (verdict != DeleteGuard::Verdict::allowed) return;
-    context_.confirm(job_.target);
+    context_.index_manager.confirm(job_.target, context_.stop);
     enter(Phase::deleting);
   }
 
@@ -115,7 +124,7 @@ class Reconcile final : public Task {
     const auto& strays = phase_ == Phase::deleting ? page_->strays : page_->rowless;
     std::map<Deletes, std::set<DocumentRef>> by_deletes;
     for (const DocumentRef& stray : strays) {
-      const bool may_delete = sweep_->is_in_own_index(stray) && !context_.source.report_only;
+      const bool may_delete = sweep_->is_in_own_index(stray) && !context_.config.source.report_only;
       by_deletes[may_delete ? Deletes::proved : Deletes::none].insert(stray);
     }
     size_t left = 0;
@@ -139,21 +148,20 @@ class Reconcile final : public Task {
 
   Drain before_rows_;
   Drain before_sweep_;
-  Comparer comparer_{context_, job_.target, Comparer::Purpose::rewriting};
+  std::mutex comparers_mutex_;
+  std::map<const JobContext*, Comparer> comparers_;  // For the readers of the present scan.
   Phase phase_ = Phase::undecided;
 
   std::optional<DeleteGuard> guard_;
   std::optional<Sweep> sweep_;
   std::optional<Sweep::Page> page_;  // Kept until its strays are handled, so that a failed step can be repeated.
   bool warned_ = false;
-  uint64_t written_ = 0;
+  std::atomic<uint64_t> written_ = 0;
   uint64_t deleted_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Task> make_reconcile(JobContext& context, Job job) {
-  return std::make_unique<Reconcile>(context, std::move(job));
-}
+std::unique_ptr<Task> make_reconcile(const Assignment& assignment) { return std::make_unique<Reconcile>(assignment); }
 
 }  // namespace tailrace

@@ -12,15 +12,15 @@ namespace {
 
 class Resync final : public Task {
  public:
-  Resync(JobContext& context, Job job, std::function<void(const Report&)> on_report)
-      : Task{context, std::move(job)}, on_report_{std::move(on_report)} {}
+  Resync(const Assignment& assignment, std::function<void(const Report&)> on_report)
+      : Task{assignment}, on_report_{std::move(on_report)} {}
 
   Step step() override {
     if (!job_.values.empty()) {
       take_named_ids();
     } else if (!job_.tables.empty() && report_.problems.empty()) {
       advance([&](const TableName& table) { return take_matching_rows(table); });
-    } else if (drain_.done(context_.sink)) {
+    } else if (is_drained(drain_)) {
       report_.checked = job_.rows_done;
       on_report_(report_);
       return Step::done;
@@ -106,8 +106,8 @@ class Resync final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_resync(JobContext& context, Job job, std::function<void(const Report&)> on_report) {
-  return std::make_unique<Resync>(context, std::move(job), std::move(on_report));
+std::unique_ptr<Task> make_resync(const Assignment& assignment, std::function<void(const Report&)> on_report) {
+  return std::make_unique<Resync>(assignment, std::move(on_report));
 }
 
 }  // namespace tailrace

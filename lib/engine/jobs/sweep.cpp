@@ -8,10 +8,14 @@ constexpr size_t kMostDigests = 50'000;
 
 }  // namespace
 
-Sweep::Sweep(const ReadContext& context, std::string target)
-    : context_{context}, target_{std::move(target)}, listing_{context.indices.list(target_, nullptr)} {}
+Sweep::Sweep(const ReadContext& context, std::string target, Search search, IdFilter is_meant)
+    : context_{context},
+      target_{std::move(target)},
+      is_meant_{std::move(is_meant)},
+      listing_{context.indices.list(target_, std::move(search))} {}
 
 Sweep::Page Sweep::next() {
+  size_t passed_over = 0;
   if (unexamined_.empty() && !at_end_) {
     if (!listing_->has_begun()) {
       owners_.look_again();
@@ -21,11 +25,12 @@ Sweep::Page Sweep::next() {
     }
     auto refs = listing_->next(context_.stop);
     at_end_ = refs.empty();
+    if (is_meant_) passed_over = std::erase_if(refs, [&](const DocumentRef& ref) { return !is_meant_(ref.id); });
     for (DocumentRef& ref : refs) (ref.id.starts_with("sha256:") ? digests_ : unexamined_).push_back(std::move(ref));
     if (at_end_ || digests_.size() >= kMostDigests)
       std::ranges::move(std::exchange(digests_, {}), std::back_inserter(unexamined_));
   }
-  Page page{.examined = unexamined_.size(), .is_first = at_start_, .is_last = at_end_};
+  Page page{.examined = passed_over + unexamined_.size(), .is_first = at_start_, .is_last = at_end_};
   for (const auto& [tables, refs] :
        split_by_tables(context_.reader.layout(), target_, context_.registry.tables_of(target_),
                        {unexamined_.begin(), unexamined_.end()}))

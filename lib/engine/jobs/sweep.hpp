@@ -6,6 +6,9 @@
 
 namespace tailrace {
 
+// Tells which ids to look at. If it is empty, all are meant.
+using IdFilter = std::function<bool(std::string_view id)>;
+
 // Searches an index for *strays*: documents that no row makes. DocumentWriter::recheck is what deletes them.
 class Sweep {
  public:
@@ -19,7 +22,7 @@ class Sweep {
     bool is_last = false;
   };
 
-  Sweep(const ReadContext& context, std::string target);
+  Sweep(const ReadContext& context, std::string target, Search search = {}, IdFilter is_meant = {});
 
   // False for a sink that cannot be read.
   bool is_possible() const { return listing_ != nullptr; }
@@ -35,6 +38,7 @@ class Sweep {
 
   const ReadContext context_;
   const std::string target_;
+  const IdFilter is_meant_;
   Owners owners_{context_, target_};
   const std::unique_ptr<Listing> listing_;
   std::vector<DocumentRef> unexamined_;

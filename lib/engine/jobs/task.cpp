@@ -13,8 +13,7 @@ class FanOut final : public Task {
   using Task::Task;
 
   Step step() override try {
-    const auto page = context_.writer.rewrite(job_.target, job_.lookup.root, &job_.lookup,
-                                              {job_.values.begin(), job_.values.end()}, job_.cursor, most_rows());
+    const auto page = writer_.rewrite(job_.lookup, {job_.values.begin(), job_.values.end()}, job_.cursor, most_rows());
     job_.cursor = page.next;
     job_.rows_done += page.rows;
     return page.is_last ? Step::done : Step::more;
@@ -22,13 +21,14 @@ class FanOut final : public Task {
     context_.repairs.queue(reconcile_instead_of(job_.lookup, fault));
     return Step::done;
   }
+
+ private:
+  DocumentWriter writer_ = context_.writer.with(Purpose::refresh);
 };
 
 }  // namespace
 
-std::unique_ptr<Task> make_fan_out(JobContext& context, Job job) {
-  return std::make_unique<FanOut>(context, std::move(job));
-}
+std::unique_ptr<Task> make_fan_out(const Assignment& assignment) { return std::make_unique<FanOut>(assignment); }
 
 void Task::advance(const std::function<TableReader::Page(const TableName&)>& read_page) {
   const TableName table = job_.tables.front();
@@ -47,8 +47,17 @@ void Task::advance(const std::function<TableReader::Page(const TableName&)>& rea
   } catch (const Unreadable& fault) {
     context_.registry.set_problem(job_.target, table, fault.what());
   }
+  end_scan();
   job_.tables.erase(job_.tables.begin());
   job_.cursor = {};
+}
+
+// Under a throttle, one reader is enough.
+TableReader::Page Task::scan(const TableName& table, const TableScan::PageWork& work) {
+  if (!scan_)
+    scan_.emplace(context_, job_.target, table, job_.cursor, rows_per_second() == 0 ? spare_readers_ : no_readers_,
+                  work);
+  return scan_->step();
 }
 
 std::string Report::counts() const {

@@ -35,13 +35,15 @@ bool pages_by_anchors(const Database& database, const Table& table) {
          Aliased{database, table, "t0", "t0"}.sorts_plainly(table.places(*table.row_key()));
 }
 
-std::optional<Tuple> end_of_range(Database& database, const Table& table, const Tuple& start, size_t count) {
+std::optional<Tuple> end_of_range(Database& database, const Table& table, const Tuple& start,
+                                  const std::optional<Tuple>& last, size_t count) {
   const Places key = table.places(*table.row_key());
   std::vector<std::string> selects;
   for (const Hop& hop : table.derivation->structure.anchors) {
     const Aliased anchor = as_anchor(database, table, hop, "t0");
-    const auto from = fmt::format("{} WHERE {}{} ORDER BY {}", anchor.from(), has_key(anchor, key),
-                                  start.empty() ? "" : " AND " + anchor.after(key, start), anchor.order(key));
+    const auto from = fmt::format("{} WHERE {}{}{} ORDER BY {}", anchor.from(), has_key(anchor, key),
+                                  start.empty() ? "" : " AND " + anchor.after(key, start),
+                                  last ? " AND " + anchor.up_to(key, *last) : "", anchor.order(key));
     selects.push_back("(" + select_first(database, anchor.selection(key), from, 1, count - 1) + ")");
   }
   std::string sql = fmt::to_string(fmt::join(selects, " UNION ALL "));

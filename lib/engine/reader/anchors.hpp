@@ -10,8 +10,9 @@ namespace tailrace {
 bool pages_by_anchors(const Database& database, const Table& table);
 
 // Returns the key that ends a range of about `count` anchor rows. Returns nothing if fewer are left after `start`,
-// which is empty at the beginning.
-std::optional<Tuple> end_of_range(Database& database, const Table& table, const Tuple& start, size_t count);
+// which is empty at the beginning, and up to `last`.
+std::optional<Tuple> end_of_range(Database& database, const Table& table, const Tuple& start,
+                                  const std::optional<Tuple>& last, size_t count);
 
 // A group of rows may hold one value in several spellings, as in 'ab' and 'AB', and any of them may be the group's id.
 // This adds all spellings that the anchors hold.

@@ -8,6 +8,7 @@
 #include "lib/engine/reader/findable_keys.hpp"
 #include "lib/engine/reader/row_page.hpp"
 #include "lib/engine/reader/unique_keys.hpp"
+#include "lib/source/clauses.hpp"
 
 namespace tailrace {
 namespace {
@@ -138,20 +139,62 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
   database().set_scope(scope_among(plans));
   most_rows = std::min(most_rows, page_rows(table, detail));
   if (!condition && lead == nullptr && pages_by_anchors(database(), table))
-    return read_range(plans, cursor, detail, std::min(most_rows, kMostRangeRows));
+    return read_range(plans, {cursor}, detail, std::min(most_rows, kMostRangeRows));
   return read_page(plans, {condition, !condition, lead}, cursor, detail, most_rows);
 }
 
-// With both ends of a range known, the server computes only that part of a derived table, under GROUP BY too.
-TableReader::Page TableReader::read_range(const Plans& plans, const Cursor& cursor, Detail detail, size_t most_rows) {
+std::string TableReader::order_of(const Plans& plans) {
+  return Aliased{database(), plans.front()->table(), "t0"}.describe_order(plans.front()->key());
+}
+
+TableReader::Page TableReader::read(const Plans& plans, const KeyRange& range, size_t most_rows) {
+  constexpr Detail kDetail = Detail::documents;
+  if (plans.empty() || !range.last || range.last->order != order_of(plans))
+    return read(plans, {}, range.after, kDetail, most_rows);
+  const Table& table = plans.front()->table();
+  database().set_scope(scope_among(plans));
+  most_rows = std::min(most_rows, page_rows(table, kDetail));
+  if (pages_by_anchors(database(), table))
+    return read_range(plans, range, kDetail, std::min(most_rows, kMostRangeRows));
+  const auto up_to_last = [&](const Aliased& rows) { return rows.up_to(plans.front()->key(), range.last->values); };
+  return read_page(plans, {up_to_last, true}, range.after, kDetail, most_rows);
+}
+
+// A key that the server does not enforce may be NULL, which falls in no range.
+std::optional<Cursor> TableReader::end_of_pages(const Plans& plans, const Cursor& cursor, size_t pages) {
+  if (plans.empty() || cursor.order != order_of(plans)) return std::nullopt;
   const Table& table = plans.front()->table();
   const Places& key = plans.front()->key();
-  const std::string order = Aliased{database(), table, "t0"}.describe_order(key);
-  const Tuple start = cursor.order == order ? cursor.values : Tuple{};
+  database().set_scope(scope_among(plans));
+  // It stops a little short, because pages vary in size, and a few rows should not need a page of their own.
+  const auto rows_in = [&](size_t page) { return page * pages - page / 4; };
+  std::optional<Tuple> end;
+  if (pages_by_anchors(database(), table)) {
+    const size_t count = rows_in(std::min(page_rows(table, Detail::documents), kMostRangeRows));
+    end = end_of_range(database(), table, cursor.values, std::nullopt, count);
+  } else if (const Aliased rows{database(), table, "t0"};
+             has_enforced_key(database(), table) && rows.sorts_plainly(key)) {
+    const auto from =
+        fmt::format("{} WHERE {} ORDER BY {}", rows.from(), rows.after(key, cursor.values), rows.order(key));
+    database().select(
+        select_first(database(), rows.selection(key), from, 1, rows_in(page_rows(table, Detail::documents)) - 1),
+        [&](Row row) { end = tuple_of(row, first_places(key.size())); });
+  }
+  return end ? std::optional{Cursor{cursor.order, std::move(*end)}} : std::nullopt;
+}
+
+// With both ends of a range known, the server computes only that part of a derived table, under GROUP BY too.
+TableReader::Page TableReader::read_range(const Plans& plans, const KeyRange& range, Detail detail, size_t most_rows) {
+  const Table& table = plans.front()->table();
+  const Places& key = plans.front()->key();
+  const std::string order = order_of(plans);
+  const Tuple start = range.after.order == order ? range.after.values : Tuple{};
+  const auto last = range.last ? std::optional{range.last->values} : std::nullopt;
   for (;; most_rows /= 2) {
-    const auto end = end_of_range(database(), table, start, most_rows);
+    const auto end = end_of_range(database(), table, start, last, most_rows);
     const auto in_range = [&](const Aliased& rows) {
-      return (start.empty() ? "1 = 1" : rows.after(key, start)) + (end ? " AND " + rows.up_to(key, *end) : "");
+      const auto& bound = end ? end : last;
+      return (start.empty() ? "1 = 1" : rows.after(key, start)) + (bound ? " AND " + rows.up_to(key, *bound) : "");
     };
     Page page{.is_last = true};
     try {

@@ -10,6 +10,12 @@
 
 namespace tailrace {
 
+// The rows after one key, up to and including another or else to the table's end.
+struct KeyRange {
+  Cursor after;
+  std::optional<Cursor> last;
+};
+
 // Reads rows as documents in short queries, with the tables' current definitions. Only one thread may use it.
 //
 // It knows nothing of the stream, so the caller must open an Output::Window, call look_afresh(), and only then read.
@@ -49,6 +55,11 @@ class TableReader {
   // may be empty even if it is not the last.
   Page read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
             size_t most_rows = SIZE_MAX, const Lead* lead = nullptr);
+  // Reads the first page of the range. If the table's order has changed, the range is the whole table.
+  Page read(const Plans& plans, const KeyRange& range, size_t most_rows = SIZE_MAX);
+  // Returns the key that ends about this many pages after the cursor. Returns nothing if fewer are left, or if the
+  // table cannot be read in ranges.
+  std::optional<Cursor> end_of_pages(const Plans& plans, const Cursor& cursor, size_t pages);
   // Reads the rows that have these values in the id's columns. It may give a row to `take` twice.
   void read_ids(const std::shared_ptr<const RoutePlan>& plan, std::span<const Tuple> ids, Detail detail,
                 const std::function<void(std::vector<Document>&)>& take);
@@ -73,7 +84,8 @@ class TableReader {
 
   Describer& describer();
   size_t& page_rows(const Table& table, Detail detail);
-  Page read_range(const Plans& plans, const Cursor& cursor, Detail detail, size_t most_rows);
+  std::string order_of(const Plans& plans);
+  Page read_range(const Plans& plans, const KeyRange& range, Detail detail, size_t most_rows);
   Page read_page(const Plans& plans, const Selection& selection, const Cursor& cursor, Detail detail, size_t most_rows);
 
   const Connector connect_;

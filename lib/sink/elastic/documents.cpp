@@ -17,7 +17,6 @@ using boost::json::object;
 using boost::json::serialize;
 
 constexpr auto kKeepAlive = "10m";
-constexpr int kScrollPage = 2000;
 
 search::Reply read_reply(http::Response& response, const std::string& index) try {
   if (response.status != 200) throw DecodeError{bulk::describe_refusal(response.status, response.body)};
@@ -31,13 +30,6 @@ boost::json::value or_all(const boost::json::value& query) {
   return object{{"match_all", object{}}};
 }
 
-std::vector<DocumentRef> refs_in(search::Reply& reply) {
-  std::vector<DocumentRef> refs;
-  refs.reserve(reply.hits.size());
-  for (search::Hit& hit : reply.hits) refs.push_back({std::move(hit.id), std::move(hit.routing), std::move(hit.index)});
-  return refs;
-}
-
 // Unless the index tells, these are the times that Amazon documents for a collection.
 Clock::duration refresh_interval(const IndexInfo& index) try {
   return config::parse_duration(text_at(index.settings, "/index/refresh_interval"));
@@ -45,22 +37,54 @@ Clock::duration refresh_interval(const IndexInfo& index) try {
   return text_at(index.settings, "/index/knn") == "true" ? 60s : 10s;
 }
 
-// Lists in the order of the ids, for a sink that has no scroll. Each page is a search of its own.
-class PagesById final : public Listing {
+// What the two ways to list share. It keeps the last page, because the sources point into that.
+class SearchListing : public Listing {
  public:
-  PagesById(ElasticIndices& indices, SinkClient& sink, std::string index, boost::json::value query)
-      : indices_{indices}, sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
+  SearchListing(ElasticIndices& indices, SinkClient& sink, std::string index, Search search)
+      : indices_{indices}, sink_{sink}, index_{std::move(index)}, search_{std::move(search)} {}
+
+  std::string_view source(size_t at) const override { return reply_.hits.at(at).source; }
+
+ protected:
+  object body_sorted_by(const char* field) const {
+    return {{"query", or_all(search_.query)},
+            {"size", search_.page_size},
+            {"_source", search_.with_sources},
+            {"sort", field}};
+  }
+
+  std::vector<DocumentRef> fetch(const std::string& path, const object& body, const std::stop_token& stop) {
+    response_ = sink_.call("POST", path, serialize(body), stop);
+    reply_ = read_reply(response_, index_);
+    std::vector<DocumentRef> refs;
+    refs.reserve(reply_.hits.size());
+    for (search::Hit& hit : reply_.hits)
+      refs.push_back({std::move(hit.id), std::move(hit.routing), std::move(hit.index)});
+    return refs;
+  }
+
+  ElasticIndices& indices_;
+  SinkClient& sink_;
+  const std::string index_;
+  const Search search_;
+  http::Response response_;
+  search::Reply reply_;
+};
+
+// Lists in the order of the ids, for a sink that has no scroll. Each page is a search of its own. The first slice has
+// all the documents.
+class PagesById final : public SearchListing {
+ public:
+  using SearchListing::SearchListing;
 
   std::vector<DocumentRef> next(const std::stop_token& stop) override {
     const auto after = std::exchange(last_id_, {});
-    if (after.empty() && !indices_.refresh(index_, stop)) return {};
-    object search{{"query", or_all(query_)}, {"size", kScrollPage}, {"_source", false}, {"sort", "_id"}};
-    if (!after.empty()) search["search_after"].emplace_array().emplace_back(after);
-    auto response = sink_.call("POST", path_of(index_, "/_search"), serialize(search), stop);
-    auto reply = read_reply(response, index_);
-    auto refs = refs_in(reply);
+    if (search_.slice > 0 || (after.empty() && !indices_.refresh(index_, stop))) return {};
+    object body = body_sorted_by("_id");
+    if (!after.empty()) body["search_after"].emplace_array().emplace_back(after);
+    auto refs = fetch(path_of(index_, "/_search"), body, stop);
     // The last id may have further copies under other routings, so all of them are left to the next page.
-    if (refs.size() == kScrollPage)
+    if (refs.size() == search_.page_size && refs.front().id != refs.back().id)
       std::erase_if(refs, [last = refs.back().id](const DocumentRef& ref) { return ref.id == last; });
     last_id_ = refs.empty() ? after : refs.back().id;
     return refs;
@@ -68,17 +92,12 @@ class PagesById final : public Listing {
   bool has_begun() const override { return !last_id_.empty(); }
 
  private:
-  ElasticIndices& indices_;
-  SinkClient& sink_;
-  const std::string index_;
-  const boost::json::value query_;
   std::string last_id_;
 };
 
-class Scroll final : public Listing {
+class Scroll final : public SearchListing {
  public:
-  Scroll(ElasticIndices& indices, SinkClient& sink, std::string index, boost::json::value query)
-      : indices_{indices}, sink_{sink}, index_{std::move(index)}, query_(std::move(query)) {}
+  using SearchListing::SearchListing;
   Scroll(const Scroll&) = delete;
   ~Scroll() override;
 
@@ -86,10 +105,6 @@ class Scroll final : public Listing {
   bool has_begun() const override { return !id_.empty(); }
 
  private:
-  ElasticIndices& indices_;
-  SinkClient& sink_;
-  const std::string index_;
-  const boost::json::value query_;
   std::string id_;
 };
 
@@ -109,9 +124,9 @@ bool ElasticIndices::refresh(const std::string& index, const std::stop_token& st
   return true;
 }
 
-std::unique_ptr<Listing> ElasticIndices::list(const std::string& index, boost::json::value query) {
-  if (client_.cluster()->is_collection()) return std::make_unique<PagesById>(*this, client_, index, std::move(query));
-  return std::make_unique<Scroll>(*this, client_, index, std::move(query));
+std::unique_ptr<Listing> ElasticIndices::list(const std::string& index, Search search) {
+  if (client_.cluster()->is_collection()) return std::make_unique<PagesById>(*this, client_, index, std::move(search));
+  return std::make_unique<Scroll>(*this, client_, index, std::move(search));
 }
 
 std::optional<uint64_t> ElasticIndices::count(const std::string& index, const boost::json::value& query,
@@ -164,19 +179,17 @@ Scroll::~Scroll() {
 }
 
 std::vector<DocumentRef> Scroll::next(const std::stop_token& stop) {
-  http::Response response;
+  std::vector<DocumentRef> refs;
   if (const auto id = std::exchange(id_, {}); id.empty()) {
     if (!indices_.refresh(index_, stop)) return {};
-    const object search{{"query", or_all(query_)}, {"size", kScrollPage}, {"_source", false}, {"sort", "_doc"}};
-    const auto path = path_of(index_, "/_search?allow_partial_search_results=false&scroll=") + kKeepAlive;
-    response = sink_.call("POST", path, serialize(search), stop);
+    object body = body_sorted_by("_doc");
+    if (search_.slices > 1) body["slice"] = object{{"id", search_.slice}, {"max", search_.slices}};
+    refs = fetch(path_of(index_, "/_search?allow_partial_search_results=false&scroll=") + kKeepAlive, body, stop);
   } else {
-    response =
-        sink_.call("POST", "/_search/scroll", serialize(object{{"scroll", kKeepAlive}, {"scroll_id", id}}), stop);
+    refs = fetch("/_search/scroll", {{"scroll", kKeepAlive}, {"scroll_id", id}}, stop);
   }
-  auto reply = read_reply(response, index_);
-  id_ = std::move(reply.scroll_id);
-  return refs_in(reply);
+  id_ = std::move(reply_.scroll_id);
+  return refs;
 }
 
 }  // namespace tailrace

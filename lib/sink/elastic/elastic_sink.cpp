@@ -47,11 +47,12 @@ ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stor
              Versions{static_cast<uint64_t>(since_1970<std::chrono::microseconds>()), stored_ceiling},
              std::move(dead_letters)} {}
 
-void ElasticSink::submit(const Actions& actions) {
+void ElasticSink::submit(const Actions& actions, Purpose purpose) {
   {
     const std::scoped_lock lock{lanes_mutex_};
     const uint64_t before = lanes_.figures().coalesced;
-    for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at]);
+    for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at], purpose);
+    if (purpose == Purpose::change) job_share_.note_change(Clock::now());
     const uint64_t replaced = lanes_.figures().coalesced - before;
     if (replaced >= kHotActions && 2 * replaced > actions.size()) hot_until_ = Clock::now() + kHotFor;
   }
@@ -63,7 +64,7 @@ void ElasticSink::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     for (auto& [lane, response] : pool_.wait(dispatch())) {
       cluster_->last_write = Clock::now();
-      settle(lane, bulk_reply_in(response, requests_[lane].actions));
+      settle(lane, bulk_reply_in(response, requests_[lane].content.actions));
     }
   }
 }
@@ -86,11 +87,10 @@ Clock::duration ElasticSink::dispatch() {
       continue;
     }
     request.sent = Clock::now();
-    request.actions = lanes_.take(lane, request.body);
-
+    request.content = lanes_.take(lane, request.body, job_share_.next(request.sent));
     lock.unlock();
 
-    if (request.actions > 0) {
+    if (request.content.actions > 0) {
       pool_.start(lane, {"POST", path_, request.body.view(), "application/x-ndjson"});
     } else {
       settle(lane, {bulk::Reply::Kind::items});
@@ -102,8 +102,12 @@ Clock::duration ElasticSink::dispatch() {
 
 void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
   std::unique_lock lock{lanes_mutex_};
+  LaneRequest& request = requests_[lane];
+  const auto took = Clock::now() - request.sent;
+  if (reply.kind == bulk::Reply::Kind::items && request.content.actions > 0)
+    job_share_.note_reply(request.body.size(), request.content.job_bytes, took);
   // If the request had to wait for a shard, sending the same items again would hold up the lane each time.
-  const bool has_waited = Clock::now() - requests_[lane].sent >= shard_wait(config_);
+  const bool has_waited = took >= shard_wait(config_);
   const auto returning = has_waited ? Lanes::Returning::always : Lanes::Returning::if_all_failed;
   auto settlement = lanes_.settle(lane, reply, since_1970<std::chrono::seconds>(),
                                   hooks_.take_back ? returning : Lanes::Returning::never);
@@ -112,7 +116,6 @@ void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
   lock.unlock();
   room_.notify_all();
 
-  LaneRequest& request = requests_[lane];
   request.body.clear();
   if (settlement.progressed) request.backoff.reset();
   if (!settlement.trouble.empty()) request.not_before = Clock::now() + request.backoff.next();
@@ -145,9 +148,10 @@ void ElasticSink::wait_for_room(const std::stop_token& stop) {
   if (!room_.wait(lock, stop, [&] { return lanes_.figures().held_bytes < capacity_bytes_; })) throw Stopped{};
 }
 
-bool ElasticSink::has_room_for_jobs() {
+Sink::Load ElasticSink::load() {
   const std::scoped_lock lock{lanes_mutex_};
-  return lanes_.figures().held_bytes < capacity_bytes_ / 2;
+  return {static_cast<double>(lanes_.figures().held_bytes) / static_cast<double>(capacity_bytes_),
+          lanes_.has_waiting_jobs()};
 }
 
 Ticket ElasticSink::submitted() {

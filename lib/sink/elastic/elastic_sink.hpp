@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include "lib/base/health.hpp"
 #include "lib/sink/elastic/http.hpp"
+#include "lib/sink/job_share.hpp"
 #include "lib/sink/lanes.hpp"
 
 namespace tailrace {
@@ -19,9 +20,9 @@ class ElasticSink final : public Sink {
   void run(const std::stop_token& stop) override;
   std::unique_ptr<IndexClient> connect() override;
 
-  void submit(const Actions& actions) override;
+  void submit(const Actions& actions, Purpose purpose) override;
   void wait_for_room(const std::stop_token& stop) override;
-  bool has_room_for_jobs() override;
+  Load load() override;
   Ticket submitted() override;
   Ticket delivered() override;
 
@@ -35,7 +36,7 @@ class ElasticSink final : public Sink {
   // A lane's request in flight, and when it may send the next one.
   struct LaneRequest {
     Buffer body;
-    size_t actions = 0;
+    Lanes::Request content;
     Backoff backoff;
     Clock::time_point not_before;
     Clock::time_point sent;
@@ -59,6 +60,7 @@ class ElasticSink final : public Sink {
   std::mutex lanes_mutex_;
   std::condition_variable_any room_;
   Lanes lanes_;
+  JobShare job_share_;
   Clock::time_point hot_until_;
 };
 

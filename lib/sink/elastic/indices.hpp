@@ -34,7 +34,7 @@ class ElasticIndices final : public IndexClient {
                                 const std::stop_token& stop) override;
   std::vector<StoredDocument> get(const std::string& index, const std::vector<DocumentRef>& refs, Content content,
                                   const std::stop_token& stop) override;
-  std::unique_ptr<Listing> list(const std::string& index, boost::json::value query) override;
+  std::unique_ptr<Listing> list(const std::string& index, Search search) override;
   // Makes searches see every write that was acknowledged. Returns false if there is no such index.
   bool refresh(const std::string& index, const std::stop_token& stop);
 

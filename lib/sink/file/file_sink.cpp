@@ -46,7 +46,7 @@ std::unique_ptr<FileSink> FileSink::appending_to(const std::filesystem::path& pa
   throw SetupError{error.what(), "give sink.url a file that tailrace may write"};
 }
 
-void FileSink::submit(const Actions& actions) {
+void FileSink::submit(const Actions& actions, Purpose) {
   file_.write(actions.lines());
   for (size_t at = 0; at < actions.size(); ++at) {
     if (actions.verb(at) != Verb::reject) continue;

@@ -16,7 +16,7 @@ class FileSink final : public Sink {
 
   std::unique_ptr<IndexClient> connect() override { return std::make_unique<NoIndices>(); }
   // A row that makes no document is logged, since there are no dead letters here.
-  void submit(const Actions& actions) override;
+  void submit(const Actions& actions, Purpose) override;
   Ticket submitted() override { return printed_; }
   Ticket delivered() override { return printed_; }
   void sync() override {

@@ -29,7 +29,7 @@ class NoIndices final : public IndexClient {
                                   const std::stop_token&) override {
     return std::vector<StoredDocument>(refs.size());
   }
-  std::unique_ptr<Listing> list(const std::string&, boost::json::value) override { return nullptr; }
+  std::unique_ptr<Listing> list(const std::string&, Search) override { return nullptr; }
 };
 
 }  // namespace tailrace

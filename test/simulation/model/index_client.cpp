@@ -9,26 +9,42 @@ constexpr auto kCluster = Network::Server::cluster;
 
 class ModelListing final : public Listing {
  public:
-  ModelListing(Cluster& cluster, Network& network, std::string index)
-      : cluster_{cluster}, network_{network}, index_{std::move(index)} {}
+  ModelListing(Cluster& cluster, Network& network, std::string index, Search search)
+      : cluster_{cluster}, network_{network}, index_{std::move(index)}, search_{std::move(search)} {}
 
   std::vector<DocumentRef> next(const std::stop_token& stop) override {
     auto left = std::exchange(left_, std::nullopt);
-    left_ = network_.ask(kCluster, stop, [&] { return left ? *left : cluster_.list(index_); });
-    const auto first = left_->end() - std::min(std::ssize(*left_), page_size_);
-    std::vector<DocumentRef> page{first, left_->end()};
-    left_->erase(first, left_->end());
+    left_ = network_.ask(kCluster, stop, [&] { return left ? *left : snapshot(); });
+    std::vector<DocumentRef> page;
+    for (sources_.clear(); !left_->empty() && page.size() < page_size_; left_->pop_back()) {
+      page.push_back(left_->back().first);
+      sources_.push_back(left_->back().second);
+    }
     return page;
   }
 
   bool has_begun() const override { return left_.has_value(); }
+  std::string_view source(size_t at) const override { return sources_.at(at); }
 
  private:
+  using Documents = std::vector<std::pair<DocumentRef, std::string>>;
+
+  Documents snapshot() const {
+    Documents documents;
+    for (const DocumentRef& ref : cluster_.list(index_)) {
+      if (std::hash<std::string>{}(ref.id) % search_.slices == search_.slice)
+        documents.emplace_back(ref, cluster_.get(index_, ref).source);
+    }
+    return documents;
+  }
+
   Cluster& cluster_;
   Network& network_;
   const std::string index_;
-  const long page_size_ = network_.environment.dice.one_of({2, 100});
-  std::optional<std::vector<DocumentRef>> left_;
+  const Search search_;
+  const size_t page_size_ = network_.environment.dice.one_of<size_t>({2, 100});
+  std::optional<Documents> left_;
+  std::vector<std::string> sources_;
 };
 
 class ModelIndexClient final : public IndexClient {
@@ -92,8 +108,8 @@ class ModelIndexClient final : public IndexClient {
     return documents;
   }
 
-  std::unique_ptr<Listing> list(const std::string& index, boost::json::value) override {
-    return std::make_unique<ModelListing>(cluster_, network_, index);
+  std::unique_ptr<Listing> list(const std::string& index, Search search) override {
+    return std::make_unique<ModelListing>(cluster_, network_, index, std::move(search));
   }
 
  private:

@@ -12,7 +12,8 @@ class ModelSink final : public Sink {
       : cluster_{cluster},
         network_{network},
         // The wall clock may be far off, either way.
-        lanes_{{dice_.one_of<size_t>({1, 2, 3}), dice_.one_of<size_t>({1, 400, 4000})},
+        lanes_{{dice_.one_of<size_t>({1, 2, 3}), dice_.one_of<size_t>({1, 400, 4000}), 10'000,
+                dice_.one_of<size_t>({2, 64})},
                Versions{1'800'000'000'000'000 + dice_.one_of<uint64_t>({0, 0, 1'000'000'000}), stored.version_ceiling},
                stored.dead_letters} {}
 
@@ -27,9 +28,9 @@ class ModelSink final : public Sink {
     while (senders.check() && !stop.stop_requested()) ended.wait(1h, stop);
   }
 
-  void submit(const Actions& actions) override {
+  void submit(const Actions& actions, Purpose purpose) override {
     const std::scoped_lock lock{mutex_};
-    for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at]);
+    for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at], purpose);
     changed_.notify_all();
   }
 
@@ -38,7 +39,11 @@ class ModelSink final : public Sink {
     if (!changed_.wait(lock, stop, [&] { return lanes_.figures().held_bytes < capacity_bytes_; })) throw Stopped{};
   }
 
-  bool has_room_for_jobs() override { return figures().held_bytes < capacity_bytes_ / 2; }
+  Load load() override {
+    const std::scoped_lock lock{mutex_};
+    return {static_cast<double>(lanes_.figures().held_bytes) / static_cast<double>(capacity_bytes_),
+            lanes_.has_waiting_jobs()};
+  }
 
   Ticket submitted() override {
     const std::scoped_lock lock{mutex_};
@@ -99,7 +104,7 @@ class ModelSink final : public Sink {
       throw_if_stopped(stop);
       network_.throw_if_crashed();
     }
-    return lanes_.take(lane, body);
+    return lanes_.take(lane, body, dice_.one_of<size_t>({0, 300, SIZE_MAX})).actions;
   }
 
   bulk::Reply send(const Buffer& body, size_t actions, const std::stop_token& stop) try {

@@ -159,7 +159,7 @@ TEST_CASE("a file sink drops an action that a crash has torn, wherever it was cu
   const std::string lines{actions.lines()};
   for (size_t size = 0; size <= lines.size(); ++size) {
     write_file(folder / "bulk", lines.substr(0, size));
-    FileSink::appending_to(folder / "bulk")->submit(actions);
+    FileSink::appending_to(folder / "bulk")->submit(actions, Purpose::change);
     REQUIRE(read_file(folder / "bulk") == lines.substr(0, *std::prev(ends.upper_bound(size))) + lines);
   }
 }

@@ -1,0 +1,81 @@
+#include "lib/engine/jobs/bucket_sums.hpp"
+
+#include <bit>
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kMostListedAtOnce = 5000;
+constexpr size_t kLargestListingBytes = 16 << 20;
+
+}  // namespace
+
+uint64_t BucketSums::digest_of(const DocumentRef& ref, std::string_view source) const {
+  uint64_t digest = hash_.of(ref.id).front();
+  if (!ref.routing.empty() || !ref.member.empty())
+    digest = hash_.of(ref.routing, hash_.of(ref.member, digest).front()).front();
+  return hash_.of(source, digest).front();
+}
+
+bool BucketSums::suits(const std::vector<Document>& sample) {
+  std::vector<DocumentRef> refs;
+  std::vector<std::string_view> bodies;
+  for (const Document& document : sample) {
+    if (!document.wanted) continue;
+    refs.push_back(document.ref);
+    bodies.push_back(document.body);
+  }
+  const auto stored = context_.indices.get(target_, refs, IndexClient::Content::whole);
+  size_t equal = 0;
+  for (size_t at = 0; at < refs.size(); ++at) equal += stored[at].found && stored[at].source == bodies[at] ? 1 : 0;
+  return 2 * equal >= refs.size();
+}
+
+void BucketSums::add_made(const std::vector<Document>& documents) {
+  std::vector<uint64_t> digests;
+  digests.reserve(documents.size());
+  for (const Document& document : documents)
+    digests.push_back(digest_of(document.ref, document.fault.empty() ? document.body : document.fault));
+  const std::scoped_lock lock{mutex_};
+  for (size_t at = 0; at < documents.size(); ++at) {
+    if (!documents[at].wanted) continue;
+    made_[bucket_of(documents[at].ref.id)] += digests[at];
+    ++sizes_[std::bit_ceil(documents[at].body.size())];
+    ++made_count_;
+  }
+}
+
+// A listing's pages all have one size, so it must be safe even if the largest documents come together.
+size_t BucketSums::page_size() const {
+  size_t count = 0;
+  size_t bytes = 0;
+  for (const auto& [size, documents] : sizes_) {
+    const size_t fitting = std::min<size_t>(documents, (kLargestListingBytes - bytes) / size);
+    count += fitting;
+    bytes += fitting * size;
+    if (fitting < documents) return std::clamp<size_t>(count, 2, kMostListedAtOnce);
+  }
+  return std::clamp<size_t>(count + 1, 2, kMostListedAtOnce);
+}
+
+// If most documents are other writers', their sizes are unknown, and all buckets would differ anyway.
+bool BucketSums::open_listing() {
+  if (const uint64_t stored = context_.indices.count(target_, nullptr).value_or(0); stored > 2 * made_count_) {
+    std::ranges::transform(made_, stored_.begin(), std::bit_not{});
+    return false;
+  }
+  listing_ = context_.indices.list(target_, {.with_sources = true, .page_size = page_size()});
+  return true;
+}
+
+size_t BucketSums::add_stored() {
+  if (!listing_ && !open_listing()) return 0;
+  if (!listing_->has_begun()) std::ranges::fill(stored_, 0);
+  const auto refs = listing_->next(context_.stop);
+  for (size_t at = 0; at < refs.size(); ++at)
+    stored_[bucket_of(refs[at].id)] += digest_of(refs[at], listing_->source(at));
+  if (refs.empty()) listing_.reset();
+  return refs.size();
+}
+
+}  // namespace tailrace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "lib/base/digest.hpp"
+#include "lib/engine/jobs/job_context.hpp"
+
+namespace tailrace {
+
+// Compares the tables with an index in one pass over each. An id picks one of many buckets, and each side adds the
+// digests of its documents to that. Where the two sums are equal, the index holds exactly what the rows make. Where
+// they differ, that may be a change under way or another spelling, so those ids need a closer look.
+class BucketSums {
+ public:
+  BucketSums(JobContext& context, std::string target) : context_{context}, target_{std::move(target)} {}
+
+  // Whether the index holds most of these documents byte for byte. If not, nearly all buckets would differ.
+  bool suits(const std::vector<Document>& sample);
+  // Thread-safe.
+  void add_made(const std::vector<Document>& documents);
+  // Call it after the last add_made(). It adds a page of the index, and returns its size, which is 0 at the end.
+  size_t add_stored();
+
+  uint64_t documents_made() const { return made_count_; }
+  bool are_all_equal() const { return made_ == stored_; }
+  bool differs(std::string_view id) const { return made_[bucket_of(id)] != stored_[bucket_of(id)]; }
+
+ private:
+  static constexpr size_t kBuckets = 1 << 16;
+
+  static size_t bucket_of(std::string_view id) { return std::hash<std::string_view>{}(id) % kBuckets; }
+  uint64_t digest_of(const DocumentRef& ref, std::string_view source) const;
+  size_t page_size() const;
+  bool open_listing();
+
+  JobContext& context_;
+  const std::string target_;
+  const KeyedHash hash_;
+  std::mutex mutex_;
+  std::vector<uint64_t> made_ = std::vector<uint64_t>(kBuckets);
+  std::vector<uint64_t> stored_ = std::vector<uint64_t>(kBuckets);
+  uint64_t made_count_ = 0;
+  std::map<size_t, uint64_t, std::greater<>> sizes_;  // How many documents have about each size, the largest first.
+  std::unique_ptr<Listing> listing_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "lib/base/thread_group.hpp"
+#include "lib/engine/jobs/job_context.hpp"
+
+namespace tailrace {
+
+// Goes through one table for a job. If the table is large, it is cut into key ranges, and spare readers work on several
+// of them at once, each on a thread of its own. The job's thread reads pages too, and is the only one to call it.
+class TableScan {
+ public:
+  // Does the job's work for the first page of a range. Several threads call it at once, each with its own context.
+  using PageWork = std::function<TableReader::Page(JobContext&, const KeyRange&)>;
+
+  // It takes what it can use of `spare_readers`, and gives them back when it is destroyed.
+  TableScan(JobContext& context, std::string target, TableName table, Cursor start, size_t& spare_readers,
+            PageWork work);
+  TableScan(const TableScan&) = delete;
+  ~TableScan();
+
+  // Works on a page, and returns what all readers have done since the last call. `next` is the place up to which no row
+  // is left, so a job that resumes there may repeat a few ranges.
+  TableReader::Page step();
+
+ private:
+  struct Range {
+    KeyRange keys;
+    bool is_taken = false;
+  };
+  using Number = uint64_t;
+
+  bool work_on_page(JobContext& context);
+  void note_page(Number number, const KeyRange& keys, const TableReader::Page& page);
+  void cut_ranges(JobContext& context);
+  void release(Number number);
+  void hire_readers();
+  void help(const std::stop_token& stop);
+
+  JobContext& context_;
+  const std::string target_;
+  const TableName table_;
+  size_t& spare_readers_;
+  const PageWork work_;
+
+  std::mutex mutex_;
+  std::map<Number, Range> ranges_;  // What is left, in key order. Only the last may have no end.
+  Number last_number_ = 0;
+  size_t ranges_wanted_ = 1;
+  size_t pages_ = 0;
+  bool is_last_range_short_ = false;
+  size_t unreported_rows_ = 0;
+
+  size_t hired_ = 0;
+  Wakeup progress_;
+  ThreadGroup helpers_{progress_};
+};
+
+}  // namespace tailrace
