@@ -133,6 +133,89 @@ TEST_CASE("embeds join on composite keys, in a given order, and use one table tw
       {{"1", Json::parse(R"({"id":1,"from":{"name":"Aue"},"to":{"town":"Bonn"},"all":[{"n":2},{"n":1}]})")}}));
 }
 
+TEST_CASE("embeds over one join share a query", "[mysql][mariadb][postgresql]") {
+  const Sandbox box;
+  const bool is_mysql = box.source->scheme() == "mysql";
+  // The ids have gaps, and `shelf` has ZEROFILL where there is one.
+  box.sql(fmt::format(R"(
+      CREATE TABLE t (id INT PRIMARY KEY, land CHAR(2), town INT);
+      CREATE TABLE town (land CHAR(2), n INT, name TEXT, size INT, PRIMARY KEY (land, n));
+      CREATE TABLE part (id INT PRIMARY KEY, shelf INT {1}, weight INT);
+      CREATE INDEX by_shelf ON part (shelf);
+      CREATE TABLE uses (t_id INT, part_id INT, spare INT, PRIMARY KEY (t_id, part_id));
+      INSERT INTO t SELECT n, 'de', n % 2 FROM {0} WHERE n % 10 > 0;
+      INSERT INTO town VALUES ('de', 1, 'Aue', 9);
+      INSERT INTO part SELECT n, 1 + n % 20, n % 7 FROM {0};
+      INSERT INTO uses SELECT 1 + n % 20, n, n % 3 FROM {0})",
+                      sequence(60), is_mysql ? "ZEROFILL" : ""));
+  const std::string parts = "table = 'part', on = { id = 'shelf' }";
+  const std::string used =
+      "table = 'part', on = { part_id = 'id' }, many = true, pluck = 'id', "
+      "through = { table = 'uses', on = { id = 't_id' }";
+  const std::vector<std::string> embeds{
+      "field = 'all', many = true, pluck = 'id', " + parts,
+      "field = 'town_name', table = 'town', on = { land = 'land', town = 'n' }, pluck = 'name'",
+      "field = 'heavy', where = 'weight > 3', columns = ['weight'], " + parts,
+      "field = 'two', many = true, limit = 2, computed.twice = 'weight * 2', pluck = 'twice', " + parts,
+      "field = 'last', order_by = 'id DESC', pluck = 'id', " + parts,
+      "field = 'light', where_sql = 'weight < 3', many = true, pluck = 'id', " + parts,
+      "field = 'town_size', table = 'town', on = { town = 'n', land = 'land' }, order_by = 'size', pluck = 'size'",
+      "field = 'fitted', " + used + ", where = 'spare = 0' }",
+      "field = 'spares', " + used + ", where = 'spare > 0' }"};
+  std::string rule = "columns = ['id']\nembed = [";
+  for (const auto& embed : embeds) rule += "{ " + embed + " },\n";
+  box.configure({.rules = box.rule("t", rule + "]")});
+
+  // The oracle's rows, put together by hand.
+  const auto want = [&] {
+    auto documents = without(box.expected(), {"land", "town"});
+    const auto town = box.sql("SELECT name, size FROM town").at(0);
+    const auto all_parts = box.sql("SELECT id, shelf + 0, weight FROM part ORDER BY id");
+    const auto all_uses = box.sql("SELECT t_id, part_id, spare FROM uses ORDER BY part_id");
+    for (auto& [id, source, routing] : documents) {
+      std::map<std::string, std::vector<Json>> lists{
+          {"all", {}}, {"two", {}}, {"light", {}}, {"fitted", {}}, {"spares", {}}};
+      for (const auto& part : all_parts) {
+        if (part[1] != id) continue;
+        const int weight = std::stoi(part[2]);
+        lists["all"].push_back(Json::parse(part[0]));
+        if (lists["two"].size() < 2) lists["two"].push_back(Json::parse(std::to_string(2 * weight)));
+        if (weight < 3) lists["light"].push_back(Json::parse(part[0]));
+        if (weight > 3 && !source["heavy"].present()) source.set("heavy", Json::parse("{\"weight\":" + part[2] + '}'));
+      }
+      for (const auto& use : all_uses) {
+        if (use[0] == id) lists[use[2] == "0" ? "fitted" : "spares"].push_back(Json::parse(use[1]));
+      }
+      if (!lists["all"].empty()) source.set("last", lists["all"].back());
+      for (const auto& [field, items] : lists) source.set(field, {.kind = Json::Kind::array, .items = items});
+      if (std::stoi(id) % 2 == 0) continue;
+      source.set("town_name", Json::parse('"' + town[0] + '"'));
+      source.set("town_size", Json::parse(town[1]));
+    }
+    return documents;
+  };
+  CHECK(same_documents(want(), apply_bulk(box.run({"backfill", "--dry-run"}).out)));
+  if (source_under_test() != "mysql-8.4") return;
+
+  REQUIRE(box.catch_up().ok());
+  box.sql("UPDATE town SET name = 'Zell', size = 3");
+  // A statement takes one such lock on each table that it reads.
+  const auto queries_of = [&](const std::string& table) {
+    const auto locks = box.sql(fmt::format(R"(
+        SELECT count_read_external FROM performance_schema.table_lock_waits_summary_by_table
+        WHERE object_schema = DATABASE() AND object_name = '{}')",
+                                           table));
+    return std::stoi(locks.at(0).at(0));
+  };
+  const int of_town = queries_of("town");
+  const int of_uses = queries_of("uses");
+  REQUIRE(box.catch_up().ok());
+  // The change makes one lookup, though it reaches two embeds, and so each query is made once.
+  CHECK(queries_of("town") - of_town == 1);
+  CHECK(queries_of("uses") - of_uses == 1);
+  CHECK(box.holds(want()));
+}
+
 TEST_CASE("a document with too many embedded rows is a dead letter", "[mysql-8.4]") {
   const Sandbox box;
   box.sql(kItems + add_items(30) + "CREATE TABLE bin (qty INT PRIMARY KEY); INSERT INTO bin VALUES (1), (77)");

@@ -17,6 +17,8 @@ Places places_present(const Table& table, const auto& names) {
   return places;
 }
 
+bool is_same_hop(const Hop& a, const Hop& b) { return a.table == b.table && std::ranges::is_permutation(a.on, b.on); }
+
 class GraphBuilder {
  public:
   GraphBuilder(const RoutePlan& plan, const TableFinder& find) : plan_{plan}, find_{find} {}
@@ -50,7 +52,15 @@ class GraphBuilder {
       const bool is_last = &link == &embed.links.back();
       Places relevant = is_last ? embed.relevant() : union_of(link.inner, embed.links.back().outer);
       if (link.filter) relevant = union_of(std::move(relevant), link.filter->columns());
-      all_.push_back({Kind::linked, link.table, std::move(relevant), link.inner, hops, link.mixes_collations, origin});
+      Places inner = link.inner;
+      // Equal lookups are made once, so a join that an earlier embed has too takes that one's order of columns.
+      const auto is_twin = [&](const Dependency& other) { return std::ranges::equal(other.hops, hops, is_same_hop); };
+      if (const auto twin = std::ranges::find_if(all_, is_twin); twin != all_.end()) {
+        hops = twin->hops;
+        inner = twin->inner;
+      }
+      all_.push_back(
+          {Kind::linked, link.table, std::move(relevant), std::move(inner), hops, link.mixes_collations, origin});
     }
     add_shape(*embed.embed, embed.table(), embed.expressions.get(), embed.embeds, hops);
   }
