@@ -24,10 +24,10 @@ Request parse(const Arguments& arguments) {
     } else if (argument == "--rounds" && number >= 1) {
       request.options.rounds = static_cast<int>(number);
       ++i;
-    } else if (std::ranges::count(workloads(), argument, &Workload::name) != 0) {
+    } else if (std::ranges::any_of(workloads(), [&](const Workload& each) { return each.is_called(argument); })) {
       request.chosen.insert(argument);
     } else {
-      std::string names;
+      std::string names = " main";
       for (const auto& workload : workloads()) names += fmt::format(" {}", workload.name);
       throw std::runtime_error(
           fmt::format("cannot use '{}'; give --scale N, --rounds N, or workloads from:{}", argument, names));
@@ -40,11 +40,19 @@ void run_all(const Request& request) {
   // Sized so that loading the data is quick; neither side of a comparison waits for MySQL's disk.
   const auto server = own_mysql({"--innodb-buffer-pool-size=2G", "--innodb-redo-log-capacity=2G", "--sync-binlog=0"});
   print_heading();
+  std::optional<Trial> trial;
+  const Data* loaded = nullptr;
   for (const auto& workload : workloads()) {
-    if (!request.chosen.empty() && !request.chosen.contains(workload.name)) continue;
-    Trial trial(server, request.options);
-    workload.run(trial);
-    server->sql("RESET BINARY LOGS AND GTIDS");
+    const auto names_it = [&](const std::string& word) { return workload.is_called(word); };
+    if (!request.chosen.empty() && std::ranges::none_of(request.chosen, names_it)) continue;
+    if (workload.data == nullptr || workload.data != loaded) {
+      trial.emplace(server, request.options);
+      server->sql("RESET BINARY LOGS AND GTIDS");
+      loaded = workload.data;
+      if (loaded != nullptr) loaded->load(*trial);
+    }
+    workload.run(*trial);
+    trial->tidy();
   }
 }
 

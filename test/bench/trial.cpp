@@ -12,7 +12,7 @@
 namespace tailrace::bench {
 namespace {
 
-constexpr auto kRow = "| {:<42} | {:>17} | {:<42} | {:>7} | {:>6} | {:>8} |\n";
+constexpr auto kRow = "| {:<42} | {:>17} | {:<42} | {:>7} | {:>7} | {:>8} |\n";
 constexpr size_t kReplayBodyBytes = 4 << 20;
 constexpr int kReplayConnections = 2;
 
@@ -28,12 +28,13 @@ std::string id_in(const std::string& action) {
   return action.substr(start, action.find('"', start) - start);
 }
 
-void send_bodies(const std::string& url, const std::vector<std::string>& bodies) {
+// Each reply must hold the text `success`.
+void send_all(const std::string& url, const std::vector<HttpRequest>& requests, std::string_view success) {
   std::atomic<size_t> next = 0;
   const auto send = [&] {
-    for (size_t at = 0; (at = next++) < bodies.size();) {
-      const auto reply = send_http(url, {"POST", "/_bulk?filter_path=errors", bodies[at]});
-      require({reply.body == R"({"errors":false})", "the replay was refused: " + reply.body});
+    for (size_t at = 0; (at = next++) < requests.size();) {
+      const auto reply = send_http(url, requests[at]);
+      require({contains(reply.body, success), "the replay was refused: " + reply.body});
     }
   };
   std::vector<std::future<void>> connections(kReplayConnections);
@@ -45,7 +46,7 @@ void send_bodies(const std::string& url, const std::vector<std::string>& bodies)
 
 void print_heading() {
   fmt::print(kRow, "Work", "tailrace", "Reference", "Ratio", "Goal", "Peak MiB");
-  fmt::print("|{0:-<44}|{0:-<18}:|{0:-<44}|{0:-<8}:|{0:-<7}:|{0:-<9}:|\n", "");
+  fmt::print("|{0:-<44}|{0:-<18}:|{0:-<44}|{0:-<8}:|{0:-<8}:|{0:-<9}:|\n", "");
 }
 
 void print_line(const std::string& work, const std::string& ours, const std::string& reference,
@@ -64,6 +65,16 @@ void require(const Verdict& verdict) {
   if (!verdict) throw std::runtime_error(verdict.detail);
 }
 
+void Trial::start_afresh() const {
+  box.search.remove(box.index() + "-*");
+  fs::remove_all(box.folder / "state");
+}
+
+void Trial::tidy() const {
+  box.search.remove(box.index("twin") + '*');
+  box.configure();
+}
+
 void Trial::mark(const Settings& settings) {
   box.sql("FLUSH BINARY LOGS");
   box.configure(settings);
@@ -75,7 +86,7 @@ Contender Trial::tailrace(const Arguments& arguments) {
   return {"tailrace", [this, arguments] {
             const Launch measured{.output = "/dev/null", .prefix = {"time", "--format=%M", "--output=peak"}};
             require(box.start(arguments, measured).wait(1h).ok());
-            peak_kib_ = std::max<int64_t>(peak_kib_, std::stoll(read_file(box.folder / "peak")));
+            note_peak(std::stoll(read_file(box.folder / "peak")));
           }};
 }
 
@@ -88,10 +99,7 @@ Contender Trial::tailrace_afresh(const Arguments& arguments) {
     fill();
     make_searchable(box.index());
   };
-  contender.prepare = [this] {
-    box.search.remove(box.index() + "-*");
-    fs::remove_all(box.folder / "state");
-  };
+  contender.prepare = [this] { start_afresh(); };
   return contender;
 }
 
@@ -104,21 +112,25 @@ Contender Trial::mysqlbinlog() const {
 
 Contender Trial::replay() const {
   const auto twin = box.index("twin");
-  auto bodies = std::make_shared<std::vector<std::string>>(1);
+  const HttpRequest empty{"POST", "/_bulk?filter_path=errors"};
+  auto bulks = std::make_shared<std::vector<HttpRequest>>(1, empty);
   std::set<std::string> indices;
   for_each_action(box.folder / "bulk", [&](const std::string& action, const std::string& source) {
-    if (bodies->back().size() > kReplayBodyBytes) bodies->emplace_back();
+    if (bulks->back().body.size() > kReplayBodyBytes) bulks->push_back(empty);
     const auto& index = *indices.insert(twin + split(action, '"').at(5).substr(box.index().size())).first;
     // With no version, a body that overtakes another is still written, as it is in a plain loader.
-    bodies->back() +=
+    bulks->back().body +=
         fmt::format("{{\"index\":{{\"_index\":\"{}\",\"_id\":\"{}\"}}}}\n{}\n", index, id_in(action), source);
   });
   const auto mapping =
       box.search.call("GET", '/' + box.search.indices(box.index()).at(0) + "/_mapping").items.at(0).dump();
+  std::vector<HttpRequest> creations;
+  creations.reserve(indices.size());
+  for (const std::string& index : indices) creations.push_back({"PUT", '/' + index, mapping});
   return {"ready-made bodies",
-          [this, twin, indices, mapping, bodies] {
-            for (const std::string& index : indices) box.search.call("PUT", '/' + index, mapping);
-            send_bodies(box.search.url(), *bodies);
+          [this, twin, creations, bulks] {
+            send_all(box.search.url(), creations, R"("acknowledged":true)");
+            send_all(box.search.url(), *bulks, R"({"errors":false})");
             make_searchable(twin + '*');
           },
           [this, twin] { box.search.remove(twin + '*'); }};
@@ -139,9 +151,8 @@ void Trial::check_dry_run(const Arguments& arguments, int changes, const Documen
 }
 
 void Trial::check_index(const Documents& sample) const {
-  const auto rows = std::stoll(box.sql("SELECT COUNT(*) FROM t").at(0).at(0));
   const auto indexed = box.search.count(box.index());
-  require({indexed == rows, fmt::format("the index holds {} of {} rows", indexed, rows)});
+  require({indexed == rows(), fmt::format("the index holds {} of {} rows", indexed, rows())});
   std::vector<std::string> ids(sample.size());
   std::ranges::transform(sample, ids.begin(), &Document::id);
   const auto query = fmt::format(R"({{"ids":{{"values":["{}"]}}}})", fmt::join(ids, R"(",")"));
@@ -157,7 +168,10 @@ void Trial::compare(const std::string& work, int rows, const Contender& ours, co
   double reference_rate = 0;
   peak_kib_ = 0;
   for (int round = 0; round < options_.rounds; ++round) {
+    // The reference may be tailrace too, and its memory does not count.
+    const int64_t our_peak_kib = peak_kib_;
     reference_rate = std::max(reference_rate, rate(reference));
+    peak_kib_ = our_peak_kib;
     our_rate = std::max(our_rate, rate(ours));
   }
   print_line(fmt::format("{} ({}k)", work, rows / 1000), fmt::format("{:.0f} rows/s", our_rate),

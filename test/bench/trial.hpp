@@ -29,7 +29,8 @@ void print_line(const std::string& work, const std::string& ours, const std::str
 double seconds_of(const std::function<void()>& work);
 void require(const Verdict& verdict);
 
-// One workload's database. Its table `t` has the rule, and a key `id` that counts from 1.
+// The database of one workload, or of several that share their data. Its table `t` has the rule, and a key `id` that
+// counts from 1.
 class Trial {
  public:
   Trial(std::shared_ptr<Source> server, const Options& options) : box(std::move(server)), options_(options) {}
@@ -37,6 +38,13 @@ class Trial {
   const Options& options() const { return options_; }
   // A number of rows at the chosen scale, in whole thousands.
   int scaled(int rows) const { return std::max(1, static_cast<int>(rows * options_.scale / 1000)) * 1000; }
+  int rows() const { return std::stoi(box.sql("SELECT COUNT(*) FROM t").at(0).at(0)); }
+
+  // Removes the index and the state.
+  void start_afresh() const;
+  // Removes what a workload has left that would disturb the next one: its config, and the reference's index.
+  void tidy() const;
+  void make_searchable(const std::string& index) const;
 
   // Starts a new binlog file, with a checkpoint at its start, and remembers the place.
   void mark(const Settings& settings = {});
@@ -60,12 +68,11 @@ class Trial {
 
   // Of the runs of tailrace since the last comparison began.
   int64_t peak_kib() const { return peak_kib_; }
+  void note_peak(int64_t kib) { peak_kib_ = std::max(peak_kib_, kib); }
 
   Sandbox box;
 
  private:
-  void make_searchable(const std::string& index) const;
-
   Options options_;
   std::string mark_;
   int64_t peak_kib_ = 0;

@@ -1,51 +1,18 @@
 #include "test/bench/workloads.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <array>
-#include <random>
 
+#include "test/bench/orders.hpp"
+#include "test/harness/proxies.hpp"
 #include "test/harness/workload.hpp"
 
 namespace tailrace::bench {
 namespace {
 
-constexpr std::string_view kEnglish =
-    "wheel sluice weir grain flour stone river meadow lantern timber barrel market copper winter harvest bridge";
 constexpr std::string_view kNotAscii =
     "Mühle écluse vannhjul мельница жернов νερόμυλος 水車 小麦粉 물레방아 طاحونة पनचक्की młyn değirmen 🌾 cối กังหัน";
-
-// An order is about 450 bytes. Its text comes from the thousand rows of `phrase`.
-void create_orders(const Sandbox& box, std::string_view vocabulary = kEnglish) {
-  const auto words = split(vocabulary, ' ');
-  std::mt19937 random(1);
-  const auto phrase = [&](int length) {
-    std::string text = words[random() % words.size()];
-    while (--length > 0) text += ' ' + words[random() % words.size()];
-    return text;
-  };
-  std::vector<std::string> rows(1000);
-  for (size_t n = 0; n < rows.size(); ++n) rows[n] = fmt::format("({}, '{}', '{}')", n + 1, phrase(5), phrase(36));
-  box.sql(fmt::format(R"(
-      CREATE TABLE phrase (n INT PRIMARY KEY, short TEXT, long_one TEXT);
-      INSERT INTO phrase VALUES {};
-      CREATE TABLE t (id BIGINT PRIMARY KEY, customer_id INT, state ENUM('open', 'paid', 'sent'), amount DECIMAL(10,2),
-                      placed_at DATETIME(6), subject VARCHAR(200), remarks TEXT, options JSON, revision INT))",
-                      fmt::join(rows, ", ")));
-}
-
-std::string insert_orders(int count, int per_transaction = 1000, std::string_view table = "t") {
-  std::string script;
-  for (int first = 0; first < count; first += per_transaction) {
-    script += fmt::format(
-        "INSERT INTO {0} SELECT {1} + n, 1 + ({1} + n) * 7 % 1000, 1 + n % 3, n * 2.49, NOW(6), short, long_one, "
-        "JSON_OBJECT('express', n % 4 = 0, 'parcels', n % 9, 'word', LEFT(short, 4)), 0 "
-        "FROM phrase WHERE n > {2} AND n <= {2} + {3};\n",
-        table, first / 1000 * 1000, first % 1000, per_transaction);
-  }
-  return script;
-}
 
 void compare_decoding(Trial& trial, const std::string& work, int logged, int ours, double goal = 0) {
   const Arguments resume{"sync", "--until", "end"};
@@ -53,26 +20,26 @@ void compare_decoding(Trial& trial, const std::string& work, int logged, int our
   trial.compare(work, logged, trial.tailrace(resume + Arguments{"--dry-run"}), trial.mysqlbinlog(), goal);
 }
 
-void decode(Trial& trial) {
-  const int rows = trial.scaled(1'000'000);
+void log_orders(Trial& trial, int rows) {
   create_orders(trial.box);
   trial.mark();
-  trial.box.sql(insert_orders(rows));
-  compare_decoding(trial, "Binlog to bulk lines", rows, rows, 6);
+  trial.box.sql(insert_orders(trial.scaled(rows)));
+}
 
+void binlog(Trial& trial) { compare_decoding(trial, "Binlog to bulk lines", trial.rows(), trial.rows(), 10); }
+
+void dump(Trial& trial) {
+  const int rows = trial.rows();
   const Arguments import{"backfill", "--dump", trial.box.dump()};
   trial.check_dry_run(import, rows);
   trial.compare("Dump to bulk lines", rows, trial.tailrace(import + Arguments{"--dry-run"}),
-                {"mysqldump", [&] { trial.box.dump(); }}, 5);
+                {"mysqldump", [&] { trial.box.dump(); }}, 12);
 }
 
 // mydumper's chunks, and the same statements joined into one file.
 void dump_folder(Trial& trial) {
   const auto& box = trial.box;
-  const int rows = trial.scaled(1'000'000);
-  create_orders(box);
-  box.sql(insert_orders(rows));
-  box.configure();
+  const int rows = trial.rows();
   const std::string socket_option = box.mysql().tool("mysql").back();
   output_of({"mydumper", "-u", "root", socket_option, "-B", box.database, "-o", box.folder / "chunks", "--rows",
              std::to_string(rows / 8)});
@@ -90,24 +57,91 @@ void dump_folder(Trial& trial) {
   compare("A folder in gzip to bulk lines", "joined.sql.gz");
 }
 
-void into_index(Trial& trial) {
-  const int rows = trial.scaled(200'000);
-  create_orders(trial.box);
-  trial.mark();
-  trial.box.sql(insert_orders(rows));
-  trial.check_dry_run(trial.from_mark(), rows);
-  const auto replay = trial.replay();
-  trial.compare("Inserts into the index", rows, trial.tailrace_afresh(trial.from_mark()), replay, 0.9);
+void compare_filling(Trial& trial, const std::string& work, const Arguments& arguments, double goal) {
+  trial.check_dry_run(arguments, trial.rows());
+  trial.compare(work, trial.rows(), trial.tailrace_afresh(arguments), trial.replay(), goal);
   trial.check_index(trial.sample());
-  trial.compare("Live backfill into the index", rows, trial.tailrace_afresh({"backfill"}), replay, 0.8);
-  trial.check_index(trial.sample());
-  trial.compare("Verify", rows, trial.tailrace({"verify"}), replay);
+}
 
-  trial.box.configure({.rules = trial.box.rule("t", R"(
-      embed = [{ field = 'customer', table = 'phrase', on = { customer_id = 'n' }, columns = ['n', 'short'] }])")});
-  trial.compare("Backfill with an embed", rows, trial.tailrace_afresh({"backfill"}), replay);
-  trial.check_index(
-      embed(trial.sample(), without(trial.box.expected("phrase"), {"long_one"}), {"customer", "customer_id", "n"}));
+void inserts(Trial& trial) { compare_filling(trial, "Inserts into the index", trial.from_mark(), 0.95); }
+
+void backfill(Trial& trial) { compare_filling(trial, "Live backfill into the index", {"backfill"}, 0.8); }
+
+// The reference only fetches the pages. It parses nothing but the scroll's id.
+void verify(Trial& trial) {
+  constexpr int kPage = 5000;
+  const auto& box = trial.box;
+  const int rows = trial.rows();
+  if (box.search.count(box.index()) != rows) {
+    trial.start_afresh();
+    trial.tailrace_afresh({"backfill"}).work();
+  }
+  const auto scroll = [&] {
+    HttpRequest request{"POST", '/' + box.index() + "/_search?scroll=1m",
+                        fmt::format(R"({{"size":{},"sort":["_doc"]}})", kPage)};
+    std::string id;
+    for (int fetched = 0; fetched < rows; fetched += kPage) {
+      const auto page = send_http(box.search.url(), request).body;
+      constexpr std::string_view kOpening = R"({"_scroll_id":")";
+      require({page.starts_with(kOpening) && contains(page, R"("_source")"), "the scroll gave " + page.substr(0, 500)});
+      id = page.substr(kOpening.size(), page.find('"', kOpening.size()) - kOpening.size());
+      request = {"POST", "/_search/scroll", fmt::format(R"({{"scroll":"1m","scroll_id":"{}"}})", id)};
+    }
+    box.search.call("DELETE", "/_search/scroll", fmt::format(R"({{"scroll_id":"{}"}})", id));
+  };
+  trial.compare("Verify", rows, trial.tailrace({"verify"}), {"one bare scroll", scroll}, 0.7);
+}
+
+void distant_source(Trial& trial) {
+  const auto& box = trial.box;
+  TcpProxy far(box.source->port());
+  far.delay_requests(30ms);
+  const auto with = [&](const std::string& name, const std::string& setting) {
+    return Contender{
+        name, trial.tailrace({"backfill", "--dry-run"}).work, [&, setting] {
+          box.configure({.source_url = box.source_url(far.port()), .source = setting, .state = "path = 'unused'"});
+        }};
+  };
+  const auto ours = with("tailrace", "");
+  ours.prepare();
+  trial.check_dry_run({"backfill"}, trial.rows());
+  trial.compare("Backfill from 30 ms away", trial.rows(), ours, with("readers = 1", "readers = 1"), 2);
+}
+
+// One embed of each kind, and each from a table of its own: an object, a list, and bare values through a link table.
+void three_embeds(Trial& trial) {
+  const std::string embeds = R"(embed = [
+      { field = 'customer', table = 'customer', on = { customer_id = 'id' } },
+      { field = 'items', table = 'item', on = { id = 'order_id' }, many = true },
+      { field = 'tags', table = 'tag', through = { table = 'tagged', on = { id = 'order_id' } }, on = { tag_id = 'id' }, many = true, pluck = 'name' }])";
+  const auto& box = trial.box;
+  const int rows = trial.rows();
+  add_customers_and_items(box, rows);
+  box.sql(R"(
+      CREATE TABLE tag (id INT PRIMARY KEY, name VARCHAR(20));
+      INSERT INTO tag SELECT n, LEFT(short, 12) FROM phrase WHERE n <= 100;
+      CREATE TABLE tagged (order_id BIGINT, tag_id INT, PRIMARY KEY (order_id, tag_id), KEY (tag_id));
+      INSERT INTO tagged SELECT id, 1 + (id + 37 * n) % 100 FROM t JOIN phrase ON n <= 2;
+      ANALYZE TABLE tag, tagged)");
+  const std::string sampled = "order_id % 499 = 1";
+  const auto links = embed(box.expected("tagged", sampled), box.expected("tag"), {"tag", "tag_id", "id"});
+  auto sample =
+      embed(trial.sample(), box.expected("customer", "id IN (SELECT customer_id FROM t WHERE t.id % 499 = 1)"),
+            {"customer", "customer_id", "id"});
+  sample = embed(sample, box.expected("item", sampled), {"items", "id", "order_id", true});
+  sample =
+      skip_links(skip_links(embed(sample, links, {"tags", "id", "order_id", true}), "tags", "tag"), "tags", "name");
+
+  // An index of one document gives the reference its mapping.
+  const auto ours = trial.tailrace_afresh({"backfill"});
+  box.configure({.rules = box.rule("t", "where = 'id = 1'\n" + embeds)});
+  ours.prepare();
+  ours.work();
+  box.configure({.rules = box.rule("t", embeds), .state = "path = 'unused'"});
+  trial.check_dry_run({"backfill"}, rows, sample);
+  box.configure({.rules = box.rule("t", embeds)});
+  trial.compare("Backfill with three embeds", rows, ours, trial.replay(), 0.95);
+  trial.check_index(sample);
 }
 
 // Each side starts on a sink that holds none of the other's indices, since every index slows the next one's creation.
@@ -124,7 +158,9 @@ void family(Trial& trial) {
       {.rules = fmt::format("[[rule]]\ntable = 't'\nindex = '{0}-{{customer_id}}'\nalias = '{0}'", box.index())});
   box.sql(insert_orders(1, 1));
   require(box.catch_up().ok());
-  box.sql("DELETE FROM t;" + insert_orders(rows));
+  const int members = std::min(rows / 200, 1000);
+  box.sql(
+      fmt::format("DELETE FROM t; {} UPDATE t SET customer_id = 1 + customer_id % {}", insert_orders(rows), members));
   trial.check_dry_run({"backfill"}, rows);
   auto ours = trial.tailrace_afresh({"backfill"});
   auto reference = trial.replay();
@@ -132,12 +168,11 @@ void family(Trial& trial) {
     first();
     second();
   };
-  trial.compare("Backfill into 1,000 members", rows, ours, reference, 0.8);
+  trial.compare(fmt::format("Backfill into {} members", members), rows, ours, reference, 0.8);
   require(trial.box.run({"verify"}).ok());
   set_shard_limit("null");
 }
 
-// Each order has a customer and three items. A customer has ten orders at any scale.
 void grouped_query(Trial& trial) {
   constexpr std::string_view kTotals =
       "SELECT o.id, o.state, o.subject, o.remarks, c.name AS customer, SUM(i.price * i.quantity) AS total, "
@@ -147,14 +182,7 @@ void grouped_query(Trial& trial) {
   const int rows = trial.scaled(200'000);
   create_orders(box);
   box.sql(insert_orders(rows));
-  box.sql(fmt::format(R"(
-      UPDATE t SET customer_id = 1 + id % {0}; ALTER TABLE t ADD KEY (customer_id);
-      CREATE TABLE customer (id INT PRIMARY KEY, name VARCHAR(40));
-      INSERT INTO customer SELECT id, LEFT(subject, 40) FROM t WHERE id <= {0};
-      CREATE TABLE item (id BIGINT PRIMARY KEY, order_id BIGINT, price DECIMAL(8,2), quantity INT, KEY (order_id));
-      INSERT INTO item SELECT 3 * id + n, id, amount / n, n FROM t JOIN phrase ON n <= 3;
-      ANALYZE TABLE t, customer, item)",
-                      rows / 10));
+  add_customers_and_items(box, rows);
   // The oracle reads tables, so the server stores a sample of the query's rows in one.
   const auto sample = [&] {
     box.sql(fmt::format("DROP TABLE IF EXISTS sample; CREATE TABLE sample (PRIMARY KEY (id)) {}",
@@ -197,7 +225,7 @@ void hot_rows(Trial& trial) {
   }
   trial.box.sql(script);
   trial.check_dry_run(trial.from_mark(), changes);
-  trial.compare("Updates on 10k rows", changes, trial.tailrace_afresh(trial.from_mark()), trial.replay(), 5);
+  trial.compare("Updates on 10k rows", changes, trial.tailrace_afresh(trial.from_mark()), trial.replay(), 10);
   trial.check_index(trial.sample());
 }
 
@@ -240,121 +268,25 @@ void other_tables(Trial& trial) {
   compare_decoding(trial, "A binlog that is 99% other tables", 100 * ours, ours);
 }
 
-int64_t peak_kib_of(const Process& process) {
-  const auto status = read_file(fmt::format("/proc/{}/status", process.pid()));
-  return std::stoll(status.substr(status.find("VmHWM:") + 6));
-}
-
-double cpu_seconds_of(const Process& process) {
-  const auto fields = split(read_file(fmt::format("/proc/{}/stat", process.pid())), ' ');
-  return (std::stod(fields.at(13)) + std::stod(fields.at(14))) / static_cast<double>(sysconf(_SC_CLK_TCK));
-}
-
-// Both sides are timed from the moment that the write is handed over until a GET finds the document.
-void latency(Trial& trial) {
-  constexpr int kWarmUp = 200;
-  constexpr int kSamples = 1000;
-  constexpr auto kInterval = 20ms;
-  const auto& box = trial.box;
-  box.begin(kItems);
-  auto service = box.start();
-  box.sql(add_items(1));
-  require(box.converges(service));
-  const std::unique_ptr<FILE, int (*)(FILE*)> client(
-      popen(fmt::format("'{}'", fmt::join(box.source->client(box.database), "' '")).c_str(), "w"), pclose);
-
-  const auto time_until_readable = [&](const std::string& target, const std::function<void()>& write) {
-    return 1000 * seconds_of([&] {
-             write();
-             while (box.search.try_call("GET", target).status != 200) require({service.running(), service.log()});
-           });
-  };
-  std::vector<double> ours;
-  std::vector<double> direct;
-  auto next = std::chrono::steady_clock::now();
-  for (int id = 2; id < 2 + kWarmUp + kSamples; ++id) {
-    ours.push_back(time_until_readable(fmt::format("/{}/_doc/{}", box.index(), id), [&] {
-      fmt::print(client.get(), "INSERT INTO t VALUES ({}, 1, 'timed');\n", id);
-      std::fflush(client.get());
-    }));
-    const auto target = fmt::format("/{}/_doc/{}", box.index("direct"), id);
-    direct.push_back(time_until_readable(
-        target, [&] { box.search.try_call("PUT", target, fmt::format(R"({{"id":{},"qty":1,"note":"timed"}})", id)); }));
-    std::this_thread::sleep_until(next += kInterval);
-  }
-  require(box.in_sync());
-
-  for (auto* times : {&ours, &direct}) {
-    times->erase(times->begin(), times->begin() + kWarmUp);
-    std::ranges::sort(*times);
-  }
-  for (const int percentile : {50, 99}) {
-    const int at = kSamples * percentile / 100;
-    print_line(fmt::format("Commit to readable, p{}", percentile), fmt::format("{:.1f} ms", ours[at]),
-               fmt::format("a direct PUT: {:.1f} ms", direct[at]), fmt::format("{:.2f}x", ours[at] / direct[at]),
-               percentile == 50 ? "<=1.5x" : "", peak_kib_of(service));
-  }
-}
-
-// The time from an UPDATE until a GET shows it, for as long as the first backfill runs.
-void change_during_backfill(Trial& trial) {
-  const auto& box = trial.box;
-  const int rows = trial.scaled(1'000'000);
-  create_orders(box);
-  box.sql(insert_orders(rows));
-  box.configure();
-  auto service = box.start();
-  require({eventually([&] { return contains(service.log(), "following"); }), service.log()});
-  std::vector<double> times;
-  for (int revision = 1; !contains(service.log(), "documents written"); ++revision) {
-    const int id = rows - revision % 1000;
-    times.push_back(seconds_of([&] {
-      box.sql(fmt::format("UPDATE t SET revision = {} WHERE id = {}", revision, id));
-      const auto shown = [&] {
-        const auto reply = box.search.try_call("GET", fmt::format("/{}/_source/{}", box.index(), id));
-        return contains(reply.body, fmt::format(R"("revision":{}}})", revision));
-      };
-      require({eventually(shown), service.log()});
-    }));
-    std::this_thread::sleep_for(500ms);
-  }
-  require({!times.empty(), "the backfill was over before the first change; raise --scale"});
-  require(box.run({"verify"}).ok());
-  std::ranges::sort(times);
-  print_line(fmt::format("A change during a backfill ({}k)", rows / 1000),
-             fmt::format("p50 {:.1f} s", times[times.size() / 2]), fmt::format("(the slowest: {:.1f} s)", times.back()),
-             "", "", peak_kib_of(service));
-}
-
-void idle(Trial& trial) {
-  constexpr auto kWatched = 20s;
-  const auto& box = trial.box;
-  box.begin(kItems);
-  auto service = box.start();
-  box.sql(add_items(1));
-  require(box.converges(service));
-  std::this_thread::sleep_for(5s);
-
-  const auto saved_at = [&] { return fs::last_write_time(box.folder / "state/checkpoint.json"); };
-  const auto saved = saved_at();
-  const double used = cpu_seconds_of(service);
-  std::this_thread::sleep_for(kWatched);
-  print_line("Idle service",
-             fmt::format("{:.2f}% of a core", 100 * (cpu_seconds_of(service) - used) / kWatched.count()),
-             saved_at() == saved ? "(state not written)" : "(state written)", "", "", peak_kib_of(service));
-}
-
 }  // namespace
 
 std::span<const Workload> workloads() {
-  static constexpr auto kAll = std::to_array<Workload>({{"decode", decode},
-                                                        {"folder", dump_folder},
-                                                        {"index", into_index},
+  static constexpr Data kDecode{"decode", [](Trial& trial) { log_orders(trial, 1'000'000); }};
+  static constexpr Data kIndex{"index", [](Trial& trial) { log_orders(trial, 200'000); }};
+  // Of those that share data, the ones that change it come last.
+  static constexpr auto kAll = std::to_array<Workload>({{"binlog", binlog, &kDecode, true},
+                                                        {"dump", dump, &kDecode, true},
+                                                        {"folder", dump_folder, &kDecode},
+                                                        {"inserts", inserts, &kIndex, true},
+                                                        {"backfill", backfill, &kIndex},
+                                                        {"verify", verify, &kIndex, true},
+                                                        {"distant", distant_source, &kIndex, true},
+                                                        {"busy", change_during_backfill, &kIndex, true},
+                                                        {"embeds", three_embeds, &kIndex, true},
+                                                        {"hot", hot_rows, nullptr, true},
                                                         {"family", family},
                                                         {"query", grouped_query},
-                                                        {"hot", hot_rows},
                                                         {"latency", latency},
-                                                        {"busy", change_during_backfill},
                                                         {"single", single_row_transactions},
                                                         {"wide", wide_rows},
                                                         {"unicode", not_ascii},

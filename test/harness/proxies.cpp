@@ -133,6 +133,7 @@ struct TcpProxy::State {
     for (boost::system::error_code error; !error;) {
       const std::string_view data(buffer.data(), from.read_some(asio::buffer(buffer), error));
       if (&to == &connection.client && starts_hold(data)) holding.wait(true);
+      if (&to == &connection.server) std::this_thread::sleep_for(request_delay.load());
       if (!error && !connection.silent) asio::write(to, asio::buffer(data), error);
     }
     // A silent link does not pass on that the server has gone either.
@@ -148,6 +149,7 @@ struct TcpProxy::State {
   }
 
   std::atomic<uint16_t> target_port;
+  std::atomic<std::chrono::milliseconds> request_delay{};
   std::atomic<bool> holding = false;
   std::mutex mutex;
   std::string awaited;
@@ -167,6 +169,8 @@ void TcpProxy::silence() {
 }
 
 void TcpProxy::retarget(uint16_t target_port) { state_->target_port = target_port; }
+
+void TcpProxy::delay_requests(std::chrono::milliseconds delay) { state_->request_delay = delay; }
 
 void TcpProxy::hold_reply_with(const std::string& text) {
   const std::scoped_lock lock(state_->mutex);

@@ -1,6 +1,7 @@
 // Proxies on loopback that stand between tailrace and a server, and misbehave on request.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -24,6 +25,8 @@ class TcpProxy {
   void silence();
   // New connections go there; zero closes them at once.
   void retarget(uint16_t target_port);
+  // Each request waits this long, so that the server seems far away.
+  void delay_requests(std::chrono::milliseconds delay);
 
   // Holds back the first reply that contains this text, until `release`. It cannot see into TLS.
   void hold_reply_with(const std::string& text);
