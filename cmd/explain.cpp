@@ -30,8 +30,8 @@ void print_copies(std::string_view heading, const std::vector<Explanation::Copy>
   fmt::print("{}\n", heading);
   if (copies.empty()) print_indented("none");
   for (const auto& [routing, body, member] : copies)
-    print_indented(body + (member.empty() ? "" : " in " + member) +
-                   (routing.empty() ? "" : " with routing " + routing));
+    print_indented(fmt::format("{}{}{}", body, member.empty() ? "" : " in " + member,
+                               routing.empty() ? "" : " with routing " + routing));
 }
 
 const char* sentence_for(Explanation::Verdict verdict) {

@@ -157,7 +157,7 @@ class Parser {
       } else {
         app.add_option(option.name, *std::get<std::string*>(option.value), option.help)
             ->type_name(option.placeholder)
-            ->check(option.placeholder == "FILE" ? refuse_url_as_file : refuse_password)
+            ->check(option.placeholder == "FILE" || option.placeholder == "PATH" ? refuse_url_as_file : refuse_password)
             ->required(!option.name.starts_with('-'));
       }
     }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <locale>

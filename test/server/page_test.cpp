@@ -103,7 +103,7 @@ TEST_CASE_METHOD(Page, "the page tells of a dead letter, of outages, and of its 
   source.retarget(0);
   source.cut();
   CHECK(browser.shows(".lag .figure", "unknown"));
-  CHECK(eventually([&] { return is_true("document.querySelector('.lag rect')?.getBBox().width > 0"); }));
+  CHECK(eventually([&] { return is_true("document.querySelector('.lag rect:last-of-type')?.getBBox().width > 0"); }));
   CHECK(box.run({"status"}).mentions("Lag       unknown"));
   check_layout("no-source");
   source.retarget(box.source->port());

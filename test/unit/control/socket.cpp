@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Folder, "the caller gets the handler's error, with its kind") {
 
 TEST_CASE_METHOD(Folder, "a request that is too long is dropped") {
   const Server server{socket, echo};
-  CHECK_THROWS_WITH(ask_for(value(std::string(1 << 20, 'x'))), ContainsSubstring("before it was done"));
+  CHECK_THROWS_WITH(ask_for(value(std::string(9 << 20, 'x'))), ContainsSubstring("before it was done"));
   CHECK(ask_for("next").value() == "next");
 }
 
