@@ -1,5 +1,8 @@
 #include "lib/sink/lanes.hpp"
 
+#include <sstream>
+
+#include "lib/sink/job_share.hpp"
 #include "test/catch.hpp"
 
 namespace tailrace::test {
@@ -30,6 +33,95 @@ TEST_CASE("the delete of an old copy leaves the dead letter to the write that fo
     deliver_one();
     CHECK(lanes.dead_letters().empty());
   }
+}
+
+struct OneLane {
+  OneLane() { lanes.versions().ceiling_stored(1000); }
+
+  void put(const std::string& id, const std::string& body, Purpose purpose, const std::string& routing = "") {
+    Actions actions;
+    actions.put(Verb::index, {&films, id, routing}, "", [&](Buffer& out) { out.append(body); });
+    lanes.push(actions[0], purpose);
+  }
+
+  // Returns the bodies of the next request, one after another.
+  std::string deliver(size_t job_share = SIZE_MAX, bulk::Verdict verdict = bulk::Verdict::done) {
+    Buffer body;
+    const std::vector<bulk::Item> items(lanes.take(0, body, job_share).actions, {verdict});
+    lanes.settle(0, {bulk::Reply::Kind::items, "", items}, 0, Lanes::Returning::never);
+    std::istringstream lines{std::string{body.view()}};
+    std::string bodies;
+    for (std::string line; std::getline(lines, line);) bodies += line.starts_with('{') ? "" : line;
+    return bodies;
+  }
+
+  const Target films{"films"};
+  Lanes lanes{{.lanes = 1}, Versions{1, 0}, {}};
+};
+
+TEST_CASE_METHOD(OneLane, "a change passes the actions of jobs, but none for its own id") {
+  for (const char* id : {"a", "b", "c", "d"}) put(id, id, Purpose::repair);
+  SECTION("another id") {
+    put("x", "X", Purpose::change);
+    CHECK(deliver(0) == "Xab");
+    CHECK(lanes.delivered() == 2);
+  }
+  SECTION("it replaces the job's action") {
+    put("d", "D", Purpose::change);
+    CHECK(deliver(0) == "Dab");
+    CHECK(deliver() == "c");
+    CHECK(lanes.delivered() == 5);
+  }
+  SECTION("it cannot replace the job's action") {
+    put("d", "D", Purpose::change, "north");
+    CHECK(deliver(0) == "dab");
+    CHECK(deliver() == "Dc");
+  }
+  SECTION("the job's action is sent again") {
+    CHECK(deliver(0, bulk::Verdict::retry) == "a");
+    put("a", "A", Purpose::change);
+    CHECK(deliver() == "abcd");
+    CHECK(deliver() == "A");
+  }
+}
+
+TEST_CASE_METHOD(OneLane, "a write is dropped only if the sink has acknowledged the same one last") {
+  put("a", "1", Purpose::repair);
+  REQUIRE(deliver() == "1");
+  std::string wanted = "1";
+  SECTION("nothing came between") { wanted = ""; }
+  SECTION("the index may have changed") { films.forget_writes(); }
+  SECTION("a repair is replaced by the change") { put("a", "1", Purpose::repair); }
+  SECTION("a write has failed") {
+    put("a", "2", Purpose::change);
+    deliver(0, bulk::Verdict::refused);
+  }
+  SECTION("it was deleted") {
+    Actions actions;
+    actions.erase({&films, "a", "north"});
+    lanes.push(actions[0], Purpose::change);
+    deliver();
+  }
+  put("a", "1", Purpose::change);
+  CHECK(deliver() == wanted);
+  CHECK(lanes.delivered() == lanes.submitted());
+}
+
+TEST_CASE("beside changes, a job's requests are short, but not so short that their overhead counts most") {
+  const auto overhead = GENERATE(2ms, 100ms);
+  const auto time_of = [&](size_t bytes) { return overhead + std::chrono::microseconds{bytes / 4}; };
+  const Clock::time_point now{1h};
+  JobShare share;
+  CHECK(share.next(now) == SIZE_MAX);
+  share.note_change(now);
+  size_t bytes = 0;
+  for (int request = 0; request < 250; ++request) {
+    bytes = share.next(now);
+    share.note_reply(bytes, bytes, time_of(bytes));
+  }
+  CHECK(time_of(bytes) > 3 * overhead);
+  CHECK(time_of(bytes) <= std::max(50ms, 6 * overhead));
+  CHECK(share.next(now + 2min) == SIZE_MAX);
 }
 
 }  // namespace
