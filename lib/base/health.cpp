@@ -63,6 +63,11 @@ void Health::clear(const std::string& subject) {
   record = {.ended = now};
 }
 
+void Health::withdraw(const std::string& subject) {
+  const std::scoped_lock lock{mutex_};
+  records_.erase(subject);
+}
+
 void Health::note(const std::string& subject, const std::string& message) {
   const std::scoped_lock lock{mutex_};
   log::warning("{}: {}", subject, message);

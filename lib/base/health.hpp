@@ -28,6 +28,8 @@ class Health {
   // Records a trouble of one index or, with an empty name, of all. It leaves giving up to whoever waits for the work.
   void fail(const std::string& subject, const std::exception& error, const std::string& index);
   void clear(const std::string& subject);
+  // Ends a trouble that nobody watches any longer, without saying that it has recovered.
+  void withdraw(const std::string& subject);
   // Logs a warning that needs no retry, and keeps it among the recent ones.
   void note(const std::string& subject, const std::string& message);
 

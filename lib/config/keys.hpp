@@ -12,7 +12,7 @@ using Keys = std::vector<std::string>;
 inline const Keys kFileKeys{"source", "sink", "sinks", "state", "http", "rule", "give_up_after"};
 inline const Keys kSourceKeys{"url", "user", "password", "password_file", "mode", "reconcile", "timezone", "tls",
                               "ca_file", "cert_file", "key_file", "server_id", "max_rows_per_second", "slot",
-                              "password_command", "dialect", "readers"};
+                              "password_command", "dialect", "readers", "read_url"};
 inline const Keys kSinkKeys{"url", "user", "password", "password_file", "api_key", "ca_file", "aws_region",
                             "aws_service", "gzip", "concurrency", "max_batch_bytes", "timeout", "on_reject",
                             "max_dead_letters", "password_command", "cloud_id", "ca_fingerprint"};

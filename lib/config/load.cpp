@@ -110,6 +110,32 @@ void read_source_tls(const Section& section, SourceConfig& source) {
   }
 }
 
+// The replica has the source's settings, but for those that its URL gives.
+SourceConfig read_replica(const Section& section, const SourceConfig& source) {
+  constexpr Section::Key kKey = "read_url";
+  if (source.host.empty()) section.fail(kKey, "needs url", "set url to the primary");
+  if (source.mode == SourceConfig::Mode::poll)
+    section.fail(kKey, "does not go with polling, which needs only one server",
+                 "remove it, and put the replica in url");
+  const bool is_postgresql = source.vendor == SourceConfig::Vendor::postgresql;
+  const Url url = section.parsed(kKey, parse_url);
+  if (is_postgresql ? url.scheme != "postgresql" && url.scheme != "postgres"
+                    : url.scheme != "mysql" && url.scheme != "mariadb")
+    section.fail(kKey, "names another kind of server than url does",
+                 is_postgresql ? "start it with postgresql://" : "start it with mysql://");
+  if (!url.path.empty() && url.path != source.database)
+    section.fail(kKey, "names another database than url does", "give the same one, or none");
+  SourceConfig replica = source;
+  replica.host = url.address.host;
+  replica.port = url.address.port.value_or(is_postgresql ? 5432 : 3306);
+  if (!url.user.empty()) replica.user = url.user;
+  if (!url.password.empty()) {
+    replica.password = url.password;
+    replica.password_command = {};
+  }
+  return replica;
+}
+
 SourceConfig read_source(const Section& section, const std::string& option) {
   using enum SourceConfig::Mode;
   SourceConfig source;
@@ -132,6 +158,7 @@ SourceConfig read_source(const Section& section, const std::string& option) {
   if (section.has("server_id")) source.server_id = section.integer("server_id", 0, 1, UINT32_MAX);
   source.max_rows_per_second = section.integer("max_rows_per_second", 0, 0, 1'000'000'000);
   source.readers = section.integer("readers", source.readers, 1, 32);
+  if (section.has("read_url")) source.replica = std::make_shared<SourceConfig>(read_replica(section, source));
   return source;
 }
 

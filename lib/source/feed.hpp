@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <string>
 
+#include "lib/source/read_mark.hpp"
 #include "lib/source/receiver.hpp"
 
 namespace tailrace {
@@ -30,6 +31,12 @@ class Feed {
   virtual std::function<bool()> fence(const std::stop_token& /*stop*/) {
     return [] { return true; };
   }
+
+  // A feed that follows a stream keeps it up if the source has a `read_url`.
+  const ReadMark& read_mark() const { return read_mark_; }
+
+ protected:
+  ReadMark read_mark_;
 };
 
 // The subject under which an outage of the source is reported. A feed clears it as soon as it hears from the source.

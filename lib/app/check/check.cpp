@@ -58,6 +58,7 @@ std::vector<Report> inspect(const Config& config, const std::stop_token& stop) {
     if (config.source.mode == SourceConfig::Mode::binlog) source.attempt([&] { check_binlog(inspection, source); });
     if (config.source.mode == SourceConfig::Mode::notify) source.attempt([&] { check_triggers(inspection, source); });
     if (config.source.mode == SourceConfig::Mode::logical) source.attempt([&] { check_slot(inspection, source); });
+    source.attempt([&] { check_replica(inspection, source); });
   } else {
     rules.warning("the rules were not tested against their tables and indices", "mend the source, and check again");
   }
@@ -74,6 +75,7 @@ std::vector<SetupError> problems_at_start(const Config& config, const std::stop_
   report.attempt([&] { check_rules(inspection, report); });
   if (config.source.mode == SourceConfig::Mode::notify) report.attempt([&] { check_triggers(inspection, report); });
   if (config.source.mode == SourceConfig::Mode::logical) report.attempt([&] { check_slot(inspection, report); });
+  report.attempt([&] { check_replica(inspection, report); });
   report.attempt([&] { check_sink(inspection, report); });
   std::vector<SetupError> problems;
   for (const Finding& finding : report.findings()) {

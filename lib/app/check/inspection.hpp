@@ -28,6 +28,7 @@ struct Inspection {
 
 void check_rules(Inspection& inspection, Report& report);
 void check_binlog(const Inspection& inspection, Report& report);
+void check_replica(const Inspection& inspection, Report& report);
 void check_sink(Inspection& inspection, Report& report);
 void check_state(const Inspection& inspection, Report& report);
 

@@ -88,10 +88,12 @@ void check_tracking(const Inspection& inspection, const Rule& rule, const Table&
                  create_index(*inspection.database, table.name, {column}));
 }
 
-// It has a session of its own, because the query reads all rows and may time out.
+// It has a session of its own, because the query reads all rows and may time out. It does not wait for a replica.
 void check_unique_keys(const Inspection& inspection, const RoutePlan& plan, Report& report) try {
   if (inspection.is_brief || has_enforced_key(*inspection.database, plan.table())) return;
-  const auto database = open_database(inspection.config, inspection.stop);
+  Config scanned = inspection.config;
+  if (const auto& replica = inspection.config.source.replica) scanned.source = *replica;
+  const auto database = open_database(scanned, inspection.stop);
   if (!plan.table().derivation) database->describe(plan.table().name);
   require_unique_keys(*database, plan);
 } catch (const Outage& outage) {

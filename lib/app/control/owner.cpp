@@ -28,8 +28,8 @@ Owner::Owner(const Config& config, Runner::Lifetime lifetime, const Engine::Opti
     stored.paused.clear();
   }
   sink_ = open_sink(config, stored, health);
-  const Engine::Ports ports{feed, connector_for(config), *sink_, options.is_read_only ? *discarding_store_ : store,
-                            health};
+  const Engine::Ports ports{feed, row_connector_for(config, feed, health), *sink_,
+                            options.is_read_only ? *discarding_store_ : store, health};
   runner_ = std::make_unique<Runner>(config, lifetime, options, ports, std::move(stored));
 }
 

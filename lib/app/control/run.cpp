@@ -95,7 +95,7 @@ Outcome run_dry(const Config& config, const FeedOpener& open, bool reads_tables,
   Runner runner{config,
                 Lifetime::one_shot,
                 {.reads_tables = reads_tables},
-                {*feed, connector_for(config), *sink, *store, health},
+                {*feed, row_connector_for(config, *feed, health), *sink, *store, health},
                 std::move(stored)};
   return run_to_end(runner, stop);
 }

@@ -153,7 +153,7 @@ class Planner {
   Exclusions exclusions_{stored_.exclusions};
   Layout layout_{config_, targets_, &exclusions_};
   Rehearsal rehearsal_{config_, stored_, *sink_, !is_running_};
-  TableReader reader_{connector_for(config_), layout_, stop_};
+  TableReader reader_{row_connector_for(config_), layout_, stop_};
   TargetReader indices_{*sink_, layout_, stop_};
   const ReadContext context_{reader_, indices_, rehearsal_.registry(), stop_};
   Catalog tables_;

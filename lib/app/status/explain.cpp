@@ -330,7 +330,7 @@ class Explainer {
   Checkpoint checkpoint_ = open_store(config_)->load(stop_).value_or(Checkpoint{});
   Targets targets_;
   const Layout layout_{config_, targets_};
-  TableReader reader_{connector_for(config_), layout_, stop_};
+  TableReader reader_{row_connector_for(config_), layout_, stop_};
 
   TableReader::Plans plans_;
   bool lacks_a_plan_ = false;

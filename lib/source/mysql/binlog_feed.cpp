@@ -104,6 +104,7 @@ class BinlogFeed final : public Feed {
     session->await_commits();
     const auto executed = start.gtids ? std::nullopt : log.executed();
     const Position anchor = log.end();
+    auto marker = source_.replica ? std::make_optional<GtidMarker>(read_mark_, *session) : std::nullopt;
 
     SchemaHistory schemas{*session, receiver, start.continues ? *state.schemas : Catalog{}, start.dump, stop};
     if (!opened_) require_named_tables(receiver.needs(), schemas.today(), receiver.followed(), *session);
@@ -124,6 +125,7 @@ class BinlogFeed final : public Feed {
 
     Replica replica{receiver, health_, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
+    if (marker) replica.mark_with(std::move(*marker));
     replica.watch([&, sender = session->server()] {
       Session brief{sender, stop};
       return Log{brief}.end();

@@ -102,6 +102,7 @@ void Replica::begin(const binlog::Group& group) {
   // Wait for the second transaction, because a server sends the first events of a file even if it cannot read further.
   if (++groups_ == 2) health_.clear(kSourceSubject);
   caught_up_ = false;
+  if (marker_) marker_->begin(group);
   if (const auto* time = until_ ? std::get_if<Place::Time>(&until_->where) : nullptr)
     finished_ = commit_time(group) > *time;
   // Some transactions come twice: after a start past 4 GiB, or at an offset saved while a start by GTID was skipping.
@@ -133,6 +134,7 @@ void* Replica::table_map(const binlog::TableMap& map) {
 
 void Replica::rows(void* handle, const RowsEvent& event) {
   Mapped& table = *static_cast<Mapped*>(handle);
+  if (marker_) marker_->include();
   if (!std::exchange(change_noted_, true)) receiver_.note_commit_time(commit_time(decoder_->group()) + clock_offset_);
   if (table.version != schemas_.version()) {
     // Another table of this statement caused the definitions to be read again.
@@ -152,17 +154,21 @@ void Replica::rows(void* handle, const RowsEvent& event) {
 
 void Replica::statement(const binlog::Statement& statement) {
   if (skipping_) return;
+  if (marker_) marker_->include();
   for (const sql::Effect& effect : schemas_.effects_of(statement)) schemas_.follow(effect, decoder_->position());
 }
 
 void Replica::unknown(uint8_t type) {
   if (skipping_ && decoder_->in_group()) return;
+  if (marker_) marker_->include();
   receiver_.suspect_all(fmt::format("the binlog has an event of type {} at {}, behind which rows may have changed",
                                     type, decoder_->position().text()));
 }
 
 void Replica::xa_outcome(std::string_view xid, bool committed) {
-  if (!skipping_) receiver_.resolve(std::string{xid}, committed);
+  if (skipping_) return;
+  if (marker_) marker_->include();
+  receiver_.resolve(std::string{xid}, committed);
 }
 
 void Replica::end(Outcome outcome) {

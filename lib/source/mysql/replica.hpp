@@ -4,6 +4,7 @@
 
 #include "lib/base/health.hpp"
 #include "lib/source/feed.hpp"
+#include "lib/source/mysql/gtid_marker.hpp"
 #include "lib/source/mysql/schema_history.hpp"
 #include "protocol/binlog/rows.hpp"
 
@@ -22,6 +23,7 @@ class Replica final : public binlog::Handler {
   // The offset converts commit times to our clock.
   void set_clock_offset(std::chrono::microseconds ours_minus_theirs) { clock_offset_ = ours_minus_theirs; }
   void stop_at(Place place) { until_ = std::move(place); }
+  void mark_with(GtidMarker marker) { marker_.emplace(std::move(marker)); }
 
   // `ask_for_end` returns the end of the server's log. It is used to notice a stream that is stuck behind that end.
   void watch(std::function<Position()> ask_for_end) { ask_for_end_ = std::move(ask_for_end); }
@@ -79,6 +81,7 @@ class Replica final : public binlog::Handler {
   std::optional<GtidSet> gtids_;
   std::optional<std::pair<GtidSet, Position>> anchor_;
   std::optional<Place> until_;
+  std::optional<GtidMarker> marker_;  // Set if tables are read on a replica.
   std::chrono::microseconds clock_offset_{};
   std::function<Position()> ask_for_end_;
   Clock::time_point next_check_;

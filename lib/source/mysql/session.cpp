@@ -117,6 +117,21 @@ Rows Session::query(std::string_view sql) try { return connection_.query(sql); }
   explain(refusal);
 }
 
+std::vector<std::map<std::string, std::string>> Session::query_by_name(std::string_view sql) try {
+  std::vector<std::vector<std::string>> rows;
+  const auto columns = connection_.query(sql, [&](Row row) {
+    auto& values = rows.emplace_back();
+    for (const Cell& cell : row) values.emplace_back(cell.text);
+  });
+  std::vector<std::map<std::string, std::string>> named(rows.size());
+  for (size_t at = 0; at < rows.size(); ++at) {
+    for (size_t place = 0; place < columns.size(); ++place) named[at][columns[place].name] = rows[at].at(place);
+  }
+  return named;
+} catch (const ServerError& refusal) {
+  explain(refusal);
+}
+
 void Session::select(const std::string& sql, const std::function<void(Row)>& on_row) {
   if (!barrier_ || !barrier_->needs_locking_reads()) return run_select(sql, on_row);
   if (!runs_user_sql_) return run_select(sql + " LOCK IN SHARE MODE", on_row);

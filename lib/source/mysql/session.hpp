@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "lib/source/database.hpp"
 #include "lib/source/mysql/barrier.hpp"
 #include "lib/source/mysql/server.hpp"
@@ -7,7 +9,7 @@
 namespace tailrace::mysql {
 
 // MySQL or MariaDB as a Database. It only ever reads.
-class Session final : public Database {
+class Session : public Database {
  public:
   Session(const SourceConfig& source, const std::stop_token& stop);
   // Throws Outage if it reaches another server.
@@ -44,6 +46,8 @@ class Session final : public Database {
   bool mariadb() const { return connection_.mariadb(); }
   unsigned version() const { return connection_.version(); }
   Rows query(std::string_view sql);
+  // Gives each row by the names of its columns. NULL becomes an empty string.
+  std::vector<std::map<std::string, std::string>> query_by_name(std::string_view sql);
   // Returns a global variable, or an empty string if the server has none of that name.
   std::string variable(std::string_view name);
   // Converts a name to lower case as the server does when it ignores the case of names.

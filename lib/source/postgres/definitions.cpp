@@ -79,17 +79,24 @@ Capture capture_by_triggers(Session& session, Receiver& receiver, Health& health
 
 }  // namespace
 
-Definitions::Definitions(Session& session, Receiver& receiver, Health& health, std::string reader_epoch, bool was_open)
+Definitions::Definitions(Session& session, Receiver& receiver, WalMarker& marker, Health& health,
+                         std::string reader_epoch, bool was_open)
     : Definitions{session,
                   receiver,
+                  marker,
                   health,
                   capture_by_triggers(session, receiver, health, std::move(reader_epoch)),
                   receiver.position().as<QueuePosition>().signatures,
                   was_open} {}
 
-Definitions::Definitions(Session& session, Receiver& receiver, Health& health, Capture capture,
+Definitions::Definitions(Session& session, Receiver& receiver, WalMarker& marker, Health& health, Capture capture,
                          std::shared_ptr<const Signatures> stored, bool was_open)
-    : session_{session}, receiver_{receiver}, health_{health}, capture_{std::move(capture)}, state_{std::move(stored)} {
+    : session_{session},
+      receiver_{receiver},
+      marker_{marker},
+      health_{health},
+      capture_{std::move(capture)},
+      state_{std::move(stored)} {
   adopt(was_open ? Binding::lenient : Binding::strict);
 }
 
@@ -158,6 +165,7 @@ void Definitions::adopt(Binding binding) {
   }
   unrecorded_ = gaps.empty() ? "" : gaps.front().what();
 
+  marker_.include_all();
   receiver_.define(tables);
   suspect_changed(signatures, uses);
   receiver_.follow(tables, Receiver::Newcomers::fill, binding);

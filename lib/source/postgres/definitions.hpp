@@ -3,6 +3,7 @@
 #include "lib/base/health.hpp"
 #include "lib/source/postgres/position.hpp"
 #include "lib/source/postgres/session.hpp"
+#include "lib/source/postgres/wal_marker.hpp"
 #include "lib/source/receiver.hpp"
 
 namespace tailrace::postgres {
@@ -25,9 +26,10 @@ class Definitions {
  public:
   // `reader_epoch` is Queue::reader_epoch(). Unless `was_open` is set, a table that does not fit its rule is a
   // SetupError.
-  Definitions(Session& session, Receiver& receiver, Health& health, std::string reader_epoch, bool was_open);
+  Definitions(Session& session, Receiver& receiver, WalMarker& marker, Health& health, std::string reader_epoch,
+              bool was_open);
   // For any capture. `stored` is from the last position.
-  Definitions(Session& session, Receiver& receiver, Health& health, Capture capture,
+  Definitions(Session& session, Receiver& receiver, WalMarker& marker, Health& health, Capture capture,
               std::shared_ptr<const Signatures> stored, bool was_open);
 
   // Follows new tables, reconciles those whose rows may have changed unseen, and then publishes a position.
@@ -44,6 +46,7 @@ class Definitions {
 
   Session& session_;
   Receiver& receiver_;
+  WalMarker& marker_;
   Health& health_;
   const Capture capture_;
   QueuePosition state_;

@@ -50,14 +50,14 @@ void hand_over(const Queue::Entry& entry, Receiver& receiver) {
   table->apply({before.cells(), after.cells(), [](size_t) { return true; }}, TableReceiver::Cascades::reported);
 }
 
-void take_page(Queue& queue, const Definitions& definitions, Receiver& receiver) {
+void take_page(Queue& queue, const Definitions& definitions, WalMarker& marker, Receiver& receiver) {
   receiver.begin(Receiver::Transaction::unordered);
-  queue.read_page(
-      [&](const Queue::Entry& entry) {
-        receiver.note_commit_time(std::chrono::system_clock::now() - entry.age);
-        hand_over(entry, receiver);
-      },
-      [&] { return receiver.publish(definitions.position()); });
+  queue.read_page([&] { marker.include_all(); },
+                  [&](const Queue::Entry& entry) {
+                    receiver.note_commit_time(std::chrono::system_clock::now() - entry.age);
+                    hand_over(entry, receiver);
+                  },
+                  [&] { return receiver.publish(definitions.position()); });
 }
 
 class NotifyFeed final : public Feed {
@@ -74,7 +74,8 @@ class NotifyFeed final : public Feed {
     receiver.read_only_from(session.identity());
     if (!dry_run_) session.allow_writes();
     Queue queue{session.connection(), config_, dry_run_ ? std::nullopt : std::optional{receiver.state_id()}, stop};
-    Definitions definitions{session, receiver, health_, queue.reader_epoch(), opened_};
+    WalMarker marker{read_mark_, source_, session.connection()};
+    Definitions definitions{session, receiver, marker, health_, queue.reader_epoch(), opened_};
     if (!std::exchange(opened_, true)) log::info("following the queue of changes at {}", source_.address());
 
     for (Clock::time_point next_look;;) {
@@ -83,7 +84,7 @@ class NotifyFeed final : public Feed {
         definitions.refresh();
         next_look = Clock::now() + kLookEvery;
       }
-      take_pass(queue, definitions, receiver, stop);
+      take_pass(queue, definitions, marker, receiver, stop);
       fences_passed_ = fences;
       // The short time-out starts only after a pass, so that a slow server gets more time on the next connection.
       session.set_timeout(kShortTimeout);
@@ -112,12 +113,13 @@ class NotifyFeed final : public Feed {
         stop);
   }
 
-  void take_pass(Queue& queue, Definitions& definitions, Receiver& receiver, const std::stop_token& stop) {
+  void take_pass(Queue& queue, Definitions& definitions, WalMarker& marker, Receiver& receiver,
+                 const std::stop_token& stop) {
     queue.begin_pass();
     health_.clear(kSourceSubject);
     while (queue.is_in_pass()) {
       release_until([&] { return !queue.is_full(); }, queue, receiver, stop);
-      take_page(queue, definitions, receiver);
+      take_page(queue, definitions, marker, receiver);
     }
   }
 

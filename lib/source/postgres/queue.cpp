@@ -1,7 +1,6 @@
 #include "lib/source/postgres/queue.hpp"
 
 #include <fmt/format.h>
-#include <libpq-fe.h>
 
 #include "lib/base/progress.hpp"
 
@@ -68,20 +67,23 @@ std::vector<std::string> Queue::unheld_ranges() const {
   return {array_of(firsts), array_of(lasts)};
 }
 
-void Queue::read_page(const std::function<void(const Entry&)>& on_entry, const std::function<uint64_t()>& publish) {
+void Queue::read_page(const std::function<void()>& on_read, const std::function<void(const Entry&)>& on_entry,
+                      const std::function<uint64_t()>& publish) {
+  const Rows rows =
+      connection_.query(fmt::format("SELECT id, schema_name, table_name, old_keys, new_keys, "
+                                    "(extract(epoch FROM clock_timestamp() - changed_at) * 1e6)::int8 "
+                                    "FROM unnest($1::int8[], $2::int8[]) run (low, high), LATERAL (SELECT * FROM {1} "
+                                    "WHERE id BETWEEN low AND high ORDER BY id LIMIT {0}) entry ORDER BY id LIMIT {0}",
+                                    kPageEntries, reader_.entries()),
+                        unheld_ranges());
+  cursor_ = rows.size() < kPageEntries ? pass_end_ : std::stoll(rows.back().at(0));
+  if (rows.empty()) return;
+  on_read();
   Page page;
-  connection_.stream(fmt::format("SELECT id, schema_name, table_name, old_keys, new_keys, "
-                                 "(extract(epoch FROM clock_timestamp() - changed_at) * 1e6)::int8 "
-                                 "FROM unnest($1::int8[], $2::int8[]) run (low, high), LATERAL (SELECT * FROM {1} "
-                                 "WHERE id BETWEEN low AND high ORDER BY id LIMIT {0}) entry ORDER BY id LIMIT {0}",
-                                 kPageEntries, reader_.entries()),
-                     unheld_ranges(), [&](const PGresult* result) {
-                       const auto text = [&](int place) { return PQgetvalue(result, 0, place); };
-                       page.ids.push_back(std::stoll(text(0)));
-                       on_entry({{text(1), text(2)}, text(3), text(4), std::chrono::microseconds{std::stoll(text(5))}});
-                     });
-  cursor_ = page.ids.size() < kPageEntries ? pass_end_ : page.ids.back();
-  if (page.ids.empty()) return;
+  for (const auto& row : rows) {
+    page.ids.push_back(std::stoll(row.at(0)));
+    on_entry({{row.at(1), row.at(2)}, row.at(3), row.at(4), std::chrono::microseconds{std::stoll(row.at(5))}});
+  }
   page.position = publish();
   held_.insert(page.ids.begin(), page.ids.end());
   pages_.push_back(std::move(page));

@@ -31,8 +31,10 @@ class Queue {
   // A pass covers all that is committed when it begins.
   void begin_pass();
   bool is_in_pass() const { return cursor_ < pass_end_; }
-  // Reads the pass's next page, then calls `publish`. The entries are held until its result is given to release().
-  void read_page(const std::function<void(const Entry&)>& on_entry, const std::function<uint64_t()>& publish);
+  // Reads the pass's next page. Unless it is empty, this calls `on_read`, gives each entry, and calls `publish`. The
+  // entries are held until the result of `publish` is given to release().
+  void read_page(const std::function<void()>& on_read, const std::function<void(const Entry&)>& on_entry,
+                 const std::function<uint64_t()>& publish);
   // Removes the entries of all pages whose position was published under this number or a lower one.
   void release(uint64_t position);
 

@@ -8,7 +8,7 @@
 namespace tailrace::postgres {
 
 // PostgreSQL as a Database. The session is read-only until allow_writes(), so that a user's query cannot write.
-class Session final : public Database {
+class Session : public Database {
  public:
   Session(const SourceConfig& source, const std::stop_token& stop);
 

@@ -324,6 +324,11 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
       {"source.url = 'mysql://h:65536/d'", "source.url has a port out of range"},
       {"source.password = '${TAILRACE_TEST_UNSET}'", "needs the environment variable TAILRACE_TEST_UNSET"},
       {"source.cert_file = 'cut.json'", "source.cert_file needs key_file"},
+      {"source.read_url = 'mysql://r/d'", "source.read_url needs url"},
+      {"[source]\nurl = 'mysql://h/d'\nread_url = 'postgresql://r/d'", ":3: source.read_url names another kind"},
+      {"[source]\nurl = 'mysql://h/d'\nread_url = 'mysql://r/e'", "source.read_url names another database"},
+      {"[source]\nurl = 'mysql://h/d'\nread_url = 'r'", "source.read_url is no URL"},
+      {"[source]\nurl = 'mysql://h/d'\nmode = 'poll'\nread_url = 'mysql://r'", "does not go with polling"},
       {"source.password_command = []", "source.password_command is empty"},
       {"[source]\nurl = 'mysql://u:p@h/d'\npassword_command = ['a']", ":3: source.password_command contradicts"},
       {"[sink]\npassword_file = 'a'\npassword_command = ['a']", ":3: sink.password_command contradicts password_file"},
@@ -341,6 +346,20 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
       {std::string{"\xff\xfe[\0s\0", 6}, "save the file as UTF-8"},
   }));
   CHECK_THAT(mistake(text), ContainsSubstring(message));
+}
+
+TEST_CASE_METHOD(Folder, "a replica has the source's settings, but for those in its URL") {
+  const std::string source = "[source]\nurl = 'mysql://u@h:1/d'\npassword_command = ['a']\ntls = 'required'\n";
+  const auto plain = load(source + "read_url = 'mysql://r'").source.replica;
+  CHECK(plain->address() == "r:3306");
+  CHECK(plain->user == "u");
+  CHECK(plain->database == "d");
+  CHECK(plain->tls == TlsMode::required);
+  CHECK(plain->password_command.is_set());
+
+  const auto own = load(source + "read_url = 'mysql://v:p@r:2/d'").source.replica;
+  CHECK(own->user == "v");
+  CHECK(own->current_password({}) == "p");
 }
 
 TEST_CASE_METHOD(Folder, "size and nesting have limits") {

@@ -19,16 +19,17 @@ std::chrono::microseconds clock_offset_of(Connection& connection) {
 
 }  // namespace
 
-Follower::Follower(Session& session, LogStream& stream, Receiver& receiver, Health& health, SlotPosition start,
-                   bool was_open, const std::stop_token& stop)
+Follower::Follower(Session& session, LogStream& stream, Receiver& receiver, WalMarker& marker, Health& health,
+                   SlotPosition start, bool was_open, const std::stop_token& stop)
     : session_{session},
       stream_{stream},
       receiver_{receiver},
+      marker_{marker},
       health_{health},
       stop_{stop},
       position_{std::move(start)},
       clock_offset_{clock_offset_of(session.connection())},
-      definitions_{session, receiver, health, capture(), position_.signatures, was_open} {}
+      definitions_{session, receiver, marker, health, capture(), position_.signatures, was_open} {}
 
 Capture Follower::capture() {
   const auto inspect = [this](const std::map<TableName, TableUse>& uses) {
@@ -86,6 +87,7 @@ void Follower::take(const pgoutput::Begin& begin) {
   if (must_wait && has_unpublished_commit_) publish();
   receiver_.note_commit_time(std::chrono::system_clock::time_point{begin.committed_at + clock_offset_});
   if (must_wait) visibility_.await(begin.xid);
+  commit_ = begin.commit;
   rows_.begin(begin.commit >= place_.reread_until);
 }
 

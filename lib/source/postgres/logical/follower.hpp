@@ -15,8 +15,8 @@ namespace tailrace::postgres {
 class Follower {
  public:
   // `start` has a slot. Tables that lack a signature in it are reconciled. `was_open` is as for Definitions.
-  Follower(Session& session, LogStream& stream, Receiver& receiver, Health& health, SlotPosition start, bool was_open,
-           const std::stop_token& stop);
+  Follower(Session& session, LogStream& stream, Receiver& receiver, WalMarker& marker, Health& health,
+           SlotPosition start, bool was_open, const std::stop_token& stop);
 
   // Takes messages for a moment, and returns between two transactions.
   void advance();
@@ -33,13 +33,17 @@ class Follower {
   void take(const pgoutput::Commit& commit);
   void take(const pgoutput::Keepalive& keepalive);
   void take(const pgoutput::Ignored& /*ignored*/) {}
-  void take(const auto& message) { rows_.take(message); }
+  void take(const auto& message) {
+    marker_.include(commit_);
+    rows_.take(message);
+  }
   void publish();
   void report(bool wants_reply);
 
   Session& session_;
   LogStream& stream_;
   Receiver& receiver_;
+  WalMarker& marker_;
   Health& health_;
   const std::stop_token stop_;
   SlotPosition position_;
@@ -49,6 +53,7 @@ class Follower {
   std::chrono::microseconds clock_offset_;
   std::set<std::string> warned_;
   std::deque<std::pair<uint64_t, Lsn>> unsaved_;  // By the number that publishing gave them.
+  Lsn commit_ = 0;                                // Of the open transaction.
   Lsn published_ = 0;
   Lsn confirmed_ = 0;
   Lsn aim_ = 0;

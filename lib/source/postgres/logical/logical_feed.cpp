@@ -45,7 +45,8 @@ class LogicalFeed final : public Feed {
     SlotPosition start = dry_run_ ? start_on_copy(session, slot, stream, receiver)
                                   : start_on_slot(slot, reader_name, stream, receiver, stop);
     const std::string from = pgoutput::lsn_text(start.slot->lsn);
-    Follower follower{session, stream, receiver, health_, std::move(start), opened_, stop};
+    WalMarker marker{read_mark_, config_.source, session.connection()};
+    Follower follower{session, stream, receiver, marker, health_, std::move(start), opened_, stop};
     if (!std::exchange(opened_, true)) {
       log::info("following the slot {} at {} from {}", slot.name(), config_.source.address(), from);
       if (!ends_)
