@@ -13,8 +13,8 @@ const std::string kSharesNothing = "it has applied none of the source's transact
 // Returns those of MariaDB's GTIDs that the server has not seen. Its state has the last one of each domain and server.
 std::vector<std::string> unknown_to(Session& server, std::vector<std::string> gtids) {
   const auto origin = [](const std::string& gtid) { return gtid.substr(0, gtid.rfind('-')); };
-  for (const std::string& last :
-       items_of(server.variable("gtid_binlog_state") + "," + server.variable("gtid_slave_pos"))) {
+  const auto lasts = items_of(server.variable("gtid_binlog_state") + "," + server.variable("gtid_slave_pos"));
+  for (const std::string& last : lasts) {
     std::erase_if(gtids, [&](const std::string& gtid) {
       return origin(gtid) == origin(last) && GtidSet::parse(last).contains(GtidSet::parse(gtid));
     });

@@ -51,9 +51,8 @@ bool WalReplication::has_reached(const std::string& position) {
 
 std::string WalReplication::obstacle() {
   if (!was_on_timeline_) {
-    return fmt::format(
-        "it does not show that it follows timeline {}; if it does, run CHECKPOINT on the source and then on it",
-        timeline_);
+    return fmt::format("it does not show that it follows timeline {}; if it does, GRANT pg_read_all_stats to this user",
+                       timeline_);
   }
   const auto row = standby_.query("SELECT pg_is_wal_replay_paused(), EXISTS (SELECT FROM pg_stat_wal_receiver)").at(0);
   if (row.at(0) == "t") return "its replay is paused";
