@@ -50,12 +50,16 @@ void print_index(std::string_view name, const boost::json::value& index) {
   }
   if (number_at(index, "/dead_letters") > 0)
     print_fact("", count_at(index, "/dead_letters") + " refused, which `tailrace dead-letters list` shows");
+  if (const auto time = text_at(index, "/proved_at"); !time.empty())
+    print_fact("", "proved right by an audit at " + time);
+  if (const auto& found = at_path(index, "/audit_differences"); found.is_number() && found != 0)
+    print_fact("", count_at(index, "/audit_differences") + " found wrong by audits since the start");
   if (at_path(index, "/paused") == true) print_fact("", "paused until `tailrace resume`");
   if (const auto cause = text_at(index, "/parked"); !cause.empty()) print_fact("", "parked: " + cause);
   for (const auto& problem : index.at("problems").as_array()) print_fact("", text_at(problem, ""));
 }
 
-void print_job(const boost::json::value& job) {
+std::string describe_job_state(const boost::json::value& job) {
   std::string progress = text_at(job, "/state");
   if (progress == "failed") {
     progress += ": " + text_at(job, "/failure");
@@ -68,8 +72,26 @@ void print_job(const boost::json::value& job) {
   } else if (number_at(job, "/rows_done") > 0) {
     progress += fmt::format(", {} rows done", count_at(job, "/rows_done"));
   }
+  return progress;
+}
+
+void print_job(const boost::json::value& job) {
   print_fact("Job", fmt::format("{} of {} ({}): {}", text_at(job, "/kind"), text_at(job, "/index"),
-                                text_at(job, "/reason"), progress));
+                                text_at(job, "/reason"), describe_job_state(job)));
+}
+
+// All indices fall due together, so those that have not begun are only counted.
+void print_audits(const boost::json::value& audits) {
+  if (!audits.is_array()) return;
+  uint64_t waiting = 0;
+  for (const auto& audit : audits.as_array()) {
+    if (number_at(audit, "/rows_done") == 0) {
+      ++waiting;
+    } else {
+      print_fact("Audit", fmt::format("{}: {}", text_at(audit, "/index"), describe_job_state(audit)));
+    }
+  }
+  if (waiting > 0) print_fact("Audit", with_commas(waiting) + " waiting");
 }
 
 void print_errors(std::string_view label, const boost::json::value& errors) {
@@ -100,6 +122,7 @@ void print_status(const boost::json::value& status) {
   if (object_at(status, "/indices").empty()) print_fact("Index", "none has been filled from this state yet");
   for (const auto& [name, index] : object_at(status, "/indices")) print_index(name, index);
   for (const auto& job : status.at("jobs").as_array()) print_job(job);
+  print_audits(at_path(status, "/audits"));
   print_errors("Logged", status.at("recent_errors"));
 }
 

@@ -9,7 +9,7 @@ namespace tailrace::config {
 using Keys = std::vector<std::string>;
 
 // clang-format off
-inline const Keys kFileKeys{"source", "sink", "sinks", "state", "http", "rule", "give_up_after"};
+inline const Keys kFileKeys{"source", "sink", "sinks", "state", "http", "audit", "rule", "give_up_after"};
 inline const Keys kSourceKeys{"url", "user", "password", "password_file", "mode", "reconcile", "timezone", "tls",
                               "ca_file", "cert_file", "key_file", "server_id", "max_rows_per_second", "slot",
                               "password_command", "dialect", "readers"};
@@ -18,6 +18,7 @@ inline const Keys kSinkKeys{"url", "user", "password", "password_file", "api_key
                             "max_dead_letters", "password_command", "cloud_id", "ca_fingerprint"};
 inline const Keys kStateKeys{"path", "index"};
 inline const Keys kHttpKeys{"listen"};
+inline const Keys kAuditKeys{"every", "schedule", "timezone", "repair", "max_rows_per_second"};
 inline const Keys kRuleKeys{"table", "table_pattern", "database", "database_pattern", "query", "query_file", "index",
                             "id", "id_prefix", "columns", "exclude", "fields", "where", "routing", "pipeline",
                             "on_delete", "write", "mapping", "join", "embed", "poll", "except_tables", "skip_keyless",

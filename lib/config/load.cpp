@@ -6,6 +6,7 @@
 
 #include "lib/base/log.hpp"
 #include "lib/config/odbc_source.hpp"
+#include "lib/config/read_audit.hpp"
 #include "lib/config/read_rules.hpp"
 #include "lib/config/section.hpp"
 #include "lib/config/sinks.hpp"
@@ -259,6 +260,7 @@ Config read_config(const Section& file, const UrlOverrides& urls) {
   require_distinct_sinks(config);
   config.state = read_state(file.table("state", kStateKeys), config);
   if (file.has("http")) config.http = read_http(file.table("http", kHttpKeys));
+  config.audit = read_audit(file, config);
   config.give_up_after = file.duration("give_up_after", config.give_up_after, true);
   return config;
 }

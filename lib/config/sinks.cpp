@@ -42,6 +42,7 @@ Config config_of_sink(Config config, const SinkConfig& sink) {
   if (sink.name != config.sink.name) config.source.server_id.reset();
   if (sink.name != kDefaultSink) config.state.path = folder_of_named_sinks(config.state) / sink.name;
   std::erase_if(config.rules, [&](const Rule& rule) { return !writes_to(rule, sink); });
+  if (!sink.file.empty()) config.audit.reset();
   config.sink = sink;
   return config;
 }

@@ -88,6 +88,7 @@ void Commands::wait_for(const Call& call, std::future<void> future) const {
 
 void Commands::report_progress(const Call& call) const {
   for (const JobQueue::Entry& entry : parts_.jobs.entries()) {
+    if (is_audit(entry.job)) continue;
     if (!entry.begun || entry.job.rows_done == 0 || !entry.job.target.starts_with(call.index)) continue;
     const auto expected = static_cast<double>(entry.rows_expected);
     return call.progress(describe(entry), expected == 0 ? -1 : static_cast<double>(entry.job.rows_done) / expected);

@@ -53,6 +53,7 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
                  jobs_, dirty_, backlogs_, reindexer_, checkpointer_, ports.health}} {
   jobs_.work_only_on(options_.only_index);
   if (!options_.is_read_only) timer_.emplace(layout_, registry_, jobs_);
+  if (options_.audits) audit_timer_.emplace(config.audit, layout_, registry_, jobs_);
   Sink::Hooks hooks{.may_send = [this] { return !options_.is_read_only && ports_.store.held(); },
                     .ceiling_needed = [this] { checkpointer_.hurry(); }};
   // Only the table reader can empty a backlog.
@@ -83,9 +84,11 @@ std::unique_ptr<Receiver> Engine::open_receiver(const std::stop_token& stop) {
 
 std::unique_ptr<ReaderLoop> Engine::open_reader(const std::stop_token& stop) {
   const auto on_report = [this, stop](const JobQueue::Entry& entry, const Report& report) {
-    const bool is_reindex = entry.job.kind == Job::Kind::reindex;
-    is_reindex ? reindexer_.conclude(entry, report, stop) : commands_.take_report(entry.id, report);
-    return !is_reindex;
+    switch (entry.job.kind) {
+      case Job::Kind::reindex: reindexer_.conclude(entry, report, stop); return false;
+      case Job::Kind::audit: conclude_audit(entry.job.target, report); return true;
+      default: commands_.take_report(entry.id, report); return true;
+    }
   };
   return std::make_unique<ReaderLoop>(
       ReaderLoop::Parts{config_.source, ports_.connect, epoch_, targets_, ports_.sink, output_, dirty_, backlogs_,
@@ -93,10 +96,18 @@ std::unique_ptr<ReaderLoop> Engine::open_reader(const std::stop_token& stop) {
       layout_.get(), on_report, stop);
 }
 
+// The next generation may have missed the same writes, and its swap would bring the differences back.
+void Engine::conclude_audit(const std::string& target, const Report& report) {
+  if (!config_.audit->repair || report.missing + report.different + report.extra == 0) return;
+  if (const auto reindex = reindexer_.find(target); reindex && reindex->job.failure.empty())
+    jobs_.add(repairs_.whole_reconcile(reindex->job.target, target + " was mended by its audit"));
+}
+
 // Nothing is saved until the feed has named its tables, because the state may have been written under other rules.
 void Engine::maintain(const std::stop_token& stop) {
   if (!is_open_) return;
   if (timer_) timer_->queue_those_due();
+  if (audit_timer_) audit_timer_->queue_those_due(std::chrono::system_clock::now());
   reindexer_.fail_stuck();
   checkpointer_.save_if_due(stop);
 }
@@ -147,7 +158,8 @@ EngineStatus Engine::status() {
           backlogs_.pauses(),
           ports_.sink.figures(),
           dirty_.size(),
-          began_};
+          began_,
+          registry_.audit_differences()};
 }
 
 std::vector<std::string> Engine::differences(const std::string& index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/engine/audit_timer.hpp"
 #include "lib/engine/commands.hpp"
 #include "lib/engine/reader_loop.hpp"
 #include "lib/engine/reconcile_timer.hpp"
@@ -19,6 +20,7 @@ struct EngineStatus {
   SinkFigures figures;
   size_t dirty_keys = 0;
   std::chrono::system_clock::time_point began;  // When the figures were zero.
+  std::map<std::string, uint64_t> audit_differences;
 };
 
 // Keeps the indices of one sink equal to the tables of one source. It connects the parts, and has no thread of its own:
@@ -39,6 +41,7 @@ class Engine {
     bool reads_tables = true;            // If not, jobs are left for a later run.
     std::string expects_generation_for;  // An index that is about to be reindexed.
     std::string only_index;              // If given, the jobs of other indices are left for a later run.
+    bool audits = false;                 // Only a service does. Any other run leaves the stored audits as they are.
   };
 
   // What is left to do.
@@ -83,6 +86,7 @@ class Engine {
 
  private:
   Layout first_layout(const Checkpoint& stored);
+  void conclude_audit(const std::string& target, const Report& report);
 
   const Config& config_;
   const Options options_;
@@ -112,6 +116,7 @@ class Engine {
   IndexManager indices_;
 
   std::optional<ReconcileTimer> timer_;
+  std::optional<AuditTimer> audit_timer_;
   Reindexer reindexer_;
   Checkpointer checkpointer_;
   Commands commands_;

@@ -170,13 +170,17 @@ void Reindexer::swap_in(const JobQueue::Entry& entry, Layout& layout, const std:
   const std::string old =
       Health{kLongestSwap}.persist("reindex of " + alias, stop, [&] { return promote(entry, layout, stop); });
 
+  const bool has_audit = parts_.jobs.has_audit(alias);
+  const int64_t audit_period_began_at = parts_.registry.of(alias).audit_period_began_at;
   forget(alias, generation);
+  if (has_audit) parts_.jobs.add(audit_job(alias));
   // Not by its id, since a command may have taken the job up again meanwhile.
   parts_.jobs.cancel_all(generation, [](const Job& job) { return job.kind == Job::Kind::reindex; });
   parts_.jobs.retarget(generation, alias);
   IndexState state = parts_.registry.of(generation);
   // If a rollback is run twice, the second must not undo the first.
   state.previous = entry.job.rolls_back ? "" : old;
+  state.audit_period_began_at = audit_period_began_at;
   parts_.registry.update(alias, [&](IndexState& kept) { kept = std::move(state); });
   parts_.registry.erase(generation);
   parts_.indices.forget(generation);

@@ -1,6 +1,9 @@
 #include "lib/model/index_state.hpp"
 
 #include <fmt/core.h>
+
+#include <algorithm>
+
 #include "lib/config/family.hpp"
 
 namespace tailrace {
@@ -17,6 +20,10 @@ std::vector<std::string> problems_of(const std::string& target, const IndexState
     if (!table.problem.empty()) problems.push_back(table.problem);
   }
   return problems;
+}
+
+bool has_mixed_rules(const IndexState& state) {
+  return std::ranges::any_of(state.tables, [](const auto& table) { return table.second.fingerprint.empty(); });
 }
 
 std::string generation_name(const std::string& alias, unsigned number) {

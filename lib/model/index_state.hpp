@@ -47,6 +47,8 @@ using IndexStates = std::map<std::string, IndexState>;
 // A sentence for each way in which the index is known to differ, apart from dead letters.
 std::vector<std::string> problems_of(const std::string& target, const IndexState& state);
 std::string describe_drift(const std::string& target, const std::string& why);
+// Whether several versions of the rules may have made its documents.
+bool has_mixed_rules(const IndexState& state);
 
 // For each table and excluded column, the other columns that the table has had. Columns are named in lower case.
 using ColumnsBeside = std::map<std::pair<TableName, std::string>, std::set<std::string>>;

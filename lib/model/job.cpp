@@ -32,6 +32,10 @@ Job reconcile_job(std::string target, std::optional<TableName> table, bool sweep
   return job;
 }
 
+Job audit_job(std::string target) {
+  return {.kind = Job::Kind::audit, .target = std::move(target), .reason = "it is due"};
+}
+
 void Followups::add(Job job) {
   for (auto earlier = jobs.rbegin(); earlier != jobs.rend(); ++earlier) {
     if (merge_into(*earlier, job)) return;

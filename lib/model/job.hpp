@@ -51,10 +51,12 @@ inline bool writes(const Job& job) {
 }
 
 inline bool awaits_swap(const Job& job) { return job.holds_swap && job.verified; }
+inline bool is_audit(const Job& job) { return job.kind == Job::Kind::audit; }
 inline bool is_stored(const Job& job) { return job.kind != Job::Kind::verify; }
 
 // Set `sweep` if documents may have lost their rows. Omit `table` if no row can have been inserted or updated.
 Job reconcile_job(std::string target, std::optional<TableName> table, bool sweep, std::string reason);
+Job audit_job(std::string target);
 
 // Makes `job`, which has not begun, do the work of `more` too. Returns false if it cannot.
 bool merge_into(Job& job, const Job& more);

@@ -43,6 +43,22 @@ groups:
           summary: "{{ $labels.index }}{{ with $labels.sink }} in {{ . }}{{ end }} is known to differ from its tables"
           description: "`tailrace status` gives the cause and the remedy."
 
+      - alert: TailraceAuditFoundDifferences
+        expr: increase(tailrace_audit_differences_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "An audit found wrong documents in {{ $labels.index }}{{ with $labels.sink }} in {{ . }}{{ end }}"
+          description: The log has examples. Look for writes that bypass the source's log, or another writer of the index.
+
+      # This suits a daily audit: it fires three days after the last proof, or two days after an index is new.
+      - alert: TailraceAuditOverdue
+        expr: time() - tailrace_audit_completed_timestamp_seconds > 24 * 3600
+        for: 2d
+        labels: {severity: warning}
+        annotations:
+          summary: "No audit has proved {{ $labels.index }}{{ with $labels.sink }} in {{ . }}{{ end }} right for days"
+          description: "`tailrace status` shows whether the index differs, or its audit is slow or cannot go on."
+
       - alert: TailracePaused
         expr: count without (index) (tailrace_paused == 1)
         for: 1h

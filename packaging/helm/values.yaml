@@ -20,6 +20,9 @@ config: |
   [sink]
   url = "http://opensearch:9200"
 
+  [audit]
+  every = "24h"
+
   [[rule]]
   table = "product"
   index = "products"

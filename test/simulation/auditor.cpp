@@ -13,7 +13,7 @@ bool has_yet_to_read(const Job& job, size_t id) {
 // Whether documents and dead letters that no row makes may still be there.
 bool awaits_sweep(const Checkpoint& checkpoint, const View& view) {
   const auto sweeps = [&](const Job& job) {
-    return job.target == view.index && (job.sweep || job.kind == Job::Kind::reconcile);
+    return job.target == view.index && !is_audit(job) && (job.sweep || job.kind == Job::Kind::reconcile);
   };
   return std::ranges::any_of(checkpoint.jobs, sweeps) || !checkpoint.indices.at(view.index).undeleted.empty();
 }
@@ -44,7 +44,9 @@ bool Auditor::has_changed(const View& view, size_t id, size_t position) const {
 }
 
 bool Auditor::is_owed(const Checkpoint& checkpoint, const View& view, size_t id) const {
-  const auto reads_it = [&](const Job& job) { return job.target == view.index && has_yet_to_read(job, id); };
+  const auto reads_it = [&](const Job& job) {
+    return job.target == view.index && !is_audit(job) && has_yet_to_read(job, id);
+  };
   if (std::ranges::any_of(checkpoint.jobs, reads_it)) return true;
   if (!checkpoint.backlogs.contains(view.index)) return false;
 
@@ -110,7 +112,7 @@ void Auditor::check_nothing_is_deleted(const View& view, const Rules& rules) con
 bool Auditor::is_caught_up(const View& view) const {
   const auto checkpoint = servers_.state.checkpoint();
   // The name of a generation starts with that of its alias.
-  const auto is_its_job = [&](const Job& job) { return job.target.starts_with(view.index); };
+  const auto is_its_job = [&](const Job& job) { return job.target.starts_with(view.index) && !is_audit(job); };
   return checkpoint && offset_of(checkpoint->position) == servers_.source.end() && describes(*checkpoint, view) &&
          std::ranges::none_of(checkpoint->jobs, is_its_job) && !checkpoint->backlogs.contains(view.index) &&
          !is_paused(checkpoint->paused, view.index);

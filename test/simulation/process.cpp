@@ -48,7 +48,7 @@ void Process::lead(Store& store, const std::stop_token& stop) {
   const auto sink = open_sink(servers_.cluster, network_, stored);
   const auto feed = open_feed(servers_.source, network_, health_);
   const Engine::Ports ports{*feed, connector_to(servers_.source, network_), *sink, store, health_};
-  Runner runner{config_, Runner::Lifetime::service, {}, ports, std::move(stored)};
+  Runner runner{config_, Runner::Lifetime::service, {.audits = true}, ports, std::move(stored)};
   const std::jthread control{[&](const std::stop_token& done) { serve_orders(runner.engine().commands(), done); }};
   runner.run(stop);
 }

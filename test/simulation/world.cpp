@@ -216,6 +216,7 @@ void World::pass(Clock::duration span) {
   while (std::ranges::count_if(processes_, is_alive) < long{kProcesses}) {
     Config config = rules_.config();
     config.source.max_rows_per_second = dice_.one_of({4, 8, 0});  // Pages have one, two or all rows.
+    if (audits_) config.audit = AuditConfig{.every = 5s, .max_rows_per_second = config.source.max_rows_per_second};
     processes_.push_back(std::make_unique<Process>(servers_, std::move(config)));
   }
   scheduler_.wait(nullptr, Clock::now() + span);

@@ -49,6 +49,7 @@ class World {
   Rules rules_{.routes_by_shelf = dice_.chance(60)};
   const Auditor auditor_{servers_, rules_};
   Views unobstructed_{kViews.begin(), kViews.end()};
+  const bool audits_ = dice_.chance(20);  // Not in most seeds, because an audit may mend what a bug has left.
   bool awaits_flood_ = false;
   std::vector<std::unique_ptr<Process>> processes_;  // Those that have crashed stay until their threads have ended.
 };

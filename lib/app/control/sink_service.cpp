@@ -171,7 +171,7 @@ void SinkService::drop_state() {
 
 void SinkService::run_engine(Term& term, Feed& feed) {
   const std::stop_token stop = term.end.get_token();
-  Owner owner{term.config.value(), Runner::Lifetime::service, {}, feed, *store_, term.health, stop};
+  Owner owner{term.config.value(), Runner::Lifetime::service, {.audits = true}, feed, *store_, term.health, stop};
   const Presence presence{*this, term, owner.engine()};
   owner.runner().run(stop);
 }

@@ -260,6 +260,11 @@ Draft from_database(const UrlOverrides& urls, const std::stop_token& stop) {
   draft.comment("A status page, metrics and health checks.");
   draft.propose("[http]");
   draft.propose("listen = \"127.0.0.1:9465\"");
+  if (config.sink.file.empty()) {
+    draft.line("\n[audit]");
+    draft.comment("The service slowly compares each index with its tables this often, and mends what differs.");
+    draft.set("every", "24h");
+  }
   rules.write_all();
   return draft;
 }

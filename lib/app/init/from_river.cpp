@@ -62,6 +62,10 @@ class Converter {
     }
     write_state();
     write_http();
+    draft_.line("");
+    draft_.comment("An audit mends what no log shows. It also rewrites the old service's documents that differ.");
+    draft_.propose("[audit]");
+    draft_.propose("every = \"24h\"");
     look_at_tables(source, stop);
     for (const RiverRule& rule : river_.rules) write_rule(rule);
     return std::move(draft_);

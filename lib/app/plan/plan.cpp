@@ -103,6 +103,8 @@ class Planner {
   void add_circumstances(const std::string& target, const IndexState& state, std::vector<std::string>& reasons) const {
     if (layout_.is_being_replaced(target)) reasons.emplace_back("a reindex is under way, which will replace it");
     if (is_paused(stored_.paused, target)) reasons.emplace_back("it is paused until `tailrace resume`");
+    if (!layout_.is_generation(target) && config_.audit.has_value() != (state.audit_period_began_at != 0))
+      reasons.emplace_back(config_.audit ? "the service will audit it" : "it will not be audited any more");
     std::ranges::copy(problems_of(target, state), std::back_inserter(reasons));
     for (const Job& job : stored_.jobs) {
       if (is_running_ && job.target == target && writes(job))

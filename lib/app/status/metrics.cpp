@@ -60,6 +60,8 @@ void expose_delivery(const Status& status, Exposition& out) {
       .sample(counters.written, {{"action", "write"}})
       .sample(counters.deleted, {{"action", "delete"}});
   out.metric("coalesced_total", "Actions that a later one replaced before they were sent.").sample(counters.coalesced);
+  out.metric("unchanged_total", "Writes that were not sent, as the index had that very document.")
+      .sample(counters.unchanged);
   out.metric("retries_total", "Actions that were sent again.").sample(counters.retried);
   out.metric("bulk_requests_total", "Bulk requests.").sample(counters.requests);
   out.metric("buffered_bytes", "Actions that the sink has not acknowledged.").sample(status.figures.held_bytes);
@@ -77,16 +79,27 @@ void expose_indices(const Status& status, Exposition& out) {
   for (const auto& [name, state] : status.indices) out.sample(is_paused(status.paused, name), {{"index", name}});
 }
 
+void expose_audits(const Status& status, Exposition& out) {
+  out.metric("audit_differences_total", "Documents that audits have found missing, extra or different.");
+  for (const auto& [name, state] : status.indices) out.sample(status.audit_differences_in(name), {{"index", name}});
+  out.metric("audit_completed_timestamp_seconds", "When an audit last proved the index right; 0 if none has yet.");
+  for (const auto& [name, state] : status.indices) {
+    if (state.audit_period_began_at != 0) out.sample(state.proved_at, {{"index", name}});
+  }
+}
+
 void expose_jobs(const Status& status, Exposition& out) {
-  out.metric("jobs", "Unfinished jobs.");
+  out.metric("jobs", "Unfinished jobs, apart from audits.");
   for (const char* state : {"waiting", "running", "failed", "ready"}) {
     out.sample(std::ranges::count(status.jobs, state, state_of), {{"state", state}});
   }
   // Jobs of one kind on one index are added up, because no two samples may have the same labels.
   const auto expose_sums = [&](auto&& rows_of) {
     std::map<std::pair<std::string, std::string>, uint64_t> sums;
-    for (const JobQueue::Entry& entry : status.jobs)
-      sums[{entry.job.target, std::string{name_of(entry.job.kind)}}] += rows_of(entry);
+    for (const auto* list : {&status.jobs, &status.audits}) {
+      for (const JobQueue::Entry& entry : *list)
+        sums[{entry.job.target, std::string{name_of(entry.job.kind)}}] += rows_of(entry);
+    }
     for (const auto& [job, rows] : sums) out.sample(rows, {{"index", job.first}, {"kind", job.second}});
   };
   out.metric("job_rows_done", "Rows that unfinished jobs have read.");
@@ -105,6 +118,7 @@ std::string to_metrics(const Overview& overview) {
     expose_health(status, out);
     expose_delivery(status, out);
     expose_indices(status, out);
+    expose_audits(status, out);
     expose_jobs(status, out);
   }
   return out.text();

@@ -93,7 +93,10 @@ object indices_json(const Status& status) {
                     {"held", printable(state.undeleted)},
                     {"parked", printable(status.parked.contains(name) ? status.parked.at(name) : "")},
                     {"paused", is_paused(status.paused, name)},
-                    {"problems", problems}};
+                    {"problems", problems},
+                    {"audit_differences", status.audit_differences_in(name)}};
+    if (state.proved_at != 0)
+      result[name].as_object()["proved_at"] = time_text(std::chrono::system_clock::from_time_t(state.proved_at));
     if (state.members)
       result[name].as_object()["members"] =
           std::ranges::count_if(*state.members, [](const auto& member) { return !member.second.empty(); });
@@ -127,6 +130,11 @@ array troubles_json(const std::vector<Health::Trouble>& troubles) {
   return result;
 }
 
+void add_job(Status& status, JobQueue::Entry entry) {
+  auto& list = is_audit(entry.job) ? status.audits : status.jobs;
+  list.push_back(std::move(entry));
+}
+
 }  // namespace
 
 bool Status::is_lag_known() const {
@@ -137,20 +145,25 @@ size_t Status::dead_letters_in(const std::string& index) const {
   return std::distance(dead_letters.lower_bound({index}), dead_letters.lower_bound({index + '\0'}));
 }
 
+uint64_t Status::audit_differences_in(const std::string& index) const {
+  return audit_differences.contains(index) ? audit_differences.at(index) : 0;
+}
+
 Status status_of(Engine& engine, const Health& health) {
   EngineStatus now = engine.status();
   Status status{.phase = engine.is_open() ? Phase::running : Phase::starting,
                 .position = std::move(now.position),
                 .indices = std::move(now.indices),
                 .dead_letters = std::move(now.dead_letters),
-                .jobs = std::move(now.jobs),
                 .figures = now.figures,
                 .parked = std::move(now.parked),
                 .paused = std::move(now.paused),
                 .dirty_documents = now.dirty_keys,
                 .troubles = health.troubles(),
                 .recent = health.recent(),
-                .counted_since = now.began};
+                .counted_since = now.began,
+                .audit_differences = std::move(now.audit_differences)};
+  for (JobQueue::Entry& entry : now.jobs) add_job(status, std::move(entry));
   status.lag_seconds = lag_of(status, now.oldest_undelivered);
   return status;
 }
@@ -170,7 +183,7 @@ Status status_of(const Checkpoint& stored, const std::string& owner) {
                 .position = stored.position,
                 .indices = stored.indices,
                 .dead_letters = stored.dead_letters};
-  for (const Job& job : stored.jobs) status.jobs.push_back({.job = job});
+  for (const Job& job : stored.jobs) add_job(status, {.job = job});
   status.paused = stored.paused;
   for (const auto& [target, backlog] : stored.backlogs) {
     const std::string& index = backlog.family.empty() ? target : backlog.family;
@@ -203,10 +216,12 @@ object to_json(const Status& status) {
                 {"lag_known", status.is_lag_known()},
                 {"indices", indices_json(status)},
                 {"jobs", jobs_json(status.jobs)},
+                {"audits", jobs_json(status.audits)},
                 {"totals",
                  {{"written", counters.written},
                   {"deleted", counters.deleted},
                   {"coalesced", counters.coalesced},
+                  {"unchanged", counters.unchanged},
                   {"retried", counters.retried},
                   {"requests", counters.requests}}},
                 {"buffered_bytes", status.figures.held_bytes},

@@ -28,6 +28,7 @@ struct Status {
   std::map<std::string, IndexState> indices;
   DeadLetters dead_letters;
   std::vector<JobQueue::Entry> jobs;
+  std::vector<JobQueue::Entry> audits;  // They are kept apart, since an index with one is up to date all the same.
   SinkFigures figures;
   std::map<std::string, std::string> parked;  // By index, why changes wait for it.
   Pauses paused;
@@ -35,12 +36,14 @@ struct Status {
   std::vector<Health::Trouble> troubles;
   std::vector<Health::Trouble> recent;
   std::optional<std::chrono::system_clock::time_point> counted_since;  // When the figures were zero.
+  std::map<std::string, uint64_t> audit_differences;
 
   // Whether changes can be delivered.
   bool ready() const { return phase == Phase::running && troubles.empty(); }
   // While the source is not being read, nobody can tell what waits there, and `lag_seconds` is only a stand-in.
   bool is_lag_known() const;
   size_t dead_letters_in(const std::string& index) const;
+  uint64_t audit_differences_in(const std::string& index) const;
 };
 
 Status status_of(Engine& engine, const Health& health);

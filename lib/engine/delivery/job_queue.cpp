@@ -7,11 +7,13 @@ namespace {
 
 using Kind = Job::Kind;
 
-constexpr size_t kMostRunningOfKind = 4;
 // If the waiting jobs of all targets would hold more values than this, a new job becomes a reconcile of its table. That
 // is cheaper, and keeps memory and the checkpoint small.
 constexpr size_t kMostWaitingValues = 20'000;
 constexpr long kMostNarrowJobsOfTarget = 50;
+
+// One audit at a time makes its throttle that of the whole engine.
+size_t most_running(Kind kind) { return kind == Kind::audit ? 1 : 4; }
 
 // If a table keeps needing reconciles, they run for a fifth of the time, or up to half of it for a very large table.
 Clock::duration rest_after(Clock::duration pass) { return std::max(pass, std::min<Clock::duration>(4 * pass, 5min)); }
@@ -85,6 +87,7 @@ JobQueue::Id JobQueue::add(Job job) {
 }
 
 bool JobQueue::is_set_aside(const Job& job) const {
+  if (is_audit(job) && !allows_audits_) return true;
   return !job.failure.empty() || awaits_swap(job) || (!only_target_.empty() && job.target != only_target_);
 }
 
@@ -95,8 +98,8 @@ bool JobQueue::may_begin(const Slot& candidate, Clock::time_point now) const {
     const Slot& other = slots_.at(id);
     if (other.finished || id == candidate.id) continue;
     if (other.begun && other.job.kind == job.kind) return false;
-    if (job.kind == Kind::reconcile && other.job.kind == Kind::backfill) return false;
-    awaited |= !writes(other.job) && !awaits_swap(other.job);
+    if ((job.kind == Kind::reconcile || is_audit(job)) && other.job.kind == Kind::backfill) return false;
+    awaited |= !writes(other.job) && !awaits_swap(other.job) && !is_audit(other.job);
   }
   const auto rest = resting_until_.find(job.target);
   return job.kind != Kind::reconcile || awaited || rest == resting_until_.end() || rest->second <= now;
@@ -107,7 +110,7 @@ std::vector<JobQueue::Entry> JobQueue::begin_due(Clock::time_point now) {
   std::vector<Entry> due;
   for (auto& [kind, waiting] : waiting_) {
     std::set<Id>& running = running_[kind];
-    for (auto next = waiting.begin(); next != waiting.end() && running.size() < kMostRunningOfKind;) {
+    for (auto next = waiting.begin(); next != waiting.end() && running.size() < most_running(kind);) {
       Slot& candidate = slots_.at(*next++);
       if (is_set_aside(candidate.job) || !may_begin(candidate, now)) continue;
       running.insert(waiting.extract(candidate.id));
@@ -131,6 +134,20 @@ void JobQueue::work_only_on(std::string target) {
   reader_.notify();
 }
 
+void JobQueue::allow_audits() {
+  const std::scoped_lock lock{mutex_};
+  if (!std::exchange(allows_audits_, true)) reader_.notify();
+}
+
+void JobQueue::restart_audit(const std::string& target) {
+  const std::scoped_lock lock{mutex_};
+  for (const Id id : std::set{ids_of(target)}) {
+    if (!is_audit(slots_.at(id).job) || slots_.at(id).finished) continue;
+    erase(id);
+    insert(audit_job(target));
+  }
+}
+
 bool JobQueue::is_left_for_later(const std::string& target) const {
   const std::scoped_lock lock{mutex_};
   return is_set_aside({.target = target});
@@ -150,6 +167,11 @@ void JobQueue::set_stalled(Id id, bool stalled) {
   std::set<Id>& running = running_[found->job.kind];
   if (stalled) {
     running.erase(id);
+  } else if (is_audit(found->job) && !running.empty() && !running.contains(id)) {
+    // Another audit has taken its place. It waits under a new id, which ends the attempt that had stalled.
+    Job job = found->durable;
+    erase(id);
+    insert(std::move(job));
   } else {
     running.insert(id);
   }
@@ -259,6 +281,10 @@ bool JobQueue::any_of(const std::string& target, const std::function<bool(const 
   return std::ranges::any_of(ids_of(target), [&](Id id) { return !slots_.at(id).finished && test(slots_.at(id)); });
 }
 
+bool JobQueue::has_audit(const std::string& target) const {
+  return any_of(target, [](const Entry& entry) { return is_audit(entry.job); });
+}
+
 bool JobQueue::will_write(const std::string& target, Id up_to) const {
   return any_of(target, [&](const Entry& entry) { return entry.id <= up_to && writes(entry.job); });
 }
@@ -268,7 +294,8 @@ std::set<std::string> JobQueue::busy_targets(size_t most, const std::function<bo
   std::set<std::string> targets;
   for (const auto& [id, each] : slots_) {
     if (targets.size() >= most) break;
-    if (!each.finished && !is_set_aside(each.job) && counts(each.job.target)) targets.insert(each.job.target);
+    if (each.finished || is_audit(each.job) || is_set_aside(each.job)) continue;
+    if (counts(each.job.target)) targets.insert(each.job.target);
   }
   return targets;
 }

@@ -38,6 +38,10 @@ class JobQueue {
   void hurry();
   // Leaves the jobs of all other targets to a later run. An empty name lifts that limit.
   void work_only_on(std::string target);
+  // Until this is called, audits are only kept for a later run. They then run one at a time.
+  void allow_audits();
+  // If the target has an audit, that starts again from its first row.
+  void restart_audit(const std::string& target);
   bool is_left_for_later(const std::string& target) const;
   // Call it after the reader was stopped. The jobs will begin again from their cursors.
   void release_all();
@@ -60,9 +64,10 @@ class JobQueue {
   std::optional<Entry> find(Id id) const;
   bool is_begun(Id id) const;
   bool any_of(const std::string& target, const std::function<bool(const Entry&)>& test) const;
+  bool has_audit(const std::string& target) const;
   // Whether an unfinished job with an id of at most `up_to` writes to the target.
   bool will_write(const std::string& target, Id up_to = UINT64_MAX) const;
-  // The targets with jobs to do, apart from jobs that wait for the operator or for a later run.
+  // The targets with jobs to do, apart from audits and jobs that wait for the operator or for a later run.
   // It stops at `most` of those that `counts` accepts.
   std::set<std::string> busy_targets(size_t most, const std::function<bool(const std::string&)>& counts) const;
   Id last_id() const;
@@ -99,6 +104,7 @@ class JobQueue {
   std::string only_target_;
   Id last_id_ = 0;
   bool hurried_ = false;
+  bool allows_audits_ = false;
 };
 
 }  // namespace tailrace

@@ -182,11 +182,13 @@ void IndexManager::note_other_index(const std::string& name, const IndexInfo& in
     if (is_ours) job = {Job::Kind::backfill, name, why_new, job.tables};
     registry_.update(name, [&](IndexState& state) { state.unconfirmed = !is_ours; });
     repairs_.queue(std::move(job));
+    repairs_.restart_audit(name);
   }
   registry_.update(name, [&](IndexState& state) {
     state.concrete = index.concrete;
     state.uuid = index.uuid;
     state.members.reset();
+    state.proved_at = 0;
     if (is_ours) state.drift = state.undeleted = "";
   });
 }
@@ -194,9 +196,8 @@ void IndexManager::note_other_index(const std::string& name, const IndexInfo& in
 void IndexManager::note_other_rules(const IndexSpec& spec, const std::vector<const IndexInfo*>& indices) {
   const std::string& name = spec.target->name;
   const IndexState state = registry_.of(name);
-  const auto awaits_reindex = [](const auto& table) { return table.second.fingerprint.empty(); };
-  const bool is_in_hand = state.unconfirmed && (repairs_.are_pending(name) || !problems_of(name, state).empty() ||
-                                                std::ranges::any_of(state.tables, awaits_reindex));
+  const bool is_in_hand =
+      state.unconfirmed && (repairs_.are_pending(name) || !problems_of(name, state).empty() || has_mixed_rules(state));
   const auto differs = [&](const IndexInfo* index) { return was_written_under_other_rules(*index, spec, state); };
   if (is_in_hand || std::ranges::none_of(indices, differs)) return;
   registry_.update(name, [](IndexState& kept) { kept.unconfirmed = true; });

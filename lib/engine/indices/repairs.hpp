@@ -18,6 +18,7 @@ class Repairs {
 
   // For a backfill it does not use the registry, so it may then be called under the registry's lock.
   void queue(Job job);
+  void restart_audit(const std::string& target) { jobs_.restart_audit(target); }
   bool are_pending(const std::string& target) const { return jobs_.will_write(target); }
   // A reconcile of all the target's tables, with a sweep.
   Job whole_reconcile(const std::string& target, std::string reason) const;

@@ -8,6 +8,7 @@
 #include "lib/base/errors.hpp"
 #include "lib/base/nearest.hpp"
 #include "lib/config/keys.hpp"
+#include "lib/config/sinks.hpp"
 #include "lib/config/values.hpp"
 #include "lib/config/wildcards.hpp"
 #include "test/catch.hpp"
@@ -337,10 +338,29 @@ TEST_CASE_METHOD(Folder, "a mistake is named with its line") {
       {"sink.max_batch_bytes = '9999999999999999999999GB'", "which is no size"},
       {"sink.url = 'file:b'\nstate.index = 's'", ":2: state.index needs a cluster"},
       {"state.index = 't'\n" + kRule, "state.index is also a rule's index"},
+      {"[audit]\nrepair = false", ":1: audit has neither every nor schedule"},
+      {"[audit]\nevery = '1h'\nschedule = '@daily'", ":3: audit.schedule contradicts every"},
+      {"[audit]\nevery = '1h'\ntimezone = 'UTC'", ":3: audit.timezone needs schedule"},
+      {"audit.every = '0s'", ":1: audit.every is zero"},
+      {"audit.schedule = '0 0 30 2 *'", ":1: audit.schedule is \"0 0 30 2 *\", which never fires"},
       {"http.listen = 'localhost'", "http.listen has no port"},
       {std::string{"\xff\xfe[\0s\0", 6}, "save the file as UTF-8"},
   }));
   CHECK_THAT(mistake(text), ContainsSubstring(message));
+}
+
+TEST_CASE_METHOD(Folder, "an audit is off unless given, and mends unless repairs are only reported") {
+  CHECK_FALSE(load("").audit);
+  const AuditConfig daily = load("audit.every = '24h'").audit.value();
+  CHECK(std::tuple{daily.every, daily.repair, daily.max_rows_per_second} == std::tuple{24h, true, uint64_t{2000}});
+  CHECK_FALSE(load("source.reconcile = 'report'\naudit.every = '1h'").audit.value().repair);
+  CHECK(load("source.reconcile = 'report'\naudit = { every = '1h', repair = true }").audit.value().repair);
+  const AuditConfig nightly = load("audit = { schedule = '0 3 * * *', timezone = '+02:00' }").audit.value();
+  CHECK(nightly.schedule.value().next_after({}) == Schedule::Time{1h});
+
+  const auto configs = split_by_sink(load("audit.every = '1h'\nsink.url = 'http://a'\nsinks.copy.url = 'file:b'"));
+  CHECK(configs.at(0).audit);
+  CHECK_FALSE(configs.at(1).audit);
 }
 
 TEST_CASE_METHOD(Folder, "size and nesting have limits") {
@@ -372,7 +392,7 @@ TEST_CASE("the schema and the manual have the loader's keys") {
       {"", kFileKeys},       {"source", kSourceKeys},   {"sink", kSinkKeys},   {"state", kStateKeys},
       {"http", kHttpKeys},   {"rule", kRuleKeys},       {"field", kFieldKeys}, {"join", kJoinKeys},
       {"embed", kEmbedKeys}, {"through", kThroughKeys}, {"poll", kPollKeys},   {"computed", kComputedKeys},
-      {"watch", kWatchKeys}};
+      {"watch", kWatchKeys}, {"audit", kAuditKeys}};
   for (const auto& [name, keys] : tables) {
     const auto& table = name.empty() ? schema : schema.at("$defs").at(name);
     Keys described;
@@ -389,6 +409,7 @@ TEST_CASE_METHOD(Folder, "the schema's choices and ranges are the loader's") {
   const auto [name, start] = GENERATE(
       table<std::string, std::string>({{"source", "[source]\n"},
                                        {"sink", "[sink]\n"},
+                                       {"audit", "[audit]\nevery = '1h'\n"},
                                        {"rule", kRule},
                                        {"field", kRule + "[rule.fields.a]\n"},
                                        {"embed", kRule + "[[rule.embed]]\nfield = 'f'\ntable = 'e'\non.a = 'b'\n"}}));

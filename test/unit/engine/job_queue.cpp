@@ -21,6 +21,33 @@ struct QueueFixture {
   JobQueue queue{{}, wakeup};
 };
 
+TEST_CASE_METHOD(QueueFixture, "audits run only once they are allowed, and one at a time") {
+  const auto films = queue.add(audit_job("films"));
+  const auto actors = queue.add(audit_job("actors"));
+  CHECK(begin().empty());
+  queue.allow_audits();
+  CHECK(begin() == std::vector{films});
+  CHECK(begin().empty());
+  CHECK(queue.busy_targets(SIZE_MAX, [](const std::string&) { return true; }).empty());
+
+  SECTION("a stalled one gives way") {
+    queue.set_stalled(films, true);
+    CHECK(begin() == std::vector{actors});
+    queue.set_stalled(films, false);
+    CHECK_FALSE(queue.is_begun(films));
+    CHECK(begin().empty());
+    queue.finish(actors, 0);
+    CHECK(queue.begin_due(Clock::now()).at(0).job.target == "films");
+  }
+  SECTION("reconciles still rest") {
+    const auto first = reconcile("a");
+    CHECK(begin(-1min) == std::vector{first});
+    reconcile("a");
+    queue.finish(first, 0);
+    CHECK(begin().empty());
+  }
+}
+
 TEST_CASE_METHOD(QueueFixture, "triggers during a pass queue one more pass, which rests first") {
   const auto first = reconcile("a");
   CHECK(begin(-1min) == std::vector{first});

@@ -17,8 +17,8 @@ function show({status, time}, isStale) {
       `The service does not answer. All below is from its last answer, at ${dateAndTime(time)}, ` +
       `${duration(Math.round((Date.now() - time) / 1000))} ago.`),
     element('main', {class: isStale ? 'stale' : ''},
-      attentionSection(status), jobsSection(sinks), sinks.map(sinkSection),
-      errorsSection(sinks), indicesSection(sinks)),
+      attentionSection(status), jobsSection(sinks, 'jobs', 'Jobs'), sinks.map(sinkSection),
+      errorsSection(sinks), jobsSection(sinks, 'audits', 'Audits'), indicesSection(sinks)),
     element('footer', {}, span('', `tailrace ${status.version}`),
       ['status', 'metrics'].map(path => element('a', {href: path}, path)))));
 }

@@ -41,15 +41,15 @@ function progressOf(job, sink) {
           `${whole(done)} of about ${compact(expected)} rows${left}`];
 }
 
-// Failed jobs, and those that wait for a swap, are among the findings.
-function jobsSection(sinks) {
-  const jobs = sinks.flatMap(sink => sink.jobs.filter(job => !jobFinding(sink, job)).map(job => ({job, sink})));
+// `list` is "jobs" or "audits". Failed jobs, and those that wait for a swap, are among the findings.
+function jobsSection(sinks, list, title) {
+  const jobs = sinks.flatMap(sink => sink[list].filter(job => !jobFinding(sink, job)).map(job => ({job, sink})));
   const isRunning = ({job, sink}) => activityOf(sink, job) === 'running';
   const entriesOf = chosen => chosen.map(({job, sink}) =>
     entry([job.kind, job.index, sink.name], [`${job.kind} of `, element('b', {}, job.index), inSink(sink)],
           [element('p', {}, progressOf(job, sink)), element('div', {class: 'faint'}, message(job.reason))]));
   const [running, waiting] = [jobs.filter(isRunning), jobs.filter(one => !isRunning(one))].map(entriesOf);
-  return section('jobs', `Jobs: ${whole(running.length)} running, ${whole(waiting.length)} waiting`,
+  return section(list, `${title}: ${whole(running.length)} running, ${whole(waiting.length)} waiting`,
                  [folded(running, MOST_JOBS, 'Running'), folded(waiting, Math.max(0, 2 - running.length), 'Waiting')]);
 }
 
@@ -106,6 +106,12 @@ const INDEX_COLUMNS = {
     const count = indices[name].dead_letters;
     return {tone: count > 0 ? 'warn' : 'faint', text: whole(count), isBlank: count === 0};
   },
+  'Proved right': ({indices}, name) => {
+    const {proved_at: time, audit_differences: count} = indices[name];
+    const text = [time && dateAndTime(time), count > 0 && `${counted(count, 'difference')} found`]
+      .filter(part => part).join(', ');
+    return {tone: count > 0 ? 'warn' : 'faint', text, isBlank: !text};
+  },
   'Stored in': ({indices}, name) => {
     const {members, concrete} = indices[name];
     const text = members === undefined ? concrete : `a family of ${counted(members, 'index', 'indices')}`;
@@ -115,7 +121,7 @@ const INDEX_COLUMNS = {
 };
 
 // An index has one row. A cell names the sinks only where they differ.
-function indexRow(name, sinks) {
+function indexRow(name, sinks, columns) {
   const cellOf = ([heading, describe]) => {
     const values = sinks.filter(sink => Object.hasOwn(sink.indices, name))
                         .map(sink => ({...describe(sink, name), sink}));
@@ -126,8 +132,7 @@ function indexRow(name, sinks) {
     return element('td', {'data-heading': heading, class: values.every(value => value.isBlank) ? 'blank' : ''},
                    element('div', {}, lines));
   };
-  return element('tr', {'data-key': name}, element('td', {}, element('b', {}, name)),
-                 Object.entries(INDEX_COLUMNS).map(cellOf));
+  return element('tr', {'data-key': name}, element('td', {}, element('b', {}, name)), columns.map(cellOf));
 }
 
 function indicesSection(sinks) {
@@ -138,8 +143,11 @@ function indicesSection(sinks) {
   }
   const names = [...ranks.keys()].sort(
     (one, other) => ranks.get(one) - ranks.get(other) || one.localeCompare(other, 'en', {numeric: true}));
-  const headings = ['Index', ...Object.keys(INDEX_COLUMNS)].map(heading => element('th', {}, heading));
+  const isAudited = sinks.some(
+    sink => Object.values(sink.indices).some(index => index.proved_at || index.audit_differences > 0));
+  const columns = Object.entries(INDEX_COLUMNS).filter(([heading]) => isAudited || heading !== 'Proved right');
+  const headings = ['Index', ...columns.map(([heading]) => heading)].map(heading => element('th', {}, heading));
   return section('indices', `Indices: ${whole(names.length)}`, [names.length > 0 && element('table', {},
     element('thead', {}, element('tr', {}, headings)),
-    element('tbody', {}, names.map(name => indexRow(name, sinks))))]);
+    element('tbody', {}, names.map(name => indexRow(name, sinks, columns))))]);
 }
