@@ -41,8 +41,8 @@ struct Audited {
   // How far the audit in the checkpoint has come, or -1 if there is none.
   int64_t stored_rows() const {
     const auto checkpoint = Json::parse(box.checkpoint());
-    for (const auto& job : checkpoint["jobs"].items()) {
-      if (job["kind"].text() == "audit") return job["rows_done"].integer();
+    for (const auto& job : checkpoint["jobs"].items) {
+      if (job["kind"].text == "audit") return job["rows_done"].integer();
     }
     return -1;
   }
