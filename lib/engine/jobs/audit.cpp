@@ -17,7 +17,8 @@ const std::string kAuditFoundDifferences = "the audit has found documents that d
 
 class Audit final : public Task {
  public:
-  using Task::Task;
+  Audit(const Assignment& assignment, std::function<void(const Report&)> on_report)
+      : Task{assignment}, on_report_{std::move(on_report)} {}
 
   // A page with suspects counts as progress only once they are dealt with.
   Step step() override {
@@ -111,9 +112,11 @@ class Audit final : public Task {
         state.proved_at = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
       });
     }
+    on_report_(report_);
     return Step::done;
   }
 
+  const std::function<void(const Report&)> on_report_;
   const AuditConfig config_ = context_.config.audit.value_or(AuditConfig{});
   Inspector inspector_{context_, job_.target, {.repairs = config_.repair}};
   Report& report_ = inspector_.report();
@@ -128,6 +131,8 @@ class Audit final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_audit(const Assignment& assignment) { return std::make_unique<Audit>(assignment); }
+std::unique_ptr<Task> make_audit(const Assignment& assignment, std::function<void(const Report&)> on_report) {
+  return std::make_unique<Audit>(assignment, std::move(on_report));
+}
 
 }  // namespace tailrace

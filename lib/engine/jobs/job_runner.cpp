@@ -64,7 +64,7 @@ void JobRunner::begin(JobQueue::Entry entry) {
     case Kind::fan_out: running.task = make_fan_out(assignment); break;
     case Kind::cascade: running.task = make_cascade(assignment); break;
     case Kind::resync: running.task = make_resync(assignment, on_report); break;
-    case Kind::audit: running.task = make_audit(assignment); break;
+    case Kind::audit: running.task = make_audit(assignment, on_report); break;
     case Kind::reindex:
     case Kind::verify: running.task = make_verify(assignment, on_report); break;
   }
@@ -96,6 +96,7 @@ Step JobRunner::step(Running& running) {
   };
   if (!attempt(take_step, [&](const std::exception& error) { report_failure(running, error); })) return result;
   running.backoff.reset();
+  running.is_failing = false;
   health_.clear(running.name);
   jobs_.set_stalled(running.entry.id, false);
 
@@ -116,7 +117,12 @@ void JobRunner::report_failure(Running& running, const std::exception& error) {
     context_.indices.identify();
   };
   const bool is_its_own = attempt(ask_servers, [&](const std::exception&) { context_.reader.reset(); });
-  health_.fail(running.name, error, is_its_own ? running.entry.job.target : "");
+  // No change waits for an audit, so its failure is no trouble, which would make the service unready.
+  if (!is_audit(running.entry.job)) {
+    health_.fail(running.name, error, is_its_own ? running.entry.job.target : "");
+  } else if (!std::exchange(running.is_failing, true)) {
+    health_.note(running.name, fmt::format("{}; it keeps trying", error.what()));
+  }
   jobs_.set_stalled(running.entry.id, is_its_own);
   running.not_before = Clock::now() + pause_after_failure(running.backoff, is_its_own ? took : Clock::duration{});
 }

@@ -12,7 +12,7 @@ std::string describe(const JobQueue::Entry& entry);
 // Runs the jobs that are due, one step of each in turn. Only one thread may use it.
 class JobRunner {
  public:
-  // Receives the result of a verify, a reindex or a resync job. Returns true if the job is now finished.
+  // Receives the result of a verify, audit, reindex or resync. Returns true if the job is now finished.
   using ReportHandler = std::function<bool(const JobQueue::Entry&, const Report&)>;
 
   JobRunner(JobContext& context, ReportHandler on_report) : context_{context}, on_report_{std::move(on_report)} {}
@@ -35,6 +35,7 @@ class JobRunner {
     Clock::time_point stepped = began;
     uint64_t rows_recorded = entry.job.rows_done;
     bool stays_queued = false;
+    bool is_failing = false;
   };
 
   void begin(JobQueue::Entry entry);

@@ -85,8 +85,8 @@ std::unique_ptr<Task> make_fan_out(const Assignment& assignment);
 std::unique_ptr<Task> make_cascade(const Assignment& assignment);
 // Serves backfills too.
 std::unique_ptr<Task> make_reconcile(const Assignment& assignment);
-std::unique_ptr<Task> make_audit(const Assignment& assignment);
 // `on_report` is called by the last step.
+std::unique_ptr<Task> make_audit(const Assignment& assignment, std::function<void(const Report&)> on_report);
 std::unique_ptr<Task> make_verify(const Assignment& assignment, std::function<void(const Report&)> on_report);
 std::unique_ptr<Task> make_resync(const Assignment& assignment, std::function<void(const Report&)> on_report);
 
