@@ -57,7 +57,9 @@ class Audit final : public Task {
       const uint64_t slices = context_.indices.is_family(job_.target) ? 1 : job_.rows_done / kDocumentsPerSlice + 1;
       job_.cursor = {kSlicesOrder, {"0", std::to_string(std::min(slices, kMostSlices))}};
     }
-    const Search search{.slice = std::stoul(job_.cursor.values.at(0)), .slices = std::stoul(job_.cursor.values.at(1))};
+    Search search{.slice = std::stoul(job_.cursor.values.at(0)), .slices = std::stoul(job_.cursor.values.at(1))};
+    // The throttle's pause after a full page might outlast the scroll.
+    search.page_size = std::min(search.page_size, most_rows());
     if (!sweep_ || is_slice_done_) sweep_.emplace(context_, job_.target, search);
     is_slice_done_ = false;
     const auto page = inspector_.sweep(*sweep_);
