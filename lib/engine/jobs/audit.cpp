@@ -17,7 +17,8 @@ const std::string kAuditFoundDifferences = "the audit has found documents that d
 
 class Audit final : public Task {
  public:
-  using Task::Task;
+  Audit(const Assignment& assignment, std::function<void(const Report&)> on_report)
+      : Task{assignment}, on_report_{std::move(on_report)} {}
 
   // A page with suspects counts as progress only once they are dealt with.
   Step step() override {
@@ -56,7 +57,9 @@ class Audit final : public Task {
       const uint64_t slices = context_.indices.is_family(job_.target) ? 1 : job_.rows_done / kDocumentsPerSlice + 1;
       job_.cursor = {kSlicesOrder, {"0", std::to_string(std::min(slices, kMostSlices))}};
     }
-    const Search search{.slice = std::stoul(job_.cursor.values.at(0)), .slices = std::stoul(job_.cursor.values.at(1))};
+    Search search{.slice = std::stoul(job_.cursor.values.at(0)), .slices = std::stoul(job_.cursor.values.at(1))};
+    // The throttle's pause after a full page might outlast the scroll.
+    search.page_size = std::min(search.page_size, most_rows());
     if (!sweep_ || is_slice_done_) sweep_.emplace(context_, job_.target, search);
     is_slice_done_ = false;
     const auto page = inspector_.sweep(*sweep_);
@@ -111,9 +114,11 @@ class Audit final : public Task {
         state.proved_at = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
       });
     }
+    on_report_(report_);
     return Step::done;
   }
 
+  const std::function<void(const Report&)> on_report_;
   const AuditConfig config_ = context_.config.audit.value_or(AuditConfig{});
   Inspector inspector_{context_, job_.target, {.repairs = config_.repair}};
   Report& report_ = inspector_.report();
@@ -128,6 +133,8 @@ class Audit final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_audit(const Assignment& assignment) { return std::make_unique<Audit>(assignment); }
+std::unique_ptr<Task> make_audit(const Assignment& assignment, std::function<void(const Report&)> on_report) {
+  return std::make_unique<Audit>(assignment, std::move(on_report));
+}
 
 }  // namespace tailrace
