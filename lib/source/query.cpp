@@ -44,7 +44,7 @@ class Alternatives {
   std::string text() const {
     std::vector<std::string> terms;
     for (const auto& [head, constants] : lists_) {
-      for (const std::string& list : in_groups(constants, ",")) terms.push_back(head + " IN " + list);
+      for (const std::string& list : in_groups(constants, ",")) terms.push_back(fmt::format("{} IN {}", head, list));
     }
     while (terms.size() > 1) terms = in_groups(terms, " OR ");
     return terms.empty() ? "1 = 0" : terms.front();

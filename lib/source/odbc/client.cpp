@@ -5,6 +5,7 @@
 
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
+#include <cstring>
 
 #include "lib/base/wait.hpp"
 
@@ -162,7 +163,7 @@ std::vector<ReportedColumn> Client::columns() {
 // A long value comes in chunks. Each chunk of text ends in a NUL that is no part of it.
 std::optional<std::string> Client::read_value(size_t place) {
   const bool is_wide = dialect_->takes_utf16 && !is_binary_[place];
-  const SQLSMALLINT form = is_binary_[place] ? SQL_C_BINARY : is_wide ? SQL_C_WCHAR : SQL_C_CHAR;
+  const auto form = static_cast<SQLSMALLINT>(is_binary_[place] ? SQL_C_BINARY : is_wide ? SQL_C_WCHAR : SQL_C_CHAR);
   const auto room = static_cast<SQLLEN>(kChunkBytes - (is_binary_[place] ? 0 : is_wide ? sizeof(SQLWCHAR) : 1));
   chunk_.resize(kChunkBytes);
   std::string bytes;

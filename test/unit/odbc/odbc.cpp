@@ -89,6 +89,7 @@ class Recorder final : public odbc::SqlWriter {
       depth == 0 && text == "," ? items.emplace_back() : items.back() += text;
     }
     std::vector<Cell> row;
+    row.reserve(items.size());
     for (std::string& item : items) row.push_back(Cell::of(item = sample_for(item)));
     on_row(row);
   }
