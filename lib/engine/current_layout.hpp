@@ -10,7 +10,7 @@ namespace tailrace {
 
 // The layout in force, and the changes that wait to be made to it. Thread-safe.
 //
-// The feed and the reader each work with a copy, so a change is made only while both are stopped.
+// The feed and the readers each work with a copy, so a change is made only while all are stopped.
 class CurrentLayout {
  public:
   using Change = std::function<void(Layout&, const std::stop_token&)>;
@@ -29,7 +29,7 @@ class CurrentLayout {
     return configs_.emplace_back(std::move(config));
   }
 
-  // `change` runs once the feed and the reader are stopped, and all that they wrote is delivered.
+  // `change` runs once the feed and the readers are stopped, and all that they wrote is delivered.
   std::future<void> request(Change change) {
     const std::scoped_lock lock{mutex_};
     wakeup_.notify();

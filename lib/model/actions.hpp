@@ -47,12 +47,17 @@ enum class Verb : uint8_t {
 inline bool is_sent(Verb verb) { return verb != Verb::reject && verb != Verb::dismiss; }
 inline bool is_delete(Verb verb) { return verb == Verb::erase || verb == Verb::dismiss; }
 
-// Why actions are sent. Only a change is urgent, and a repair is sent even if it seems to change nothing.
+// Why actions are sent.
 enum class Purpose : uint8_t {
   change,
-  refresh,  // A job carries one change to many documents.
-  repair,   // Any other job.
+  repairing_change,  // A change that has overtaken a repair, and so has to do its work.
+  refresh,           // A job carries one change to many documents.
+  repair,            // Any other job.
 };
+
+inline bool is_urgent(Purpose purpose) { return purpose == Purpose::change || purpose == Purpose::repairing_change; }
+// A repair is sent even if it seems to change nothing.
+inline bool is_repair(Purpose purpose) { return purpose == Purpose::repair || purpose == Purpose::repairing_change; }
 
 struct Address {
   const Target* target = nullptr;

@@ -21,9 +21,9 @@ size_t JobShare::next(Clock::time_point now) {
 
 void JobShare::note_reply(size_t bytes, size_t job_bytes, Clock::duration took) {
   if (bytes <= 2 * kSmallestBytes) overhead_ = std::min(took, overhead_ * 5 / 4);
-  // Only a request that its share has filled tells how long such a request takes.
-  if (job_bytes < bytes_ || job_bytes < bytes / 2) return;
   const auto wanted = std::max<Clock::duration>(kShortRequest, kOverheadsPerRequest * overhead_);
+  // The time says little about the share if changes filled the request, or if it was both small and quick.
+  if (2 * job_bytes < bytes || (job_bytes < bytes_ && took <= wanted)) return;
   const double fitting = static_cast<double>(job_bytes) * in_seconds(wanted) / in_seconds(took + 1us);
   // Times vary, so it goes only a part of the way.
   bytes_ = std::max(kSmallestBytes, (3 * bytes_ + static_cast<size_t>(fitting)) / 4);

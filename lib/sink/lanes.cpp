@@ -55,7 +55,7 @@ void Lanes::push(const Action& action, Purpose purpose) {
 
   Queued*& slot = lane.newest[hash];
   const bool replaces = slot != nullptr && slot->gives_way_to(action);
-  const bool is_job = purpose != Purpose::change;
+  const bool is_job = !is_urgent(purpose);
   if (slot != nullptr && slot->is_behind && !(replaces && is_job)) bring_forward(*slot, lane);
   if (replaces) {
     figures_.held_bytes -= slot->cost_bytes();
@@ -65,7 +65,7 @@ void Lanes::push(const Action& action, Purpose purpose) {
     slot = &append_to(goes_behind ? lane.behind : lane.waiting, action.address, hash);
     slot->is_behind = goes_behind;
   }
-  slot->is_repair |= purpose == Purpose::repair;
+  slot->is_repair |= is_repair(purpose);
   if (const size_t size = action.head.size() + action.body.size(); size > slot->text.capacity()) {
     // Allocate a little extra for the next action. Left to grow by itself, the string would double.
     slot->text = std::string(size + size / 16, '\0');
@@ -121,7 +121,7 @@ bool Lanes::has_waiting_jobs() const {
 
 Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
   Lane& lane = lanes_[lane_number];
-  const Request request = fill_request(lane, std::min(job_share, lane.limit_bytes));
+  const Request request = fill_request(lane, std::min(job_share, lane.limit_bytes / (lane.waiting.empty() ? 1 : 2)));
   // The sink works through a request in order, and a GET sees each document at once.
   std::ranges::stable_partition(lane.in_flight, [](const Slot& action) { return !action->is_behind; });
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());

@@ -42,7 +42,7 @@ TEST_CASE("ranges of a table and of a query give each row once", "[mysql][mariad
     REQUIRE(together.ok());
     CHECK(parse_bulk(alone.out).size() == (rules == query ? 2496 : 4000));
     CHECK(together.out.size() == alone.out.size());
-    CHECK((apply_bulk(together.out) == apply_bulk(alone.out)));
+    CHECK(same_documents(apply_bulk(alone.out), apply_bulk(together.out)));
   }
 }
 

@@ -26,14 +26,14 @@ void DirtyQueue::push(DirtyKeys dirty) {
 DirtyQueue::Hold::Hold(DirtyQueue& queue, Sink& sink) : queue_{queue}, sink_{sink} {
   const std::scoped_lock lock{queue_.mutex_};
   number_ = ++queue_.pushed_;
-  queue_.holds_[number_] = std::numeric_limits<Ticket>::max();
+  queue_.holds_[number_] = {queue_.settled_};
   queue_.reader_.notify();
 }
 
 DirtyQueue::Hold::~Hold() {
   const Ticket ticket = sink_.submitted();
   const std::scoped_lock lock{queue_.mutex_};
-  queue_.holds_.find(number_)->second = ticket;
+  queue_.holds_.find(number_)->second.until = ticket;
 }
 
 uint64_t DirtyQueue::pushed() const {
@@ -83,8 +83,8 @@ uint64_t DirtyQueue::settle(Ticket delivered) {
   for (; !written_.empty() && written_.front().second <= delivered; written_.pop_front()) {
     settled_ = written_.front().first;
   }
-  std::erase_if(holds_, [&](const auto& hold) { return hold.second <= delivered; });
-  return holds_.empty() ? settled_ : std::min(settled_, holds_.begin()->first - 1);
+  std::erase_if(holds_, [&](const auto& hold) { return hold.second.until <= delivered; });
+  return holds_.empty() ? settled_ : holds_.begin()->second.settled;
 }
 
 }  // namespace tailrace

@@ -18,7 +18,7 @@ class DirtyQueue {
     uint64_t number = 0;
   };
 
-  // No position that is published while it exists passes until the sink has all that was submitted by its end.
+  // No further position passes until the sink has all that was submitted by its end.
   class Hold {
    public:
     Hold(DirtyQueue& queue, Sink& sink);
@@ -58,7 +58,11 @@ class DirtyQueue {
   uint64_t taken_ = 0;
   uint64_t settled_ = 0;
   std::deque<std::pair<uint64_t, Ticket>> written_;
-  std::map<uint64_t, Ticket> holds_;  // By the number of the push that each stands for.
+  struct Held {
+    uint64_t settled = 0;  // When the hold began.
+    Ticket until = std::numeric_limits<Ticket>::max();
+  };
+  std::map<uint64_t, Held> holds_;  // By the number of the push that each stands for.
 };
 
 }  // namespace tailrace

@@ -4,6 +4,7 @@ namespace tailrace {
 namespace {
 
 constexpr size_t kMostIdsInWindow = 100'000;
+constexpr size_t kIdsInCrowdedWindow = kMostIdsInWindow / 4;
 
 }  // namespace
 
@@ -29,16 +30,17 @@ void Output::Window::watch_only() {
   may_write_ = false;
 }
 
-// `writer` is null for a write that comes from no read.
-void Output::Window::note(const Address& address, const Window* writer) {
+// `writer` is null for a write that comes from no read. Returns whether the window has recorded it.
+bool Output::Window::note(const Address& address, const Window* writer) {
   std::string id{address.id};
-  if (only_ && !only_->contains(id)) return;
+  if (only_ && !only_->contains(id)) return false;
   const bool wins = writer == nullptr || writer->is_of_feed_ || is_of_feed_ || writer->number_ > number_;
   Write write{std::string{address.member}, writer != nullptr, wins};
   const auto [first, last] = written_.equal_range(id);
   if (std::none_of(first, last, [&](const auto& entry) { return entry.second == write; }))
     written_.emplace(std::move(id), std::move(write));
   overflowed_ = !only_ && written_.size() > kMostIdsInWindow;
+  return true;
 }
 
 bool Output::Window::has_written(const DocumentRef& ref, bool only_winners) const {
@@ -86,6 +88,14 @@ void Output::provide_members(const Actions& actions, bool from_reader, const std
   }
 }
 
+bool Output::is_crowded(const Target& target) {
+  const std::scoped_lock lock{mutex_};
+  return std::ranges::any_of(windows_, [&](const Window* window) {
+    return &window->target_ == &target && !window->only_ && !window->overflowed_ &&
+           window->written_.size() > kIdsInCrowdedWindow;
+  });
+}
+
 Ticket Output::submitted() {
   const std::scoped_lock lock{mutex_};
   return sink_.submitted();
@@ -112,12 +122,13 @@ bool Output::submit(const Actions& actions, const Window& window, const std::sto
 void Output::note_and_submit(const Actions& actions, const Window* writers_own) {
   if (actions.empty()) return;
   const bool from_reader = writers_own != nullptr;
-  const Purpose purpose = from_reader ? writers_own->purpose_ : Purpose::change;
+  Purpose purpose = from_reader ? writers_own->purpose_ : Purpose::change;
   for (Window* window : windows_) {
     if (window == writers_own) continue;
     for (size_t at = 0; at < actions.size() && !window->overflowed_; ++at) {
       const Address address = actions[at].address;
-      if (address.target == &window->target_) window->note(address, writers_own);
+      if (address.target == &window->target_ && window->note(address, writers_own) && is_repair(window->purpose_))
+        purpose = is_urgent(purpose) ? Purpose::repairing_change : Purpose::repair;
     }
   }
   Actions rest;

@@ -55,7 +55,7 @@ class Output {
     };
 
     Window(Output& output, const Target& target, Purpose purpose, bool is_of_feed);
-    void note(const Address& address, const Window* writer);
+    bool note(const Address& address, const Window* writer);
     bool has_written(const DocumentRef& ref, bool only_winners) const;
 
     Output& output_;
@@ -90,6 +90,8 @@ class Output {
   void submit(const Actions& actions, const std::stop_token& stop);
   // Leaves out the ids that the window saw. If the window overflowed, it submits nothing and returns false.
   bool submit(const Actions& actions, const Window& window, const std::stop_token& stop);
+  // Whether a slow read of the target has recorded so many writes that jobs should add no more for now.
+  bool is_crowded(const Target& target);
   // Like Sink::submitted(), but it also covers any call of submit() that has already passed the backlogs.
   Ticket submitted();
 

@@ -6,7 +6,7 @@ namespace tailrace {
 namespace {
 
 constexpr size_t kMostListedAtOnce = 5000;
-constexpr size_t kLargestListingBytes = 16 << 20;
+constexpr size_t kLargestListingBytes = 8 << 20;
 
 }  // namespace
 
@@ -58,9 +58,10 @@ size_t BucketSums::page_size() const {
   return std::clamp<size_t>(count + 1, 2, kMostListedAtOnce);
 }
 
-// If most documents are other writers', their sizes are unknown, and all buckets would differ anyway.
+// If many documents have no row here, their sizes are unknown, and most buckets would differ anyway.
 bool BucketSums::open_listing() {
-  if (const uint64_t stored = context_.indices.count(target_, nullptr).value_or(0); stored > 2 * made_count_) {
+  if (const uint64_t stored = context_.indices.count(target_, nullptr).value_or(0);
+      stored > made_count_ + made_count_ / 8) {
     std::ranges::transform(made_, stored_.begin(), std::bit_not{});
     return false;
   }

@@ -25,7 +25,7 @@ bool CatchUp::done(const std::string& target, Progress& progress) {
     if (jobs_.will_write(target, *progress.last_job)) return false;
     progress.last_job.reset();
   }
-  if (progress.drain.done(output_, target) && !backlogs_.owes(target)) return true;
+  if (progress.rounds_of_jobs == 0 && progress.drain.done(output_, target) && !backlogs_.owes(target)) return true;
   // A backlog may lead to a reconcile, so wait for the jobs again.
   if (backlogs_.owes(target)) progress = {.boundary = progress.boundary};
   return false;

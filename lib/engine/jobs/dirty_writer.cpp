@@ -7,7 +7,6 @@ namespace {
 
 // A lookup that finds more rows than this goes on as a job, so that other changes need not wait for it.
 constexpr size_t kMostRowsAtOnce = 2000;
-const std::string kDirtySubject = "reading changed rows";
 
 }  // namespace
 

@@ -4,6 +4,8 @@
 
 namespace tailrace {
 
+inline const std::string kDirtySubject = "reading changed rows";
+
 // Writes the documents of dirty keys: the new ones from the stream, and those that wait in a backlog. Keys that cannot
 // be read go to their target's backlog, unless the whole source is down.
 class DirtyWriter {

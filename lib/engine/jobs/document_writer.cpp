@@ -2,9 +2,9 @@
 
 namespace tailrace {
 
-// `copies` are old documents that were to be deleted, but the window dropped the deletes because the stream wrote their
-// ids. The stream's write does not replace a copy under another routing, so the copy is deleted here. If both routings
-// lead to one shard, that also deletes the stream's document, so the rows are then written once more.
+// `copies` are old documents that were to be deleted, but the window dropped the deletes because someone else wrote
+// their ids. That write does not replace a copy under another routing, so the copy is deleted here. If both routings
+// lead to one shard, that also deletes the new document, so the rows are then written once more.
 void DocumentWriter::erase_overtaken(const std::string& target, const std::vector<TableName>& tables,
                                      const std::set<DocumentRef>& copies) try {
   if (copies.empty()) return;
@@ -20,7 +20,8 @@ void DocumentWriter::erase_overtaken(const std::string& target, const std::vecto
                actions.clear();
                for (const Document& document : documents) document.put(actions);
                sink_.wait_for_room(stop_);
-               if (!output_.submit(actions, read.window, stop_)) throw Outage{"the stream overtook a read"};
+               if (!output_.submit(actions, read.window, stop_))
+                 throw Outage{"too many documents changed during one read"};
              });
 } catch (...) {
   // Whoever found the copies will not find them again.
@@ -29,8 +30,15 @@ void DocumentWriter::erase_overtaken(const std::string& target, const std::vecto
 }
 
 DocumentWriter::FreshRead::FreshRead(DocumentWriter& writer, const std::string& target)
-    : window{writer.output_, writer.targets_[target], writer.purpose_} {
+    : window{writer.output_, writer.when_uncrowded(target), writer.purpose_} {
   writer.await_stream();
+}
+
+// Quick jobs would otherwise overflow the window of a slow read, again and again.
+const Target& DocumentWriter::when_uncrowded(const std::string& name) {
+  const Target& target = targets_[name];
+  if (!is_urgent(purpose_)) poll_until([&] { return !output_.is_crowded(target); }, stop_);
+  return target;
 }
 
 TableReader::Page DocumentWriter::rewrite(const Lookup& lookup, const std::vector<Tuple>& values, const Cursor& cursor,
@@ -174,7 +182,7 @@ DocumentWriter::Left DocumentWriter::rewrite_or_delete(const std::string& target
   Actions actions;
   const auto submit = [&] {
     sink_.wait_for_room(stop_);
-    if (!output_.submit(actions, read.window, stop_)) throw Outage{"the stream overtook a read"};
+    if (!output_.submit(actions, read.window, stop_)) throw Outage{"too many documents changed during one read"};
     actions.clear();
   };
   const auto erase = [&](const DocumentRef& ref) {

@@ -68,10 +68,11 @@ class DocumentWriter {
   Left recheck_located(const std::string& target, const std::set<DocumentRef>& refs, Deletes deletes);
   // The rows may have been deleted or corrected unseen, and nothing else would clear their dead letters.
   void retry_dead_letters(const std::string& target);
-  // Leaves out the ids that the stream has written. Returns false if the read has to be repeated.
+  // Leaves out the ids whose writes by others have won. Returns false if the read has to be repeated.
   bool submit(const Actions& actions, const FreshRead& read) { return output_.submit(actions, read.window, stop_); }
 
  private:
+  const Target& when_uncrowded(const std::string& name);
   bool is_routed(const std::string& target, const std::set<DocumentRef>& refs) const;
   std::set<DocumentRef> readdress(const std::string& target, const std::set<DocumentRef>& refs);
   Deletes deletes_after_change(const std::string& target) const;

@@ -73,6 +73,7 @@ void JobRunner::begin(JobQueue::Entry entry) {
 bool JobRunner::may_step(Running& running) {
   if (context_.backlogs.is_parked(running.entry.job.target)) {
     jobs_.set_stalled(running.entry.id, true);
+    running.task->dismiss_readers();
     return false;
   }
   if (Clock::now() < running.not_before) return false;
@@ -112,6 +113,7 @@ Step JobRunner::step(Running& running) {
 void JobRunner::report_failure(Running& running, const std::exception& error) {
   const auto took = Clock::now() - running.stepped;
   context_.reader.reset(took);
+  running.task->dismiss_readers();
   const auto ask_servers = [&] {
     context_.writer.await_stream();
     context_.indices.identify();

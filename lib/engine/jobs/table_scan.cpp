@@ -2,6 +2,7 @@
 
 #include "lib/base/log.hpp"
 #include "lib/engine/jobs/attempt.hpp"
+#include "lib/engine/jobs/dirty_writer.hpp"
 
 namespace tailrace {
 namespace {
@@ -14,6 +15,13 @@ constexpr double kFullestForHelpers = 0.25;
 // Meanwhile the job's own reader meets the fault, if it is not the helper's alone, and reports it.
 constexpr auto kHelpersPauseAfterFailure = 30s;
 
+// The server may limit this user's connections, and changes need theirs first.
+bool may_lack_connection(const Health& health) {
+  return std::ranges::any_of(health.troubles(), [](const Health::Trouble& trouble) {
+    return trouble.subject == kSourceSubject || trouble.subject == kDirtySubject;
+  });
+}
+
 }  // namespace
 
 TableScan::TableScan(JobContext& context, std::string target, TableName table, Cursor start, size_t& spare_readers,
@@ -25,15 +33,17 @@ TableScan::TableScan(JobContext& context, std::string target, TableName table, C
       work_{std::move(work)},
       ranges_{{0, Range{{std::move(start)}}}} {}
 
-TableScan::~TableScan() {
+TableScan::~TableScan() { dismiss_readers(); }
+
+void TableScan::dismiss_readers() {
   helpers_.stop();
-  spare_readers_ += hired_;
+  spare_readers_ += std::exchange(hired_, 0);
 }
 
 TableReader::Page TableScan::step() {
   helpers_.check();
   if (!work_on_page(context_)) progress_.wait(20ms, context_.stop);
-  hire_readers();
+  may_lack_connection(context_.health) ? dismiss_readers() : hire_readers();
   const std::scoped_lock lock{mutex_};
   return {.rows = std::exchange(unreported_rows_, 0),
           .next = ranges_.empty() ? Cursor{} : ranges_.begin()->second.keys.after,

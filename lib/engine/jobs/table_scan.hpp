@@ -21,6 +21,8 @@ class TableScan {
   // Works on a page, and returns what all readers have done since the last call. `next` is the place up to which no row
   // is left, so a job that resumes there may repeat a few ranges.
   TableReader::Page step();
+  // Gives the spare readers back, with their connections. The next step() takes them again.
+  void dismiss_readers();
 
  private:
   struct Range {

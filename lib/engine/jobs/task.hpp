@@ -26,6 +26,10 @@ class Task {
   const Job& job() const { return job_; }
   // A text for the log once the job is done.
   virtual std::string summary() const { return {}; }
+  // Call it when the job cannot go on for now, so that other jobs get its spare readers.
+  void dismiss_readers() {
+    if (scan_) scan_->dismiss_readers();
+  }
   // The throttle, or zero.
   virtual uint64_t rows_per_second() const { return context_.config.source.max_rows_per_second; }
 

@@ -7,7 +7,7 @@
 
 namespace tailrace {
 
-// Tells the table reader when its session and its plans may be out of date. Thread-safe.
+// Tells a table reader when its session and its plans may be out of date. Thread-safe.
 class SourceEpoch {
  public:
   // The feed has connected, perhaps to another server, or has passed a change of a table's definition.

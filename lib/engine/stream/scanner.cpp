@@ -59,7 +59,7 @@ RowScanner::Page Scanner::scan(const Subscription& subscription, const Condition
                                const Cursor& cursor, const std::function<bool(const Digest&)>& is_known) {
   const auto plan = plan_of(subscription);
   while (true) {
-    const Output::Window window{output_, *plan->route().target};
+    Output::Window window{output_, *plan->route().target};
     auto read = reader_.read({plan}, condition, cursor, TableReader::Detail::documents, SIZE_MAX, lead);
     Page page{.leads = std::move(read.leads), .next = read.next, .is_last = read.is_last};
     std::vector<const Document*> changed;
@@ -74,7 +74,7 @@ RowScanner::Page Scanner::scan(const Subscription& subscription, const Condition
 }
 
 // Returns false if the page has to be read again.
-bool Scanner::write(const std::vector<const Document*>& changed, const Output::Window& window) {
+bool Scanner::write(const std::vector<const Document*>& changed, Output::Window& window) {
   positions_.note_change(std::chrono::system_clock::now());
   Actions actions;
   const RoutePlan& plan = *changed.front()->plan;
@@ -83,6 +83,8 @@ bool Scanner::write(const std::vector<const Document*>& changed, const Output::W
   }
   sink_.wait_for_room(stop_);
   if (!output_.submit(actions, window, stop_)) return false;
+  // The flush below may wait for the change reader, which must not wait for this window in turn.
+  window.watch_only();
 
   // Recheck an id that a job wrote meanwhile, because that write may be older or newer than this read. Also recheck a
   // row that this rule leaves out, because another rule may want it. In an unconfirmed index, such a row is left to the

@@ -28,7 +28,7 @@ class Scanner final : public RowScanner {
 
  private:
   std::shared_ptr<const RoutePlan> plan_of(const Subscription& subscription);
-  bool write(const std::vector<const Document*>& changed, const Output::Window& window);
+  bool write(const std::vector<const Document*>& changed, Output::Window& window);
 
   TableReader reader_;
   const SourceEpoch& epoch_;

@@ -54,6 +54,7 @@ class SearchListing : public Listing {
   }
 
   std::vector<DocumentRef> fetch(const std::string& path, const object& body, const std::stop_token& stop) {
+    std::exchange(response_, {});  // So that two pages are never held at once.
     response_ = sink_.call("POST", path, serialize(body), stop);
     reply_ = read_reply(response_, index_);
     std::vector<DocumentRef> refs;

@@ -52,7 +52,7 @@ void ElasticSink::submit(const Actions& actions, Purpose purpose) {
     const std::scoped_lock lock{lanes_mutex_};
     const uint64_t before = lanes_.figures().coalesced;
     for (size_t at = 0; at < actions.size(); ++at) lanes_.push(actions[at], purpose);
-    if (purpose == Purpose::change) job_share_.note_change(Clock::now());
+    if (is_urgent(purpose)) job_share_.note_change(Clock::now());
     const uint64_t replaced = lanes_.figures().coalesced - before;
     if (replaced >= kHotActions && 2 * replaced > actions.size()) hot_until_ = Clock::now() + kHotFor;
   }
