@@ -150,6 +150,20 @@ TEST_CASE_METHOD(Page, "the page has room for 40 long names, and shows which ind
   CHECK(contains(browser.text("#jobs"), name(15)));
 }
 
+TEST_CASE_METHOD(Page, "the page shows an audit, and stays up to date meanwhile", "[mysql-8.4]") {
+  box.begin(kItems + add_items(1000) + "CREATE TABLE a LIKE t;",
+            {.rules = box.rule("a") + box.rule(),
+             .rest = listen_on(port) + "\n[audit]\nevery = '1s'\nmax_rows_per_second = 10"});
+  box.sql("SET sql_log_bin = 0; INSERT INTO a VALUES (1, 0, 'x')");
+  auto service = box.start();
+  open(port);
+  REQUIRE(browser.shows("#indices", ", 1 difference found"));
+  CHECK(browser.shows("#audits", "1 running"));
+  CHECK(browser.text("#verdict") == "Up to date");
+  CHECK(browser.text(state_of("t")) == "following");
+  check_layout("audit");
+}
+
 TEST_CASE_METHOD(Page, "the page says what waits for an operator, and what a standby is", "[mysql-8.4]") {
   std::string tables = kItems + add_items(2);
   for (const char* name : {"failed", "family", "held", "parked", "paused", "ready"})
