@@ -49,7 +49,8 @@ TEST_CASE("ranges of a table and of a query give each row once", "[mysql][mariad
 TEST_CASE("a backfill in ranges survives changes, a new key and a crash", "[mysql-8.4][slow]") {
   const Sandbox box;
   HttpProxy sink{box.search.url()};
-  box.sql(wide_rows(5000) + "CREATE TABLE shop (code VARCHAR(9) PRIMARY KEY, name INT);" +
+  box.sql(wide_rows(5000) +
+          "ALTER TABLE t ADD UNIQUE (id); CREATE TABLE shop (code VARCHAR(9) PRIMARY KEY, name INT);" +
           "INSERT INTO shop SELECT DISTINCT shop, 0 FROM t");
   const std::string embeds = "id = ['id']\n[[rule.embed]]\nfield = 'at'\ntable = 'shop'\non = { shop = 'code' }\n";
   box.configure({.rules = wide_rule(box) + embeds, .sink_url = sink.url()});
@@ -67,7 +68,7 @@ TEST_CASE("a backfill in ranges survives changes, a new key and a crash", "[mysq
   auto service = box.start();
   box.sql("DELETE FROM t WHERE id % 40 = 1; ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (id DESC)");
   box.sql("UPDATE shop SET name = 2 WHERE code = 's5'");
-  CHECK(box.run({"verify"}).mentions("4,875 checked, 0 missing, 0 extra, 0 different"));
+  CHECK(box.run({"verify"}).mentions("4,875 checked, all equal"));
 }
 
 TEST_CASE("a backfill ends although the server refuses its spare readers", "[mysql-8.4]") {
@@ -97,7 +98,9 @@ TEST_CASE("a change is read while the query of a job hangs", "[mysql-8.4]") {
     return box.sql(
         fmt::format("SELECT id FROM information_schema.processlist WHERE user = {} AND state = 'User lock'", lock));
   };
-  REQUIRE(eventually([&] { return !waiting_query().empty(); }));
+  const bool is_waiting = eventually([&] { return !waiting_query().empty(); });
+  INFO(service.log());
+  REQUIRE(is_waiting);
   const auto before = waiting_query();
   box.sql("INSERT INTO u VALUES (4)");
   CHECK(eventually([&] { return box.search.count(box.index("u"), R"({"term":{"twice":8}})") == 1; }));
@@ -142,13 +145,13 @@ TEST_CASE("a write that changes nothing is dropped, unless the index may have ch
 TEST_CASE("verify fetches only the documents whose sums differ", "[mysql-8.4]") {
   const Sandbox box;
   HttpProxy sink{box.search.url()};
-  box.begin(kItems + add_items(3000), {.sink_url = sink.url()});
+  box.begin(kItems + add_items(12'000), {.sink_url = sink.url()});
   std::atomic<size_t> asked_bytes = 0;
   sink.on_any([&](const HttpRequest& request) {
     if (contains(request.target, "_mget")) asked_bytes += request.body.size();
     return sink.forward(request);
   });
-  CHECK(box.run({"verify"}).mentions("3,000 checked, 0 missing, 0 extra, 0 different"));
+  CHECK(box.run({"verify"}).mentions("12,000 checked, all equal"));
 
   // Two documents that have swapped their contents leave the sum of all contents as it was.
   const auto path = [&](int id) { return fmt::format("/{}/_doc/{}", box.index(), id); };
@@ -161,7 +164,7 @@ TEST_CASE("verify fetches only the documents whose sums differ", "[mysql-8.4]") 
   box.search.call("PUT", path(5000), one);
   box.search.call("DELETE", path(2999));
   box.search.call("PUT", path(500), " " + source_of(500).insert(1, " "));
-  CHECK(box.run({"verify"}).mentions("3,000 checked, 1 missing, 1 extra, 2 different"));
+  CHECK(box.run({"verify"}).mentions("12,000 checked, 1 missing, 1 extra, 2 different"));
   CHECK(box.run({"verify", "--repair"}).ok());
   CHECK(box.in_sync());
   CHECK(asked_bytes < 500 * std::string_view{R"({"_id":"1000"},)"}.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include "lib/base/digest.hpp"
 #include "lib/engine/jobs/job_context.hpp"
 
@@ -16,8 +17,9 @@ class BucketSums {
   bool suits(const std::vector<Document>& sample);
   // Thread-safe.
   void add_made(const std::vector<Document>& documents);
-  // Call it after the last add_made(). It adds a page of the index, and returns its size, which is 0 at the end.
-  size_t add_stored();
+  // Call it after the last add_made(). It adds a page from each slice of the index, and returns the number of their
+  // documents, which is 0 at the end. The first call decides how many slices there are.
+  size_t add_stored(size_t most_slices);
 
   uint64_t documents_made() const { return made_count_; }
   bool are_all_equal() const { return made_ == stored_; }
@@ -26,10 +28,23 @@ class BucketSums {
  private:
   static constexpr size_t kBuckets = 1 << 16;
 
+  // Each has its own connection, so that they can be read at once.
+  struct Slice {
+    Slice(JobContext& context, const std::string& target, Search search)
+        : client{context.sink.connect()},
+          reader{*client, context.reader.layout(), context.stop},
+          listing{reader.list(target, std::move(search))} {}
+
+    const std::unique_ptr<IndexClient> client;
+    TargetReader reader;
+    std::unique_ptr<Listing> listing;  // Null after its end.
+  };
+
   static size_t bucket_of(std::string_view id) { return std::hash<std::string_view>{}(id) % kBuckets; }
   uint64_t digest_of(const DocumentRef& ref, std::string_view source) const;
-  size_t page_size() const;
-  bool open_listing();
+  size_t page_size(size_t budget_bytes) const;
+  bool open_slices(size_t most_slices);
+  size_t add_page_of(Slice& slice);
 
   JobContext& context_;
   const std::string target_;
@@ -39,7 +54,7 @@ class BucketSums {
   std::vector<uint64_t> stored_ = std::vector<uint64_t>(kBuckets);
   uint64_t made_count_ = 0;
   std::map<size_t, uint64_t, std::greater<>> sizes_;  // How many documents have about each size, the largest first.
-  std::unique_ptr<Listing> listing_;
+  std::list<Slice> slices_;
 };
 
 }  // namespace tailrace

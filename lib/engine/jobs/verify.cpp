@@ -82,7 +82,7 @@ class Verify final : public Task {
       sums_.reset();
       return enter(Phase::inspecting);
     }
-    const size_t listed = sums_->add_stored();
+    const size_t listed = sums_->add_stored(rows_per_second() == 0 ? context_.config.sink.concurrency : 1);
     job_.rows_done += listed;
     if (listed > 0) return;
     if (!sums_->are_all_equal()) return enter(Phase::inspecting);
