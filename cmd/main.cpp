@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <malloc.h>
 #include <CLI/CLI.hpp>
 #include <csignal>
 
@@ -226,4 +227,9 @@ Exit run(int argc, char** argv) noexcept try {
 }  // namespace
 }  // namespace tailrace::cmd
 
-int main(int argc, char** argv) { return static_cast<int>(tailrace::cmd::run(argc, argv)); }
+int main(int argc, char** argv) {
+  // Pages and replies of a few MiB come and go. By default, the kernel would have to clear new memory for each.
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  return static_cast<int>(tailrace::cmd::run(argc, argv));
+}

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/errors.hpp"
 #include "lib/base/json.hpp"
 #include "lib/document/mapping.hpp"
 #include "lib/model/keys.hpp"
@@ -52,12 +53,18 @@ struct StoredDocument {
   std::string source;
 };
 
+class AnswerTooLarge : public Outage {
+ public:
+  using Outage::Outage;
+};
+
 // What to list.
 struct Search {
   boost::json::value query;  // Null stands for all documents.
   bool with_sources = false;
   size_t page_size = 2000;
-  // The slices of one index do not overlap, and a document stays in its slice.
+  size_t largest_page_bytes = 32 << 20;  // For a larger one, the listing throws AnswerTooLarge.
+  // The slices of one index do not overlap, and a document stays in its slice until it is written again.
   size_t slice = 0;
   size_t slices = 1;
 };

@@ -19,7 +19,7 @@ class JobShare {
   Clock::time_point limited_until_;
   size_t bytes_ = kSmallestBytes;
   uint64_t requests_ = 0;
-  Clock::duration overhead_ = 10ms;  // What even a small request takes.
+  Clock::duration overhead_ = 2ms;  // What even a small request takes.
 };
 
 }  // namespace tailrace

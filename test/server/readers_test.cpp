@@ -11,7 +11,7 @@
 namespace tailrace::test {
 namespace {
 
-// A page holds about 200 of these, so a few thousand make many ranges.
+// A page holds about 100 of these, so a few thousand make many ranges.
 const std::string kWideNote = "REPEAT('x', 10000)";
 
 std::string wide_rows(int count) {

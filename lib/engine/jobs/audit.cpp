@@ -7,7 +7,7 @@
 namespace tailrace {
 namespace {
 
-// A listing cannot be resumed, so the sweep lists the index in slices. Each costs the sink a pass over all ids.
+// A listing cannot be resumed, so the sweep lists the index in slices. Each costs the sink a quick pass over it.
 constexpr uint64_t kDocumentsPerSlice = 2000;
 constexpr uint64_t kMostSlices = 64;
 // In place of a key's description. The cursor's values are then the next slice, and the number of slices.

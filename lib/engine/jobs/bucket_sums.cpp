@@ -1,13 +1,14 @@
 #include "lib/engine/jobs/bucket_sums.hpp"
+#include "lib/engine/jobs/owners.hpp"
 
 #include <bit>
-#include <future>
 
 namespace tailrace {
 namespace {
 
 constexpr size_t kMostListedAtOnce = 5000;
-constexpr size_t kListedBytesAtOnce = 8 << 20;
+constexpr size_t kLargestListingBytes = 8 << 20;
+constexpr size_t kMadeBeforeListing = 4000;
 
 }  // namespace
 
@@ -47,58 +48,72 @@ void BucketSums::add_made(const std::vector<Document>& documents) {
 }
 
 // A listing's pages all have one size, so it must be safe even if the largest documents come together.
-size_t BucketSums::page_size(size_t budget_bytes) const {
+size_t BucketSums::safe_page_size() {
+  const std::scoped_lock lock{mutex_};
   size_t count = 0;
   size_t bytes = 0;
   for (const auto& [size, documents] : sizes_) {
-    const size_t fitting = std::min<size_t>(documents, (budget_bytes - bytes) / size);
+    const size_t fitting = std::min<size_t>(documents, (kLargestListingBytes - bytes) / size);
     count += fitting;
     bytes += fitting * size;
     if (fitting < documents) return std::clamp<size_t>(count, 2, kMostListedAtOnce);
   }
-  return std::clamp<size_t>(count + 1, 2, kMostListedAtOnce);
+  return std::clamp<size_t>(count + count / 4, 2, kMostListedAtOnce);
 }
 
-// If many documents have no row here, their sizes are unknown, and most buckets would differ anyway.
-bool BucketSums::open_slices(size_t most_slices) {
-  if (const uint64_t stored = context_.indices.count(target_, nullptr).value_or(0);
-      stored > made_count_ + made_count_ / 8) {
-    std::ranges::transform(made_, stored_.begin(), std::bit_not{});
-    return false;
+// The documents so far stand for the rest only in an index that holds nobody else's.
+bool BucketSums::may_list_early() {
+  if (!lists_early_ && documents_made() >= kMadeBeforeListing) {
+    Owners owners{context_, target_};
+    lists_early_ = owners.of({}).is_made_by_tailrace() && !owners.of({}).is_shared();
   }
-  std::ranges::fill(stored_, 0);
-  // The slices of a family would shift if it gained a member in between.
-  const bool is_whole = made_count_ < 2 * kMostListedAtOnce || context_.indices.is_family(target_);
-  Search search{.with_sources = true, .slices = is_whole ? 1 : most_slices};
-  search.page_size = page_size(kListedBytesAtOnce / search.slices);
-  for (; search.slice < search.slices; ++search.slice) slices_.emplace_back(context_, target_, search);
-  return true;
+  return lists_early_ == true;
 }
 
-size_t BucketSums::add_page_of(Slice& slice) {
-  const auto refs = slice.listing->next(context_.stop);
-  std::vector<uint64_t> digests;
-  digests.reserve(refs.size());
-  for (size_t at = 0; at < refs.size(); ++at) digests.push_back(digest_of(refs[at], slice.listing->source(at)));
-  if (refs.empty()) slice.listing.reset();
-  const std::scoped_lock lock{mutex_};
-  for (size_t at = 0; at < refs.size(); ++at) stored_[bucket_of(refs[at].id)] += digests[at];
+// Every id then gets the closer look.
+void BucketSums::give_up() {
+  std::ranges::transform(made_, stored_.begin(), std::bit_not{});
+  are_all_stored_ = true;
+}
+
+size_t BucketSums::add_stored(bool are_all_made) {
+  if (listing_ && page_size_ > 2 * safe_page_size()) {
+    listing_.reset();
+    lists_early_ = false;
+  }
+  if (!listing_) {
+    if (are_all_stored_ || (!are_all_made && !may_list_early())) return 0;
+    // If many documents have no row here, their sizes are unknown, and most buckets would differ anyway.
+    if (are_all_made && context_.indices.count(target_, nullptr) > made_count_ + made_count_ / 8) {
+      give_up();
+      return 0;
+    }
+    page_size_ = safe_page_size();
+    listing_ = context_.indices.list(
+        target_, {.with_sources = true, .page_size = page_size_, .largest_page_bytes = 3 * kLargestListingBytes});
+  }
+  try {
+    return add_page();
+  } catch (const AnswerTooLarge&) {
+    listing_.reset();
+    lists_early_ = false;
+    if (are_all_made) give_up();
+    return 0;
+  }
+}
+
+size_t BucketSums::add_page() {
+  if (!listing_->has_begun()) {
+    std::ranges::fill(stored_, 0);
+    listed_count_ = 0;
+  }
+  const auto refs = listing_->next(context_.stop);
+  for (size_t at = 0; at < refs.size(); ++at)
+    stored_[bucket_of(refs[at].id)] += digest_of(refs[at], listing_->source(at));
+  listed_count_ += refs.size();
+  are_all_stored_ = refs.empty();
+  if (are_all_stored_) listing_.reset();
   return refs.size();
-}
-
-size_t BucketSums::add_stored(size_t most_slices) try {
-  if (slices_.empty() && !open_slices(most_slices)) return 0;
-  std::vector<std::future<size_t>> others;
-  for (auto slice = std::next(slices_.begin()); slice != slices_.end(); ++slice)
-    others.push_back(std::async(std::launch::async, [this, slice] { return add_page_of(*slice); }));
-  size_t count = add_page_of(slices_.front());
-  for (auto& other : others) count += other.get();
-  slices_.remove_if([](const Slice& slice) { return !slice.listing; });
-  return count;
-} catch (...) {
-  // A page may have been lost, so all start again.
-  slices_.clear();
-  throw;
 }
 
 }  // namespace tailrace

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include "lib/base/digest.hpp"
 #include "lib/engine/jobs/job_context.hpp"
 
@@ -17,34 +16,25 @@ class BucketSums {
   bool suits(const std::vector<Document>& sample);
   // Thread-safe.
   void add_made(const std::vector<Document>& documents);
-  // Call it after the last add_made(). It adds a page from each slice of the index, and returns the number of their
-  // documents, which is 0 at the end. The first call decides how many slices there are.
-  size_t add_stored(size_t most_slices);
+  // Adds a page of the index, and returns its size. While there are more documents to be made, it may decline.
+  size_t add_stored(bool are_all_made);
+  bool is_listing() const { return listing_ != nullptr; }
+  bool are_all_stored() const { return are_all_stored_; }
 
   uint64_t documents_made() const { return made_count_; }
+  uint64_t documents_listed() const { return listed_count_; }
   bool are_all_equal() const { return made_ == stored_; }
   bool differs(std::string_view id) const { return made_[bucket_of(id)] != stored_[bucket_of(id)]; }
 
  private:
   static constexpr size_t kBuckets = 1 << 16;
 
-  // Each has its own connection, so that they can be read at once.
-  struct Slice {
-    Slice(JobContext& context, const std::string& target, Search search)
-        : client{context.sink.connect()},
-          reader{*client, context.reader.layout(), context.stop},
-          listing{reader.list(target, std::move(search))} {}
-
-    const std::unique_ptr<IndexClient> client;
-    TargetReader reader;
-    std::unique_ptr<Listing> listing;  // Null after its end.
-  };
-
   static size_t bucket_of(std::string_view id) { return std::hash<std::string_view>{}(id) % kBuckets; }
   uint64_t digest_of(const DocumentRef& ref, std::string_view source) const;
-  size_t page_size(size_t budget_bytes) const;
-  bool open_slices(size_t most_slices);
-  size_t add_page_of(Slice& slice);
+  size_t safe_page_size();
+  bool may_list_early();
+  void give_up();
+  size_t add_page();
 
   JobContext& context_;
   const std::string target_;
@@ -52,9 +42,13 @@ class BucketSums {
   std::mutex mutex_;
   std::vector<uint64_t> made_ = std::vector<uint64_t>(kBuckets);
   std::vector<uint64_t> stored_ = std::vector<uint64_t>(kBuckets);
-  uint64_t made_count_ = 0;
+  std::atomic<uint64_t> made_count_ = 0;
   std::map<size_t, uint64_t, std::greater<>> sizes_;  // How many documents have about each size, the largest first.
-  std::list<Slice> slices_;
+  std::unique_ptr<Listing> listing_;
+  size_t page_size_ = 0;
+  uint64_t listed_count_ = 0;
+  std::optional<bool> lists_early_;
+  bool are_all_stored_ = false;
 };
 
 }  // namespace tailrace

@@ -10,6 +10,7 @@ namespace {
 // After these, the reader knows how many rows make a page.
 constexpr size_t kPagesBeforeCutting = 2;
 constexpr size_t kPagesPerRange = 4;
+constexpr uint64_t kRowsOfLargeTable = 50'000;
 // A helper reads only while the sink is short of work, so that other jobs find room.
 constexpr double kFullestForHelpers = 0.25;
 // Meanwhile the job's own reader meets the fault, if it is not the helper's alone, and reports it.
@@ -40,10 +41,22 @@ void TableScan::dismiss_readers() {
   spare_readers_ += std::exchange(hired_, 0);
 }
 
-TableReader::Page TableScan::step() {
+TableReader::Page TableScan::step(Effort effort) {
+  effort_ = effort;
   helpers_.check();
-  if (!work_on_page(context_)) progress_.wait(20ms, context_.stop);
-  may_lack_connection(context_.health) ? dismiss_readers() : hire_readers();
+  const bool may_hire = !may_lack_connection(context_.health);
+  if (!may_hire) dismiss_readers();
+  // Connecting takes a while, so readers are hired as soon as the table seems large, or has been cut.
+  if (spare_readers_ > 0 && !seems_large_)
+    seems_large_ = context_.reader.database().estimate_rows(table_) >= kRowsOfLargeTable;
+  if (may_hire) hire_readers();
+  if (effort == Effort::all_readers || hired_ == 0) {
+    if (work_on_page(context_)) {
+      while (may_hire && cut_range(context_)) hire_readers();
+    } else {
+      progress_.wait(20ms, context_.stop);
+    }
+  }
   const std::scoped_lock lock{mutex_};
   return {.rows = std::exchange(unreported_rows_, 0),
           .next = ranges_.empty() ? Cursor{} : ranges_.begin()->second.keys.after,
@@ -64,7 +77,6 @@ bool TableScan::work_on_page(JobContext& context) {
     release(number);
     throw;
   }
-  cut_ranges(context);
   return true;
 }
 
@@ -90,30 +102,30 @@ void TableScan::note_page(Number number, const KeyRange& keys, const TableReader
   }
 }
 
-// It follows a page, so the reader's plans are current.
-void TableScan::cut_ranges(JobContext& context) {
+// Cuts a range off the front of the last one, if more are wanted. Call it after a page, when the reader's plans are
+// current.
+bool TableScan::cut_range(JobContext& context) {
   std::unique_lock lock{mutex_};
-  while (pages_ >= kPagesBeforeCutting && !is_last_range_short_ && !ranges_.empty() &&
-         ranges_.size() < ranges_wanted_) {
-    auto& [last_number, last] = *ranges_.rbegin();
-    if (last.is_taken || last.keys.last) return;
-    last.is_taken = true;
-    const Number number = last_number;
-    const Cursor start = last.keys.after;
-    lock.unlock();
-    std::optional<Cursor> end;
-    try {
-      end = context.reader.end_of_pages(context.reader.plans(target_, table_), start, kPagesPerRange);
-    } catch (...) {
-      release(number);
-      throw;
-    }
-    lock.lock();
-    if (!ranges_.contains(number)) return;
-    ranges_[number] = {{start, end}};
-    if (end) ranges_[++last_number_] = {{*end}};
-    is_last_range_short_ = !end;
+  if (pages_ < kPagesBeforeCutting || is_last_range_short_ || ranges_.empty() || ranges_.size() >= ranges_wanted_)
+    return false;
+  const auto [number, last] = *ranges_.rbegin();
+  if (last.is_taken || last.keys.last) return false;
+  ranges_[number].is_taken = true;
+  lock.unlock();
+  std::optional<Cursor> end;
+  try {
+    end = context.reader.end_of_pages(context.reader.plans(target_, table_), last.keys.after, kPagesPerRange);
+  } catch (...) {
+    release(number);
+    throw;
   }
+  lock.lock();
+  if (!ranges_.contains(number)) return false;
+  ranges_[number] = {{last.keys.after, end}};
+  if (end) ranges_[++last_number_] = {{*end}};
+  is_last_range_short_ = !end;
+  rows_per_page_ = context.reader.rows_per_page(table_);
+  return end.has_value();
 }
 
 void TableScan::hire_readers() {
@@ -121,25 +133,35 @@ void TableScan::hire_readers() {
   // One range for each reader, and the rest of the table.
   const size_t helpers = hired_ + spare_readers_;
   ranges_wanted_ = helpers == 0 ? 1 : helpers + 2;
-  const size_t ranges = ranges_.size();
+  if (ranges_.size() < 2 && seems_large_ != true) return;
   lock.unlock();
-  for (; spare_readers_ > 0 && hired_ + 1 < ranges; --spare_readers_, ++hired_)
-    helpers_.start([this](const std::stop_token& stop) { help(stop); });
+  for (; spare_readers_ > 0; --spare_readers_, ++hired_)
+    helpers_.start([this, is_first = hired_ == 0](const std::stop_token& stop) { help(is_first, stop); });
 }
 
-void TableScan::help(const std::stop_token& stop) {
+void TableScan::help(bool is_first, const std::stop_token& stop) {
   JobContext context{context_, context_.reader.layout(), Purpose::repair, stop};
   const auto has_worked = [&] {
     throw_if_stopped(stop);
-    return context.sink.load().fill < kFullestForHelpers && !context.backlogs.is_parked(target_) &&
-           work_on_page(context);
+    return (is_first || effort_ != Effort::one_spare_reader) && context.sink.load().fill < kFullestForHelpers &&
+           !context.backlogs.is_parked(target_) && work_on_page(context);
+  };
+  const auto work = [&] {
+    context.writer.await_stream();
+    context.reader.plans(target_, table_);
+    poll_until([&] { return rows_per_page_ > 0; }, stop);
+    for (context.reader.rows_per_page(table_) = rows_per_page_;; progress_.notify()) {
+      poll_until(has_worked, stop);
+      while (cut_range(context)) {
+      }
+    }
   };
   const auto pause = [&](const std::exception& error) {
     log::debug("one of the readers of {} has failed: {}", table_.text(), error.what());
     context.reader.reset();
     sleep_for(kHelpersPauseAfterFailure, stop);
   };
-  for (;; progress_.notify()) attempt([&] { poll_until(has_worked, stop); }, pause);
+  while (true) attempt(work, pause);
 }
 
 }  // namespace tailrace

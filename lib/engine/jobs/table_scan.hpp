@@ -12,6 +12,9 @@ class TableScan {
   // Does the job's work for the first page of a range. Several threads call it at once, each with its own context.
   using PageWork = std::function<TableReader::Page(JobContext&, const KeyRange&)>;
 
+  // For a job that has other work beside the scan. Without spare readers, its own thread reads in any case.
+  enum class Effort { all_readers, spare_readers, one_spare_reader };
+
   // It takes what it can use of `spare_readers`, and gives them back when it is destroyed.
   TableScan(JobContext& context, std::string target, TableName table, Cursor start, size_t& spare_readers,
             PageWork work);
@@ -20,7 +23,7 @@ class TableScan {
 
   // Works on a page, and returns what all readers have done since the last call. `next` is the place up to which no row
   // is left, so a job that resumes there may repeat a few ranges.
-  TableReader::Page step();
+  TableReader::Page step(Effort effort);
   // Gives the spare readers back, with their connections. The next step() takes them again.
   void dismiss_readers();
 
@@ -33,10 +36,10 @@ class TableScan {
 
   bool work_on_page(JobContext& context);
   void note_page(Number number, const KeyRange& keys, const TableReader::Page& page);
-  void cut_ranges(JobContext& context);
+  bool cut_range(JobContext& context);
   void release(Number number);
   void hire_readers();
-  void help(const std::stop_token& stop);
+  void help(bool is_first, const std::stop_token& stop);
 
   JobContext& context_;
   const std::string target_;
@@ -49,10 +52,13 @@ class TableScan {
   Number last_number_ = 0;
   size_t ranges_wanted_ = 1;
   size_t pages_ = 0;
+  std::atomic<size_t> rows_per_page_ = 0;  // As the reader that cut the last range saw it.
   bool is_last_range_short_ = false;
   size_t unreported_rows_ = 0;
 
   size_t hired_ = 0;
+  std::optional<bool> seems_large_;
+  std::atomic<Effort> effort_ = Effort::all_readers;
   Wakeup progress_;
   ThreadGroup helpers_{progress_};
 };

@@ -44,7 +44,8 @@ class Task {
   void advance(const std::function<TableReader::Page(const TableName&)>& read_page);
   // For `read_page`, if pages may be worked on in any order. The first call for a table keeps `work`, and other threads
   // run it, so a task that scans must call end_scan() in its destructor.
-  TableReader::Page scan(const TableName& table, const TableScan::PageWork& work);
+  TableReader::Page scan(const TableName& table, const TableScan::PageWork& work,
+                         TableScan::Effort effort = TableScan::Effort::all_readers);
   void end_scan() { scan_.reset(); }
   bool is_scanning() const { return scan_.has_value(); }
 

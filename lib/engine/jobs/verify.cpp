@@ -74,17 +74,17 @@ class Verify final : public Task {
     return Step::done;
   }
 
+  // Spare readers go through the tables while this thread lists the index.
   void sum() {
-    if (!job_.tables.empty()) {
-      advance([&](const TableName& table) { return sum_rows(table); });
-      if (sums_suit_ != false) return;
+    if (!job_.tables.empty()) advance([&](const TableName& table) { return sum_rows(table); });
+    if (sums_suit_ == false) {
       end_scan();
       sums_.reset();
       return enter(Phase::inspecting);
     }
-    const size_t listed = sums_->add_stored(rows_per_second() == 0 ? context_.config.sink.concurrency : 1);
-    job_.rows_done += listed;
-    if (listed > 0) return;
+    // Under a throttle, the listing would be left open for as long as the tables take.
+    if (job_.tables.empty() || rows_per_second() == 0) job_.rows_done += sums_->add_stored(job_.tables.empty());
+    if (!job_.tables.empty() || !sums_->are_all_stored()) return;
     if (!sums_->are_all_equal()) return enter(Phase::inspecting);
     report_.checked = sums_->documents_made();
     phase_ = Phase::inspecting;
@@ -92,15 +92,23 @@ class Verify final : public Task {
   }
 
   TableReader::Page sum_rows(const TableName& table) {
-    auto page = scan(table, [this, table](JobContext& context, const KeyRange& range) {
+    const auto work = [this, table](JobContext& context, const KeyRange& range) {
       context.writer.await_stream();
       auto read = context.reader.read(context.reader.plans(job_.target, table), range, most_rows());
       if (&context == &context_ && !sums_suit_) sums_suit_ = sums_->suits(read.documents);
       sums_->add_made(read.documents);
       return read;
-    });
+    };
+    auto page = scan(table, work, effort());
     if (page.is_last) compared_.insert(table);
     return page;
+  }
+
+  // While the listing is the slower side, more readers would only compete with it.
+  TableScan::Effort effort() const {
+    using enum TableScan::Effort;
+    if (!sums_->is_listing()) return all_readers;
+    return sums_->documents_made() > sums_->documents_listed() ? one_spare_reader : spare_readers;
   }
 
   IdFilter ids_in_doubt() const {

@@ -5,8 +5,9 @@
 
 namespace tailrace {
 
-// Pages are sized to hold about this many bytes, and are cut off at four times as many.
-inline constexpr size_t kPageBytes = 2 << 20;
+// Pages are sized to hold about this many bytes, and are cut off at four times as many. Each of several readers may
+// hold a few copies of one, which must fit the memory of a small service.
+inline constexpr size_t kPageBytes = 1 << 20;
 inline constexpr size_t kLargestPageBytes = 4 * kPageBytes;
 
 // The next rows of a table that meet a condition, in the order of a key.

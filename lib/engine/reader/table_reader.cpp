@@ -128,8 +128,8 @@ LookupQuery TableReader::prepare(const Plans& plans, const Lookup& lookup, const
   return {database(), finder_of(tables_), plans, lookup, values};
 }
 
-size_t& TableReader::page_rows(const Table& table, Detail detail) {
-  return page_rows_.try_emplace({table.name, detail}, kFirstPageRows).first->second;
+size_t& TableReader::page_rows(const TableName& table, Detail detail) {
+  return page_rows_.try_emplace({table, detail}, kFirstPageRows).first->second;
 }
 
 TableReader::Page TableReader::read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
@@ -137,7 +137,7 @@ TableReader::Page TableReader::read(const Plans& plans, const Condition& conditi
   if (plans.empty()) return {.is_last = true};
   const Table& table = plans.front()->table();
   database().set_scope(scope_among(plans));
-  most_rows = std::min(most_rows, page_rows(table, detail));
+  most_rows = std::min(most_rows, page_rows(table.name, detail));
   if (!condition && lead == nullptr && pages_by_anchors(database(), table))
     return read_range(plans, {cursor}, detail, std::min(most_rows, kMostRangeRows));
   return read_page(plans, {condition, !condition, lead}, cursor, detail, most_rows);
@@ -153,7 +153,7 @@ TableReader::Page TableReader::read(const Plans& plans, const KeyRange& range, s
     return read(plans, {}, range.after, kDetail, most_rows);
   const Table& table = plans.front()->table();
   database().set_scope(scope_among(plans));
-  most_rows = std::min(most_rows, page_rows(table, kDetail));
+  most_rows = std::min(most_rows, page_rows(table.name, kDetail));
   if (pages_by_anchors(database(), table))
     return read_range(plans, range, kDetail, std::min(most_rows, kMostRangeRows));
   const auto up_to_last = [&](const Aliased& rows) { return rows.up_to(plans.front()->key(), range.last->values); };
@@ -167,17 +167,17 @@ std::optional<Cursor> TableReader::end_of_pages(const Plans& plans, const Cursor
   const Places& key = plans.front()->key();
   database().set_scope(scope_among(plans));
   // It stops a little short, because pages vary in size, and a few rows should not need a page of their own.
-  const auto rows_in = [&](size_t page) { return page * pages - page / 4; };
+  const auto rows_in = [&](size_t page) { return page * pages - page / 8; };
   std::optional<Tuple> end;
   if (pages_by_anchors(database(), table)) {
-    const size_t count = rows_in(std::min(page_rows(table, Detail::documents), kMostRangeRows));
+    const size_t count = rows_in(std::min(page_rows(table.name, Detail::documents), kMostRangeRows));
     end = end_of_range(database(), table, cursor.values, std::nullopt, count);
   } else if (const Aliased rows{database(), table, "t0"};
              has_enforced_key(database(), table) && rows.sorts_plainly(key)) {
     const auto from =
         fmt::format("{} WHERE {} ORDER BY {}", rows.from(), rows.after(key, cursor.values), rows.order(key));
     database().select(
-        select_first(database(), rows.selection(key), from, 1, rows_in(page_rows(table, Detail::documents)) - 1),
+        select_first(database(), rows.selection(key), from, 1, rows_in(page_rows(table.name, Detail::documents)) - 1),
         [&](Row row) { end = tuple_of(row, first_places(key.size())); });
   }
   return end ? std::optional{Cursor{cursor.order, std::move(*end)}} : std::nullopt;
@@ -240,7 +240,7 @@ TableReader::Page TableReader::read_page(const Plans& plans, const Selection& se
   size_t bytes = 1;
   for (const Document& document : page.documents) bytes += sizeof document + document.body.size();
   bytes = std::max(bytes, rows.rows().size_bytes());
-  size_t& next_rows = page_rows(table, detail);
+  size_t& next_rows = page_rows(table.name, detail);
   const size_t largest = std::min(next_rows * 8, kMostPageRows);
   next_rows = page.rows == 0 ? largest : std::clamp<size_t>(page.rows * kPageBytes / bytes, 1, largest);
   return page;
@@ -254,7 +254,7 @@ void TableReader::read_ids(const std::shared_ptr<const RoutePlan>& plan, std::sp
                               std::ranges::is_permutation(id, plan->key())};
     for (Page page; !page.is_last;) {
       database().set_scope(plan->scope());
-      page = read_page({plan}, selection, page.next, detail, page_rows(plan->table(), detail));
+      page = read_page({plan}, selection, page.next, detail, page_rows(plan->table().name, detail));
       take(page.documents);
     }
   };

@@ -60,6 +60,8 @@ class TableReader {
   // Returns the key that ends about this many pages after the cursor. Returns nothing if fewer are left, or if the
   // table cannot be read in ranges.
   std::optional<Cursor> end_of_pages(const Plans& plans, const Cursor& cursor, size_t pages);
+  // The size of the next page of documents, which adapts to the rows. A new reader can be given another's.
+  size_t& rows_per_page(const TableName& table) { return page_rows(table, Detail::documents); }
   // Reads the rows that have these values in the id's columns. It may give a row to `take` twice.
   void read_ids(const std::shared_ptr<const RoutePlan>& plan, std::span<const Tuple> ids, Detail detail,
                 const std::function<void(std::vector<Document>&)>& take);
@@ -83,7 +85,7 @@ class TableReader {
   };
 
   Describer& describer();
-  size_t& page_rows(const Table& table, Detail detail);
+  size_t& page_rows(const TableName& table, Detail detail);
   std::string order_of(const Plans& plans);
   Page read_range(const Plans& plans, const KeyRange& range, Detail detail, size_t most_rows);
   Page read_page(const Plans& plans, const Selection& selection, const Cursor& cursor, Detail detail, size_t most_rows);

@@ -4,6 +4,7 @@
 
 #include <boost/json/parse.hpp>
 
+#include "lib/sink/index_client.hpp"
 #include "protocol/bulk_reply.hpp"
 
 namespace tailrace {
@@ -43,7 +44,8 @@ http::Response SinkClient::exchange(const http::Request& request, const std::sto
   pool_.start(0, request);
   while (!stop.stop_requested()) {
     for (auto& [connection, response] : pool_.wait(1s)) {
-      const bool is_the_nodes_fault = response.failure != Failure::none && response.failure != Failure::credentials;
+      const bool is_the_nodes_fault = response.failure != Failure::none && response.failure != Failure::credentials &&
+                                      response.failure != Failure::too_large;
       if (!is_the_nodes_fault || --nodes_left == 0) return std::move(response);
       pool_.start(0, request);
     }
@@ -52,9 +54,9 @@ http::Response SinkClient::exchange(const http::Request& request, const std::sto
   throw Stopped{};
 }
 
-http::Response SinkClient::call(const char* method, const std::string& path, std::string_view body,
-                                const std::stop_token& stop) {
-  auto response = exchange({method, path, body}, stop);
+http::Response SinkClient::call(const http::Request& request, const std::stop_token& stop) {
+  auto response = exchange(request, stop);
+  if (response.failure == Failure::too_large) throw AnswerTooLarge{response.body};
   throw_if_outage(response, config_);
   return response;
 }

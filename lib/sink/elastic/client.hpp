@@ -25,7 +25,10 @@ class SinkClient final : public JsonClient {
   Answer ask_if_allowed(const char* method, const std::string& path, std::string_view body,
                         const std::stop_token& stop);
   // Like ask(), but leaves the body unparsed.
-  http::Response call(const char* method, const std::string& path, std::string_view body, const std::stop_token& stop);
+  http::Response call(const char* method, const std::string& path, std::string_view body, const std::stop_token& stop) {
+    return call({method, path, body}, stop);
+  }
+  http::Response call(const http::Request& request, const std::stop_token& stop);
 
  private:
   http::Response exchange(const http::Request& request, const std::stop_token& stop);

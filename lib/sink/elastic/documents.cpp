@@ -55,7 +55,9 @@ class SearchListing : public Listing {
 
   std::vector<DocumentRef> fetch(const std::string& path, const object& body, const std::stop_token& stop) {
     std::exchange(response_, {});  // So that two pages are never held at once.
-    response_ = sink_.call("POST", path, serialize(body), stop);
+    response_ = sink_.call(
+        {.method = "POST", .path = path, .body = serialize(body), .largest_response_bytes = search_.largest_page_bytes},
+        stop);
     reply_ = read_reply(response_, index_);
     std::vector<DocumentRef> refs;
     refs.reserve(reply_.hits.size());
@@ -184,7 +186,9 @@ std::vector<DocumentRef> Scroll::next(const std::stop_token& stop) {
   if (const auto id = std::exchange(id_, {}); id.empty()) {
     if (!indices_.refresh(index_, stop)) return {};
     object body = body_sorted_by("_doc");
-    if (search_.slices > 1) body["slice"] = object{{"id", search_.slice}, {"max", search_.slices}};
+    // Slices by id would cost the sink a pass over all ids for each page.
+    if (search_.slices > 1)
+      body["slice"] = object{{"field", "_seq_no"}, {"id", search_.slice}, {"max", search_.slices}};
     refs = fetch(path_of(index_, "/_search?allow_partial_search_results=false&scroll=") + kKeepAlive, body, stop);
   } else {
     refs = fetch("/_search/scroll", {{"scroll", kKeepAlive}, {"scroll_id", id}}, stop);

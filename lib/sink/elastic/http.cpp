@@ -14,7 +14,6 @@
 namespace tailrace::http {
 namespace {
 
-constexpr size_t kLargestResponseBytes = size_t{1} << 30;
 constexpr long kConnectSeconds = 10;
 constexpr auto kCredentialsCheckEvery = 5ms;
 
@@ -39,6 +38,7 @@ class Pool::Connection {
     set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     set(CURLOPT_TCP_KEEPALIVE, 1L);
     set(CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);
+    set(CURLOPT_BUFFERSIZE, 256L << 10);
     set(CURLOPT_ERRORBUFFER, error_.data());
     set(CURLOPT_WRITEFUNCTION, &Connection::on_data);
     set(CURLOPT_WRITEDATA, this);
@@ -146,6 +146,7 @@ class Pool::Connection {
     using enum Response::Failure;
     if (code == CURLE_ABORTED_BY_CALLBACK)
       return {0, fmt::format("{} was silent for {:.0f} s", node(), in_seconds(config_.timeout)), silence};
+    if (code == CURLE_WRITE_ERROR) return {0, fmt::format("{} sent too large an answer", node()), too_large};
     auto text = fmt::format("{}: {}", node(), error_[0] != '\0' ? error_.data() : curl_easy_strerror(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
       const char* const remedy =
@@ -171,8 +172,9 @@ class Pool::Connection {
   }
 
   static size_t on_data(char* data, size_t /*size*/, size_t count, void* self) {
-    std::string& body = static_cast<Connection*>(self)->response_.body;
-    if (body.size() + count > kLargestResponseBytes) return 0;
+    Connection& connection = *static_cast<Connection*>(self);
+    std::string& body = connection.response_.body;
+    if (body.size() + count > connection.request_.largest_response_bytes) return 0;
     body.append(data, count);
     return count;
   }

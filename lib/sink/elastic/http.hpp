@@ -14,10 +14,11 @@ struct Request {
   std::string path;       // With its query, and escaped.
   std::string_view body;  // It must stay valid until the response arrives.
   const char* content_type = "application/json";
+  size_t largest_response_bytes = size_t{1} << 30;
 };
 
 struct Response {
-  enum class Failure { none, network, silence, certificate, credentials, other_cluster };
+  enum class Failure { none, network, silence, certificate, credentials, other_cluster, too_large };
 
   long status = 0;
   std::string body;  // After a failure, the error and the node's address.

@@ -67,15 +67,14 @@ std::set<std::string> prepared_xids(Session& session) {
 
 bool can_list_committing_threads(Session& session) try {
   // performance_schema may be turned off, or this user may have no access to it.
-  if (session
-          .query("SELECT 1 FROM information_schema.tables WHERE table_schema = 'performance_schema' AND "
-                 "table_name = 'threads'")
-          .empty() ||
-      session.query("SELECT 1 FROM performance_schema.threads LIMIT 1").empty()) {
-    return false;
-  }
-  session.query(kCommittingThreads);
-  return true;
+  return !session
+              .query(
+                  "SELECT 1 FROM information_schema.tables WHERE table_schema = 'performance_schema' AND "
+                  "table_name = 'threads'")
+              .empty() &&
+         !session
+              .query(fmt::format("(SELECT '' FROM performance_schema.threads LIMIT 1) UNION ({})", kCommittingThreads))
+              .empty();
 } catch (const SetupError&) {
   return false;
 }
