@@ -231,5 +231,7 @@ int main(int argc, char** argv) {
   // Pages and replies of a few MiB come and go. By default, the kernel would have to clear new memory for each.
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  // With an arena for each thread, each would keep that much.
+  mallopt(M_ARENA_MAX, 2);
   return static_cast<int>(tailrace::cmd::run(argc, argv));
 }

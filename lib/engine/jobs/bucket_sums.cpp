@@ -1,6 +1,9 @@
 #include "lib/engine/jobs/bucket_sums.hpp"
 #include "lib/engine/jobs/owners.hpp"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <bit>
 
 namespace tailrace {
@@ -8,15 +11,15 @@ namespace {
 
 constexpr size_t kMostListedAtOnce = 5000;
 constexpr size_t kLargestListingBytes = 8 << 20;
-constexpr size_t kMadeBeforeListing = 4000;
+constexpr size_t kMadeBeforeListing = 500;
 
 }  // namespace
 
 uint64_t BucketSums::digest_of(const DocumentRef& ref, std::string_view source) const {
-  uint64_t digest = hash_.of(ref.id).front();
-  if (!ref.routing.empty() || !ref.member.empty())
-    digest = hash_.of(ref.routing, hash_.of(ref.member, digest).front()).front();
-  return hash_.of(source, digest).front();
+  uint64_t digest = seed_;
+  for (const std::string_view part : std::initializer_list<std::string_view>{ref.id, ref.routing, ref.member, source})
+    digest = XXH3_64bits_withSeed(part.data(), part.size(), digest);
+  return digest;
 }
 
 bool BucketSums::suits(const std::vector<Document>& sample) {
@@ -58,7 +61,9 @@ size_t BucketSums::safe_page_size() {
     bytes += fitting * size;
     if (fitting < documents) return std::clamp<size_t>(count, 2, kMostListedAtOnce);
   }
-  return std::clamp<size_t>(count + count / 4, 2, kMostListedAtOnce);
+  // Any further document is taken to be as large as the largest so far.
+  const size_t more = sizes_.empty() ? 0 : (kLargestListingBytes - bytes) / sizes_.begin()->first;
+  return std::clamp<size_t>(count + more, 2, kMostListedAtOnce);
 }
 
 // The documents so far stand for the rest only in an index that holds nobody else's.

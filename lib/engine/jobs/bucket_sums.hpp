@@ -1,6 +1,7 @@
 #pragma once
 
-#include "lib/base/digest.hpp"
+#include <random>
+
 #include "lib/engine/jobs/job_context.hpp"
 
 namespace tailrace {
@@ -38,7 +39,7 @@ class BucketSums {
 
   JobContext& context_;
   const std::string target_;
-  const KeyedHash hash_;
+  const uint64_t seed_ = std::random_device{}();  // So that no collision comes twice.
   std::mutex mutex_;
   std::vector<uint64_t> made_ = std::vector<uint64_t>(kBuckets);
   std::vector<uint64_t> stored_ = std::vector<uint64_t>(kBuckets);

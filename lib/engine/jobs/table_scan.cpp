@@ -132,7 +132,7 @@ void TableScan::hire_readers() {
   std::unique_lock lock{mutex_};
   // One range for each reader, and the rest of the table.
   const size_t helpers = hired_ + spare_readers_;
-  ranges_wanted_ = helpers == 0 ? 1 : helpers + 2;
+  ranges_wanted_ = helpers == 0 || effort_ == Effort::one_spare_reader ? 1 : helpers + 2;
   if (ranges_.size() < 2 && seems_large_ != true) return;
   lock.unlock();
   for (; spare_readers_ > 0; --spare_readers_, ++hired_)

@@ -58,6 +58,8 @@ class SearchListing : public Listing {
     response_ = sink_.call(
         {.method = "POST", .path = path, .body = serialize(body), .largest_response_bytes = search_.largest_page_bytes},
         stop);
+    if (response_.status == 400 && response_.body.find("max_result_window") != std::string::npos)
+      throw AnswerTooLarge{fmt::format("index.max_result_window of {} is below {}", index_, search_.page_size)};
     reply_ = read_reply(response_, index_);
     std::vector<DocumentRef> refs;
     refs.reserve(reply_.hits.size());

@@ -171,10 +171,18 @@ class Pool::Connection {
                                                          compressed_.data(), compressed_.size())};
   }
 
+  // With room for a parser's padding.
+  size_t expected_bytes() const {
+    curl_off_t length = 0;
+    curl_easy_getinfo(handle(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    return std::min(static_cast<size_t>(std::max<curl_off_t>(length, 0)), request_.largest_response_bytes) + 64;
+  }
+
   static size_t on_data(char* data, size_t /*size*/, size_t count, void* self) {
     Connection& connection = *static_cast<Connection*>(self);
     std::string& body = connection.response_.body;
     if (body.size() + count > connection.request_.largest_response_bytes) return 0;
+    if (body.empty()) body.reserve(connection.expected_bytes());
     body.append(data, count);
     return count;
   }
