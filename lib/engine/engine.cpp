@@ -34,7 +34,7 @@ Engine::Engine(const Config& config, Options options, const Ports& ports, Checkp
       exclusions_{stored.exclusions},
       layout_{first_layout(stored), wakeup},
       backlogs_{stored.backlogs, ports.health, reader_wakeup_, stored.paused},
-      jobs_{stored.jobs, jobs_wakeup_},
+      jobs_{stored.jobs},
       output_{ports.sink, backlogs_, members_,
               [this](const Target& family, const std::string& member, const std::stop_token& stop) {
                 ports_.health.persist("indices", stop, [&] { indices_.provide(family, member, stop); });
@@ -92,7 +92,7 @@ void Engine::read_changes(const std::stop_token& stop) {
   tailrace::read_changes(reader_parts(), layout_.get(), reader_wakeup_, stop);
 }
 
-void Engine::run_jobs(const std::stop_token& stop) {
+void Engine::run_jobs(JobQueue::Group group, const std::stop_token& stop) {
   const auto on_report = [this, stop](const JobQueue::Entry& entry, const Report& report) {
     switch (entry.job.kind) {
       case Job::Kind::reindex: reindexer_.conclude(entry, report, stop); return false;
@@ -100,7 +100,7 @@ void Engine::run_jobs(const std::stop_token& stop) {
       default: commands_.take_report(entry.id, report); return true;
     }
   };
-  tailrace::run_jobs(reader_parts(), layout_.get(), on_report, jobs_wakeup_, stop);
+  tailrace::run_jobs(reader_parts(), layout_.get(), group, on_report, stop);
 }
 
 // The next generation may have missed the same writes, and its swap would bring the differences back.

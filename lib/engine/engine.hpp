@@ -58,15 +58,15 @@ class Engine {
 
   // Makes the receiver for one run of the feed.
   std::unique_ptr<Receiver> open_receiver(const std::stop_token& stop);
-  // These two run until they are stopped, each on its own thread. Call them only after has_published() is true.
+  // These run until they are stopped, each call on its own thread. Call them only after has_published() is true.
   void read_changes(const std::stop_token& stop);
-  void run_jobs(const std::stop_token& stop);
+  void run_jobs(JobQueue::Group group, const std::stop_token& stop);
   // Checks the next few indices. Call it every few seconds.
   void check_indices(const std::stop_token& stop) { indices_.check_next(stop); }
   // Saves the checkpoint if that is due. Call it at least every Checkpointer::kSaveEvery, always from the same thread.
   void maintain(const std::stop_token& stop);
   void save(const std::stop_token& stop);
-  // Before change_layout(), destroy the receiver, stop those two, and wait until no action is outstanding.
+  // Before change_layout(), destroy the receiver, stop the readers, and wait until no action is outstanding.
   bool wants_layout_change() const { return layout_.has_changes(); }
   void change_layout(const std::stop_token& stop);
   // Call it once the feed has ended. Reconciles then run without pauses between them, and no timer adds more.
@@ -97,7 +97,6 @@ class Engine {
   const std::chrono::system_clock::time_point began_ = std::chrono::system_clock::now();
   Wakeup& wakeup_;
   Wakeup reader_wakeup_;
-  Wakeup jobs_wakeup_;
   std::atomic<bool> has_published_ = false;
   std::atomic<bool> is_open_ = false;
 

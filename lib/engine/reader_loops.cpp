@@ -36,12 +36,12 @@ void read_changes(const ReaderParts& parts, const Layout& layout, Wakeup& wakeup
   keep_working(context, wakeup, work, [&] { return dirty.is_waiting(); });
 }
 
-void run_jobs(const ReaderParts& parts, const Layout& layout, JobRunner::ReportHandler on_report, Wakeup& wakeup,
+void run_jobs(const ReaderParts& parts, const Layout& layout, JobQueue::Group group, JobRunner::ReportHandler on_report,
               const std::stop_token& stop) {
   JobContext context{parts, layout, Purpose::repair, stop};
-  JobRunner jobs{context, std::move(on_report)};
+  JobRunner jobs{context, group, std::move(on_report)};
   keep_working(
-      context, wakeup, [&] { return jobs.step_all(); }, [&] { return jobs.has_running(); });
+      context, parts.jobs.wakeup_of(group), [&] { return jobs.step_all(); }, [&] { return jobs.has_running(); });
 }
 
 }  // namespace tailrace

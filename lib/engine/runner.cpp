@@ -49,12 +49,15 @@ bool Runner::run(const std::stop_token& stop, const Command& command) {
 void Runner::start_feed_and_reader() {
   feed_.start([this](const std::stop_token& stop) { run_feed(stop); });
   if (!reads_tables_) return;
-  for (const auto read : {&Engine::read_changes, &Engine::run_jobs}) {
+  const auto start_reader = [this](auto read) {
     reader_.start([this, read](const std::stop_token& stop) {
       poll_until([&] { return engine_.has_published(); }, stop);
-      (engine_.*read)(stop);
+      read(stop);
     });
-  }
+  };
+  start_reader([this](const std::stop_token& stop) { engine_.read_changes(stop); });
+  for (const auto group : {JobQueue::Group::changes, JobQueue::Group::passes})
+    start_reader([this, group](const std::stop_token& stop) { engine_.run_jobs(group, stop); });
 }
 
 void Runner::stop_feed_and_reader() {

@@ -5,7 +5,7 @@
 
 namespace tailrace {
 
-// Runs an engine. The feed, the two table readers and the sender get a thread each, and the caller's thread supervises
+// Runs an engine. The feed, the table readers and the sender get a thread each, and the caller's thread supervises
 // them and keeps the checkpoint.
 class Runner {
  public:

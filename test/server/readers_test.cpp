@@ -82,7 +82,9 @@ TEST_CASE("a backfill ends although the server refuses its spare readers", "[mys
 
 TEST_CASE("a change is read while the query of a job hangs", "[mysql-8.4]") {
   const Sandbox box;
-  box.sql(kItems + add_items(3) + "CREATE TABLE u (id INT PRIMARY KEY)");
+  box.sql(kItems + add_items(3) +
+          "CREATE TABLE unit (id INT PRIMARY KEY, factor INT); INSERT INTO unit VALUES (1, 1);" +
+          "CREATE TABLE u (id INT PRIMARY KEY, unit INT); INSERT INTO u SELECT n, 1 FROM " + sequence(2500));
   const auto lock = fmt::format("'{}'", box.database);
   auto holder = box.sql_in_background(fmt::format("SELECT GET_LOCK({}, 0), SLEEP(600)", lock));
   const auto lock_holder = [&] { return box.sql("SELECT IS_USED_LOCK(" + lock + ")").at(0).at(0); };
@@ -91,19 +93,22 @@ TEST_CASE("a change is read while the query of a job hangs", "[mysql-8.4]") {
       fmt::format("CREATE FUNCTION gate() RETURNS INT READS SQL DATA RETURN GET_LOCK({0}, 600) * RELEASE_LOCK({0});"
                   "GRANT EXECUTE ON FUNCTION gate TO {1}",
                   lock, box.database));
-  box.configure({.rules = box.rule("t", "reconcile_every = '1h'\ncomputed = { open = 'gate()' }") +
-                          box.rule("u", "computed = { twice = 'id * 2' }")});
+  const auto rule = box.rule("u", "[[rule.embed]]\nfield = 'in'\ntable = 'unit'\non = { unit = 'id' }");
+  box.configure({.rules = rule});
+  REQUIRE(box.catch_up().ok());
+  box.configure({.rules = box.rule("t", "reconcile_every = '1h'\ncomputed = { open = 'gate()' }") + rule});
   auto service = box.start();
   const auto waiting_query = [&] {
     return box.sql(
-        fmt::format("SELECT id FROM information_schema.processlist WHERE user = {} AND state = 'User lock'", lock));
+        fmt::format("SELECT id FROM information_schema.processlist WHERE db = {} AND state = 'User lock'", lock));
   };
   const bool is_waiting = eventually([&] { return !waiting_query().empty(); });
   INFO(service.log());
   REQUIRE(is_waiting);
   const auto before = waiting_query();
-  box.sql("INSERT INTO u VALUES (4)");
-  CHECK(eventually([&] { return box.search.count(box.index("u"), R"({"term":{"twice":8}})") == 1; }));
+  // It reaches so many documents that a job has to finish it.
+  box.sql("UPDATE unit SET factor = 2");
+  CHECK(eventually([&] { return box.search.count(box.index("u"), R"({"term":{"in.factor":2}})") == 2500; }));
   CHECK(waiting_query() == before);
   box.sql("KILL " + lock_holder());
 }
@@ -161,7 +166,7 @@ TEST_CASE("verify fetches only the documents whose sums differ", "[mysql-8.4]") 
   const auto one = source_of(1000);
   box.search.call("PUT", path(1000), source_of(2000));
   box.search.call("PUT", path(2000), one);
-  box.search.call("PUT", path(5000), one);
+  box.search.call("PUT", path(50'000), one);
   box.search.call("DELETE", path(2999));
   box.search.call("PUT", path(500), " " + source_of(500).insert(1, " "));
   CHECK(box.run({"verify"}).mentions("12,000 checked, 1 missing, 1 extra, 2 different"));

@@ -60,7 +60,7 @@ class PretendingClient final : public IndexClient {
 
 Rehearsal::Rehearsal(const Config& config, const Checkpoint& stored, IndexClient& sink, bool resumes_jobs)
     : registry_{stored.indices, health_},
-      jobs_{resumes_jobs ? stored.jobs : std::vector<Job>{}, unheard_},
+      jobs_{resumes_jobs ? stored.jobs : std::vector<Job>{}},
       repairs_{config.source.report_only ? Repairs::Policy::reported : Repairs::Policy::made, jobs_, registry_},
       backlogs_{{}, health_, unheard_},
       indices_{IndexManager::Mode::parks,

@@ -18,6 +18,10 @@ size_t most_running(Kind kind) { return kind == Kind::audit ? 1 : 4; }
 // If a table keeps needing reconciles, they run for a fifth of the time, or up to half of it for a very large table.
 Clock::duration rest_after(Clock::duration pass) { return std::max(pass, std::min<Clock::duration>(4 * pass, 5min)); }
 
+JobQueue::Group group_of(Kind kind) {
+  return kind == Kind::fan_out || kind == Kind::cascade ? JobQueue::Group::changes : JobQueue::Group::passes;
+}
+
 Job widen_to_reconcile(const Job& narrow) {
   Job job = reconcile_job(narrow.target, narrow.lookup.root, narrow.kind == Kind::cascade, narrow.reason);
   job.from_source = narrow.from_source;
@@ -26,7 +30,7 @@ Job widen_to_reconcile(const Job& narrow) {
 
 }  // namespace
 
-JobQueue::JobQueue(std::vector<Job> stored, Wakeup& reader) : reader_{reader} {
+JobQueue::JobQueue(std::vector<Job> stored) {
   for (Job& job : stored) insert(std::move(job));
 }
 
@@ -52,7 +56,7 @@ void JobQueue::set_waiting(Slot& slot) {
   slot.begun = false;
   running_[slot.job.kind].erase(slot.id);
   waiting_[slot.job.kind].insert(slot.id);
-  reader_.notify();
+  wakeup_of(group_of(slot.job.kind)).notify();
 }
 
 void JobQueue::erase(Id id) {
@@ -105,10 +109,11 @@ bool JobQueue::may_begin(const Slot& candidate, Clock::time_point now) const {
   return job.kind != Kind::reconcile || awaited || rest == resting_until_.end() || rest->second <= now;
 }
 
-std::vector<JobQueue::Entry> JobQueue::begin_due(Clock::time_point now) {
+std::vector<JobQueue::Entry> JobQueue::begin_due(Group group, Clock::time_point now) {
   const std::scoped_lock lock{mutex_};
   std::vector<Entry> due;
   for (auto& [kind, waiting] : waiting_) {
+    if (group_of(kind) != group) continue;
     std::set<Id>& running = running_[kind];
     for (auto next = waiting.begin(); next != waiting.end() && running.size() < most_running(kind);) {
       Slot& candidate = slots_.at(*next++);
@@ -125,18 +130,18 @@ std::vector<JobQueue::Entry> JobQueue::begin_due(Clock::time_point now) {
 
 void JobQueue::hurry() {
   const std::scoped_lock lock{mutex_};
-  if (!std::exchange(hurried_, true)) reader_.notify();
+  if (!std::exchange(hurried_, true)) wakeup_of(Group::passes).notify();
 }
 
 void JobQueue::work_only_on(std::string target) {
   const std::scoped_lock lock{mutex_};
   only_target_ = std::move(target);
-  reader_.notify();
+  for (Wakeup& wakeup : wakeups_) wakeup.notify();
 }
 
 void JobQueue::allow_audits() {
   const std::scoped_lock lock{mutex_};
-  if (!std::exchange(allows_audits_, true)) reader_.notify();
+  if (!std::exchange(allows_audits_, true)) wakeup_of(Group::passes).notify();
 }
 
 void JobQueue::restart_audit(const std::string& target) {
@@ -153,10 +158,10 @@ bool JobQueue::is_left_for_later(const std::string& target) const {
   return is_set_aside({.target = target});
 }
 
-void JobQueue::release_all() {
+void JobQueue::release_all(Group group) {
   const std::scoped_lock lock{mutex_};
   for (auto& [id, each] : slots_) {
-    if (!each.finished) set_waiting(each);
+    if (!each.finished && group_of(each.job.kind) == group) set_waiting(each);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -25,15 +26,20 @@ class JobQueue {
     double rows_per_second = 0;
   };
 
-  // It wakes `reader` when there is a new job to begin.
-  JobQueue(std::vector<Job> stored, Wakeup& reader);
+  // Each group of jobs has a thread of its own, so that a change never waits for a pass over whole tables.
+  enum class Group { changes, passes };
+
+  explicit JobQueue(std::vector<Job> stored);
+
+  // It is notified when the group may have a job to begin.
+  Wakeup& wakeup_of(Group group) { return wakeups_.at(static_cast<size_t>(group)); }
 
   // Merges the job into one of the same kind that has not begun, if there is one. So however often a table is truncated
   // during a reconcile, only one more reconcile follows.
   Id add(Job job);
 
   // Marks the jobs that may run now as begun, and returns them. A target's reconciles have a pause between them.
-  std::vector<Entry> begin_due(Clock::time_point now);
+  std::vector<Entry> begin_due(Group group, Clock::time_point now);
   // Drops the pauses between reconciles from now on, because someone is waiting for the run to end.
   void hurry();
   // Leaves the jobs of all other targets to a later run. An empty name lifts that limit.
@@ -43,8 +49,8 @@ class JobQueue {
   // If the target has an audit, that starts again from its first row.
   void restart_audit(const std::string& target);
   bool is_left_for_later(const std::string& target) const;
-  // Call it after the reader was stopped. The jobs will begin again from their cursors.
-  void release_all();
+  // Call it after the group's thread was stopped. Its jobs will begin again from their cursors.
+  void release_all(Group group);
   // A job is stalled while its own target fails. It does not count as running then, so another job can begin.
   void set_stalled(Id id, bool stalled);
   // `ticket` is the last action that this progress depends on.
@@ -94,7 +100,7 @@ class JobQueue {
   bool is_set_aside(const Job& job) const;
   bool may_begin(const Slot& candidate, Clock::time_point now) const;
 
-  Wakeup& reader_;
+  std::array<Wakeup, 2> wakeups_;
   mutable std::mutex mutex_;
   std::map<Id, Slot> slots_;
   std::map<std::string, std::set<Id>> by_target_;

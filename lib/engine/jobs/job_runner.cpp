@@ -32,12 +32,12 @@ std::string describe(const JobQueue::Entry& entry) {
 
 JobRunner::~JobRunner() {
   for (const Running& running : running_) health_.clear(running.name);
-  jobs_.release_all();
+  jobs_.release_all(group_);
 }
 
 bool JobRunner::step_all() {
-  for (JobQueue::Entry& entry : jobs_.begin_due(Clock::now())) begin(std::move(entry));
-  retry_unreadable_tables();
+  for (JobQueue::Entry& entry : jobs_.begin_due(group_, Clock::now())) begin(std::move(entry));
+  if (group_ == JobQueue::Group::passes) retry_unreadable_tables();
   // The job that has waited longest gets the first turn, because its step may use up the sink's room.
   running_.sort([](const Running& one, const Running& other) { return one.stepped < other.stepped; });
   bool stepped = false;

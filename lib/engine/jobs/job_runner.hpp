@@ -9,13 +9,14 @@ namespace tailrace {
 // Returns, for example, "backfill of films: 120,000 rows, 42%, ...".
 std::string describe(const JobQueue::Entry& entry);
 
-// Runs the jobs that are due, one step of each in turn. Only one thread may use it.
+// Runs one group's jobs that are due, one step of each in turn. Only one thread may use it.
 class JobRunner {
  public:
   // Receives the result of a verify, audit, reindex or resync. Returns true if the job is now finished.
   using ReportHandler = std::function<bool(const JobQueue::Entry&, const Report&)>;
 
-  JobRunner(JobContext& context, ReportHandler on_report) : context_{context}, on_report_{std::move(on_report)} {}
+  JobRunner(JobContext& context, JobQueue::Group group, ReportHandler on_report)
+      : context_{context}, group_{group}, on_report_{std::move(on_report)} {}
   JobRunner(const JobRunner&) = delete;
   ~JobRunner();
 
@@ -47,6 +48,7 @@ class JobRunner {
   void retry_unreadable_tables();
 
   JobContext& context_;
+  const JobQueue::Group group_;
   JobQueue& jobs_ = context_.jobs;
   Health& health_ = context_.health;
   const ReportHandler on_report_;

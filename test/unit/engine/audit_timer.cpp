@@ -16,7 +16,7 @@ struct AuditTimerFixture {
     AuditTimer{audit, layout, registry, jobs}.queue_those_due(kMorning + later);
     return jobs.entries(Job::Kind::audit).size();
   }
-  void finish_audit() { jobs.finish(jobs.begin_due(Clock::now()).at(0).id, 0); }
+  void finish_audit() { jobs.finish(jobs.begin_due(JobQueue::Group::passes, Clock::now()).at(0).id, 0); }
   void begin_reindex() {
     registry.update("films-000002", [](IndexState& state) { state = filled_index(); });
     layout.request([&](Layout& changed, const std::stop_token&) { changed.build("films-000002", config); });
@@ -30,14 +30,14 @@ struct AuditTimerFixture {
   Health health;
   CurrentLayout layout{Layout{config, targets}, wakeup};
   IndexRegistry registry{{{"films", filled_index()}}, health};
-  JobQueue jobs{{}, wakeup};
+  JobQueue jobs{std::vector<Job>{}};
 };
 
 TEST_CASE_METHOD(AuditTimerFixture, "an audit is due a period after the index was first seen, and never piles up") {
   CHECK(audits_at(0h) == 0);
   CHECK(audits_at(23h) == 0);
   CHECK(audits_at(24h) == 1);
-  const auto first = jobs.begin_due(Clock::now()).at(0).id;
+  const auto first = jobs.begin_due(JobQueue::Group::passes, Clock::now()).at(0).id;
   CHECK(audits_at(100h) == 1);
   jobs.finish(first, 0);
   CHECK(audits_at(101h) == 1);

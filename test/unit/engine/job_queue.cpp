@@ -13,12 +13,13 @@ struct QueueFixture {
   }
   std::vector<JobQueue::Id> begin(Clock::duration later = 0s) {
     std::vector<JobQueue::Id> ids;
-    for (const auto& entry : queue.begin_due(Clock::now() + later)) ids.push_back(entry.id);
+    for (const auto group : {JobQueue::Group::passes, JobQueue::Group::changes}) {
+      for (const auto& entry : queue.begin_due(group, Clock::now() + later)) ids.push_back(entry.id);
+    }
     return ids;
   }
 
-  Wakeup wakeup;
-  JobQueue queue{{}, wakeup};
+  JobQueue queue{std::vector<Job>{}};
 };
 
 TEST_CASE_METHOD(QueueFixture, "audits run only once they are allowed, and one at a time") {
@@ -37,7 +38,7 @@ TEST_CASE_METHOD(QueueFixture, "audits run only once they are allowed, and one a
     CHECK_FALSE(queue.is_begun(films));
     CHECK(begin().empty());
     queue.finish(actors, 0);
-    CHECK(queue.begin_due(Clock::now()).at(0).job.target == "films");
+    CHECK(queue.begin_due(JobQueue::Group::passes, Clock::now()).at(0).job.target == "films");
   }
   SECTION("reconciles still rest") {
     const auto first = reconcile("a");
