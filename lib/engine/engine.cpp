@@ -105,9 +105,9 @@ void Engine::run_jobs(JobQueue::Group group, const std::stop_token& stop) {
 
 // The next generation may have missed the same writes, and its swap would bring the differences back.
 void Engine::conclude_audit(const std::string& target, const Report& report) {
-  if (!config_.audit->repair || report.missing + report.different + report.extra == 0) return;
+  if (!config_.audit->repair || (report.missing + report.different + report.extra == 0 && !report.was_resumed)) return;
   if (const auto reindex = reindexer_.find(target); reindex && reindex->job.failure.empty())
-    jobs_.add(repairs_.whole_reconcile(reindex->job.target, target + " was mended by its audit"));
+    jobs_.add(repairs_.whole_reconcile(reindex->job.target, target + " may have been mended by its audit"));
 }
 
 // Nothing is saved until the feed has named its tables, because the state may have been written under other rules.

@@ -31,12 +31,13 @@ std::optional<JobQueue::Entry> Reindexer::find(const std::string& alias) const {
   return std::nullopt;
 }
 
-// A family with no member yet has a generation that the sink does not show.
+// The sink does not show the live generation of a family with no member yet, nor an index that is about to be made
+// again.
 std::string Reindexer::next_generation(IndexClient& client, const std::string& alias,
                                        const std::stop_token& stop) const {
   const IndexState state = parts_.registry.of(alias);
   const std::string next = client.next_generation(alias, stop);
-  return state.members ? std::max(next, generation_name(alias, generation_number(alias, state.concrete) + 1)) : next;
+  return std::max(next, generation_name(alias, generation_number(alias, state.concrete) + 1));
 }
 
 std::string Reindexer::previous_generation(IndexClient& client, const std::string& alias,

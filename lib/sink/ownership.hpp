@@ -11,6 +11,9 @@ class Ownership {
 
   Ownership(const std::optional<IndexInfo>& index, const std::string& writer);
 
+  // For a state that writes to the index, but is not listed there.
+  void add_own_prefix(std::string prefix) { own_prefixes_.push_back(std::move(prefix)); }
+  bool lists_us() const { return !own_prefixes_.empty(); }
   bool is_made_by_tailrace() const { return made_by_tailrace_; }
   bool is_shared() const { return !other_prefixes_.empty(); }
   // If there are several writers, an id belongs to the one with the longest matching prefix.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -28,6 +29,9 @@ class ReadMark {
     const std::scoped_lock lock{mutex_};
     value_.position = std::move(position);
   }
+
+  // How many reads have been waiting for the replica for long. They report that as one trouble.
+  mutable std::atomic<int> late_reads = 0;
 
  private:
   mutable std::mutex mutex_;

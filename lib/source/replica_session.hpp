@@ -73,6 +73,7 @@ class ReplicaSession final : public Kind::Session {
   // It has no time-out. A second try would wait for a later position, which a replica with a long delay would miss too.
   void await(const std::string& position, uint64_t connection) {
     if (replication_->reaches(position, Replication::kLongestUsualLag, stop_)) return;
+    ++context_.mark.late_reads;
     try {
       int seconds = 0;
       do {
@@ -83,10 +84,10 @@ class ReplicaSession final : public Kind::Session {
         context_.health.fail(kSubject, replication_->describe_lag());
       } while (!replication_->reaches(position, 1s, stop_));
     } catch (...) {
-      context_.health.withdraw(kSubject);
+      if (--context_.mark.late_reads == 0) context_.health.withdraw(kSubject);
       throw;
     }
-    context_.health.clear(kSubject);
+    if (--context_.mark.late_reads == 0) context_.health.clear(kSubject);
   }
 
   // A load balancer, or a name that was moved, may lead to a replica that is not stuck.

@@ -37,12 +37,14 @@ class Audit final : public Task {
   }
 
   uint64_t rows_per_second() const override { return config_.max_rows_per_second; }
-  std::string summary() const override { return report_.counts() + (is_whole_ ? "" : " since it was resumed"); }
+  std::string summary() const override {
+    return report_.counts() + (report_.was_resumed ? " since it was resumed" : "");
+  }
 
  private:
   void begin() {
-    is_whole_ = job_.rows_done == 0;
-    if (is_whole_) {
+    report_.was_resumed = job_.rows_done > 0;
+    if (!report_.was_resumed) {
       job_.tables = context_.registry.tables_of(job_.target);
       job_.cursor = {};
       job_.sweep = true;
@@ -65,12 +67,18 @@ class Audit final : public Task {
     const auto page = inspector_.sweep(*sweep_);
     if (!page) return sweep_.reset();
     job_.rows_done += page->examined;
+    has_seen_disputed_ |= page->disputed > 0;
     if (!page->is_last) return;
     if (const auto doubt = sweep_->unattributed(); !doubt.empty()) {
       report_.problems.insert(doubt);
       context_.registry.set_undeleted(job_.target, doubt);
     }
     is_slice_done_ = true;
+    // Each slice with such ids would cost a scan of the tables, so the index is swept whole.
+    if (sweep_->has_met_digests() && search.slice + 2 < search.slices) {
+      job_.cursor.values = {"0", "1"};
+      return;
+    }
     job_.cursor.values.front() = std::to_string(search.slice + 1);
     job_.sweep = search.slice + 1 < search.slices;
   }
@@ -106,7 +114,7 @@ class Audit final : public Task {
   Step finish() {
     for (const std::string& problem : report_.problems) context_.health.note(job_.target, problem);
     // An audit that was resumed may have passed a document before the drift was declared.
-    if (is_whole_ && report_.is_fully_compared() && report_.problems.empty())
+    if (!report_.was_resumed && !has_seen_disputed_ && report_.is_fully_compared() && report_.problems.empty())
       context_.registry.clear_drift(job_.target, drifts_before_);
     if (report_.problems.empty() && problems_of(job_.target, context_.registry.of(job_.target)).empty() &&
         !context_.backlogs.owes(job_.target) && dead_letters_of(context_.sink.dead_letters(), job_.target).empty()) {
@@ -123,8 +131,8 @@ class Audit final : public Task {
   Inspector inspector_{context_, job_.target, {.repairs = config_.repair}};
   Report& report_ = inspector_.report();
   bool has_begun_ = false;
-  bool is_whole_ = false;  // This task has done the audit from its start.
   bool is_slice_done_ = false;
+  bool has_seen_disputed_ = false;  // Documents with no row here, which may be another writer's.
   bool has_retried_letters_ = false;
   uint64_t drifts_before_ = 0;
   std::optional<Sweep> sweep_;

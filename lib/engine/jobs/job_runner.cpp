@@ -71,7 +71,11 @@ void JobRunner::begin(JobQueue::Entry entry) {
 }
 
 bool JobRunner::may_step(Running& running) {
-  if (context_.backlogs.is_parked(running.entry.job.target)) {
+  const Job& job = running.entry.job;
+  // Only one audit runs at a time, so one that would wait for long gives way.
+  const auto is_backfill = [](const JobQueue::Entry& other) { return other.job.kind == Kind::backfill; };
+  if (context_.backlogs.is_parked(job.target) ||
+      (is_audit(job) && (context_.backlogs.owes(job.target) || jobs_.any_of(job.target, is_backfill)))) {
     jobs_.set_stalled(running.entry.id, true);
     running.task->dismiss_readers();
     return false;
@@ -79,7 +83,8 @@ bool JobRunner::may_step(Running& running) {
   if (Clock::now() < running.not_before) return false;
   const Sink::Load load = context_.sink.load();
   if (load.fill < kFullestForJobs) return true;
-  if (load.has_waiting_jobs || Clock::now() - running.stepped < kLongestBetweenSteps) return false;
+  const bool adds_to_queue = load.has_waiting_jobs && group_ == JobQueue::Group::passes;
+  if (adds_to_queue || Clock::now() - running.stepped < kLongestBetweenSteps) return false;
   context_.sink.wait_for_room(context_.stop);
   return true;
 }

@@ -16,12 +16,27 @@ class Owners {
     const IndexState state = context_.registry.of(target_);
     // A state has no name until its family has a member. It must not take the first writer's documents for its own.
     const std::string writer = state.members && state.writer.empty() ? "unnamed" : state.writer;
-    return by_member_.try_emplace(ref.member, index, writer).first->second;
+    Ownership ownership{index, writer};
+    // Sources that enter themselves in a member at once may overwrite each other's entries for a few seconds.
+    if (state.members && !state.writer.empty() && ownership.is_shared() && !ownership.lists_us())
+      add_own_prefixes(state, ownership);
+    return by_member_.emplace(ref.member, std::move(ownership)).first->second;
   }
 
   void look_again() { by_member_.clear(); }
 
  private:
+  void add_own_prefixes(const IndexState& state, Ownership& ownership) const {
+    for (const auto& [table, followed] : state.tables) {
+      try {
+        for (const auto& plan : context_.reader.plans(target_, table))
+          ownership.add_own_prefix(plan->document().id_prefix());
+      } catch (const Unreadable&) {
+        // The documents of such a table are left as they are.
+      }
+    }
+  }
+
   const ReadContext context_;
   const std::string target_;
   std::map<std::string, Ownership> by_member_;

@@ -30,6 +30,8 @@ class Sweep {
   bool is_in_own_index(const DocumentRef& stray) { return owners_.of(stray).is_made_by_tailrace(); }
   // Call it after DocumentWriter::await_stream(), and only once all earlier writes are delivered.
   Page next();
+  // Whether some ids were digests, which cannot be looked up by key.
+  bool has_met_digests() const { return has_met_digests_; }
   // Returns a warning if documents were kept because they may belong to a table that cannot be read, or else "".
   std::string unattributed() const;
 
@@ -45,6 +47,7 @@ class Sweep {
   // Ids that are digests. They are batched, as a search for them reads whole tables.
   std::vector<DocumentRef> digests_;
   bool at_start_ = false;
+  bool has_met_digests_ = false;
   bool at_end_ = false;
   uint64_t unattributed_ = 0;
   TableName unreadable_;

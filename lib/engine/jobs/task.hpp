@@ -76,7 +76,8 @@ struct Report {
   std::vector<Sample> samples;
   std::set<std::string> problems;
 
-  bool is_complete = true;  // False if the index could not be compared at all.
+  bool was_resumed = false;  // The counts lack what was found before that.
+  bool is_complete = true;   // False if the index could not be compared at all.
 
   bool is_clean() const { return missing + extra + different == 0 && problems.empty(); }
   bool is_fully_compared() const { return !ids_only && partly_compared == 0; }

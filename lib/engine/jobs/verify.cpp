@@ -94,7 +94,7 @@ class Verify final : public Task {
   TableReader::Page sum_rows(const TableName& table) {
     const auto work = [this, table](JobContext& context, const KeyRange& range) {
       // Nothing is written from these pages, so they only have to be as new as the verify.
-      if (range.after == Cursor{}) context.writer.await_stream();
+      if (range.after == Cursor{} || !context.reader.is_of(context.epoch)) context.writer.await_stream();
       auto read = context.reader.read(context.reader.plans(job_.target, table), range, most_rows());
       if (&context == &context_ && !sums_suit_) sums_suit_ = sums_->suits(read.documents);
       sums_->add_made(read.documents);

@@ -26,18 +26,22 @@ std::set<std::pair<size_t, size_t>> joined_pairs(const Link& link) {
 }
 
 // The join must name the whole key of a stored table, and compare each column as the key does. It does so for integers,
-// and for text, bytes and UUIDs of one type and collation.
+// and for text, bytes and UUIDs of one type and collation. Only MySQL's definitions tell a collation.
 bool gives_one_row(const Database& database, const Table& outer, const EmbedPlan& plan) {
   const Table& inner = plan.table();
-  if (!database.syntax().is_well_known || plan.links.size() > 1 || inner.derivation) return false;
+  if (!database.syntax().is_well_known || plan.links.size() > 1 || inner.derivation ||
+      !database.enforces_keys(inner.name))
+    return false;
   const auto pairs = joined_pairs(plan.links.front());
   return std::ranges::all_of(plan.key, [&](size_t place) {
     return std::ranges::any_of(pairs, [&](const auto& pair) {
       const Column& from = outer.columns[pair.first];
       const Column& to = inner.columns[pair.second];
-      const bool is_string = to.type == Type::text || to.type == Type::binary || to.type == Type::uuid;
+      const bool is_known_text = to.type == Type::text && database.dialect() == query::Dialect::mysql;
+      const bool is_string = is_known_text || to.type == Type::binary || to.type == Type::uuid;
       const bool is_alike = !outer.derivation && from.sql_type == to.sql_type && collation_of(from) == collation_of(to);
-      return pair.second == place && (to.type == Type::integer || (is_string && is_alike));
+      return pair.second == place &&
+             ((to.type == Type::integer && from.type == Type::integer) || (is_string && is_alike));
     });
   });
 }

@@ -42,6 +42,8 @@ class TableReader {
   // Waits until all that the stream has passed is visible. It first drops the session and the plans if they are from an
   // earlier epoch: the feed may have moved to another server, while the old one still answers.
   void look_afresh(const SourceEpoch& epoch);
+  // Whether it has a session, and look_afresh() would keep that.
+  bool is_of(const SourceEpoch& epoch) const { return database_ && schema_epoch_ == epoch.number(); }
   // Closes the session and drops the plans. `waited` is how long the failed work took. If it ran into the time-out,
   // this returns true, and new sessions get a longer time-out for a while.
   bool reset(Clock::duration waited = {});

@@ -47,14 +47,12 @@ void refuse_truncated_result(Connection& connection) {
 Session::Session(const SourceConfig& source, const std::stop_token& stop)
     : source_{source}, stop_{stop}, connection_{source, stop} {
   // Long keys must sort by their whole length, and no server default may cut a result short.
-  const bool has_old_name = version() < (mariadb() ? 110100 : 80000);
-  // MariaDB would turn a long IN list into a table, whose column types differ from those of the compared columns.
-  query(fmt::format(
+  query(
       "SET time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES', sql_quote_show_create = 1, autocommit = 1, "
-      "max_sort_length = 8192, sql_select_limit = 18446744073709551615, sql_big_selects = 1, lock_wait_timeout = 2, "
-      "SESSION {} = 'READ-COMMITTED'{}",
-      has_old_name ? "tx_isolation" : "transaction_isolation",
-      mariadb() && version() >= 100318 ? ", in_predicate_conversion_threshold = 0" : ""));
+      "max_sort_length = 8192, sql_select_limit = 18446744073709551615, sql_big_selects = 1, lock_wait_timeout = 2");
+  // MariaDB would turn a long IN list into a table, whose column types differ from those of the compared columns.
+  if (mariadb() && version() >= 100318) query("SET in_predicate_conversion_threshold = 0");
+  query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
 }
 
 void Session::set_scope(const std::optional<std::string>& scope) {

@@ -120,7 +120,7 @@ TEST_CASE("beside changes, a job's requests are short, but not so short that the
     share.note_reply(bytes, bytes, time_of(bytes));
   }
   CHECK(time_of(bytes) > 3 * overhead);
-  CHECK(time_of(bytes) <= std::max(25ms, 7 * overhead));
+  CHECK(time_of(bytes) <= std::max<std::chrono::microseconds>(20ms, 6 * time_of(32 << 10)));
   CHECK(share.next(now + 2min) == SIZE_MAX);
 }
 
