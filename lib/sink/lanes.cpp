@@ -123,7 +123,8 @@ Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
   Lane& lane = lanes_[lane_number];
   const Request request = fill_request(lane, std::min(job_share, lane.limit_bytes / (lane.waiting.empty() ? 1 : 2)));
   // The sink works through a request in order, and a GET sees each document at once.
-  std::ranges::stable_partition(lane.in_flight, [](const Slot& action) { return !action->is_behind; });
+  std::stable_partition(lane.in_flight.begin(), lane.in_flight.end(),
+                        [](const Slot& action) { return !action->is_behind; });
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());
   body.clear();
   for (const Slot& action : lane.in_flight) {

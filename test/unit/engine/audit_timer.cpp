@@ -24,7 +24,7 @@ struct AuditTimerFixture {
   }
 
   std::optional<AuditConfig> audit = AuditConfig{.every = 24h};
-  const Config config;
+  const Config config{};
   Targets targets;
   Wakeup wakeup;
   Health health;
