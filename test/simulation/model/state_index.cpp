@@ -66,7 +66,10 @@ JsonClient::Answer StateIndex::put(size_t expected_revision, const std::string& 
     log::debug("state: turn {} begins", ++environment_.turn);
   }
 
-  if (auto& stored = document.at("checkpoint"); stored != at_path(document_, "/checkpoint")) {
+  // If the answer to the first save was lost, the next renewal of the lease has no checkpoint.
+  if (auto& stored = document.at("checkpoint"); stored.is_null()) {
+    checkpoint_.reset();
+  } else if (stored != at_path(document_, "/checkpoint")) {
     if (environment_.sabotage == Sabotage::state_loses_jobs) stored.at("jobs").emplace_array();
     checkpoint_ = std::make_shared<Checkpoint>(parse_checkpoint(boost::json::serialize(stored), "the simulation"));
     if (boost::json::parse(serialize(*checkpoint_)) != stored) environment_.report("a checkpoint does not read back");
