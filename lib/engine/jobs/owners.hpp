@@ -29,8 +29,11 @@ class Owners {
   void add_own_prefixes(const IndexState& state, Ownership& ownership) const {
     for (const auto& [table, followed] : state.tables) {
       try {
-        for (const auto& plan : context_.reader.plans(target_, table))
-          ownership.add_own_prefix(plan->document().id_prefix());
+        for (const auto& plan : context_.reader.plans(target_, table)) {
+          // A rule with no prefix enters itself only in the members that it writes to.
+          if (const std::string& prefix = plan->document().id_prefix(); !prefix.empty())
+            ownership.add_own_prefix(prefix);
+        }
       } catch (const Unreadable&) {
         // The documents of such a table are left as they are.
       }
