@@ -1,6 +1,6 @@
 #include "lib/source/postgres/wal_marker.hpp"
 
-#include "lib/source/postgres/logical/slot.hpp"
+#include "lib/source/postgres/wal.hpp"
 
 namespace tailrace::postgres {
 

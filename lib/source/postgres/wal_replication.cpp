@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/source/postgres/logical/slot.hpp"
+#include "lib/source/postgres/wal.hpp"
 
 namespace tailrace::postgres {
 namespace {

@@ -66,15 +66,6 @@ Connection connect_for_replication(const SourceConfig& source, const std::stop_t
                                                 source.user.empty() ? "CURRENT_USER" : quote_name(source.user))};
 }
 
-// The server streams only what is flushed, and may leave the last records unflushed for long. Taking a transaction id
-// puts a commit after them, which it flushes soon.
-Lsn end_of_log(Connection& connection) {
-  const Rows rows = connection.query(
-      "SELECT lsn, CASE WHEN lsn > pg_current_wal_flush_lsn() THEN txid_current() END "
-      "FROM pg_current_wal_insert_lsn() lsn");
-  return pgoutput::parse_lsn(rows.at(0).at(0));
-}
-
 std::optional<Slot::State> Slot::state() {
   const Rows rows = connection_.query(std::string{kSlotState}, {name_});
   if (rows.empty()) return std::nullopt;

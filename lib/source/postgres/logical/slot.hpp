@@ -1,12 +1,9 @@
 // The replication slot, and what the server needs in order to have one.
 #pragma once
 
-#include "lib/source/postgres/connection.hpp"
-#include "protocol/pgoutput/decoder.hpp"
+#include "lib/source/postgres/wal.hpp"
 
 namespace tailrace::postgres {
-
-using pgoutput::Lsn;
 
 // The name of the config's slot and of its publication. It needs no quoting in a literal.
 std::string slot_name(const Config& config, Connection& connection);
@@ -15,9 +12,6 @@ std::string slot_name(const Config& config, Connection& connection);
 std::vector<SetupError> server_problems(Connection& connection);
 // Opens a connection for replication. Call it once an ordinary one works, as it blames any refusal on that right.
 Connection connect_for_replication(const SourceConfig& source, const std::stop_token& stop);
-
-// Returns a place that lies after every commit so far, and that a stream soon reaches.
-Lsn end_of_log(Connection& connection);
 
 class Slot {
  public:
