@@ -9,11 +9,12 @@ namespace {
 
 // This uses the on-demand parser, because that leaves _source as it was written.
 using simdjson::ondemand::object;
+using simdjson::ondemand::raw_json_string;
 
 Hit read_hit(object members) {
   Hit hit;
   for (auto member : members) {
-    const std::string_view key = member.unescaped_key();
+    const raw_json_string key = member.key();
     auto value = member.value();
     if (key == "_id") {
       hit.id = std::string_view{value};
@@ -29,7 +30,7 @@ Hit read_hit(object members) {
     } else if (key == "error") {
       const std::string_view type = value["type"];
       if (type != "index_not_found_exception" && type != "routing_missing_exception") {
-        throw DecodeError{"a document could not be read: " + std::string{type} + " in " + hit.index};
+        throw DecodeError{"a document could not be read: " + std::string{type} + " in " + std::string{hit.index}};
       }
       hit.found = false;
     }
@@ -39,10 +40,18 @@ Hit read_hit(object members) {
 
 }  // namespace
 
-Reply read_reply(std::string& body) try {
-  body.reserve(body.size() + simdjson::SIMDJSON_PADDING);
-  simdjson::ondemand::parser parser;
-  simdjson::ondemand::document document = parser.iterate(body);
+struct ReplyReader::Parser : simdjson::ondemand::parser {};
+
+ReplyReader::ReplyReader() : parser_{std::make_unique<Parser>()} {}
+ReplyReader::~ReplyReader() = default;
+
+Reply ReplyReader::read(std::string body) try {
+  body_ = std::move(body);
+  body_.reserve(body_.size() + simdjson::SIMDJSON_PADDING);
+  // Pages differ a little in size, and the parser would get new memory for each that is the largest so far.
+  if (body_.size() > parser_->capacity() && parser_->allocate(body_.size() + body_.size() / 8)) throw std::bad_alloc{};
+  hits_.clear();
+  simdjson::ondemand::document document = parser_->iterate(body_);
   Reply reply;
   bool has_list = false;
   for (auto member : document.get_object()) {
@@ -55,11 +64,12 @@ Reply read_reply(std::string& body) try {
     } else if (key == "docs" || key == "hits") {
       has_list = true;
       for (auto hit : key == "docs" ? value.get_array() : value["hits"].get_array()) {
-        reply.hits.push_back(read_hit(hit.get_object()));
+        hits_.push_back(read_hit(hit.get_object()));
       }
     }
   }
   if (!has_list) throw DecodeError{"the reply lists no documents"};
+  reply.hits = hits_;
   return reply;
 } catch (const simdjson::simdjson_error& error) {
   throw DecodeError{std::string{"the reply does not parse: "} + error.what()};

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -69,16 +70,25 @@ struct Search {
   size_t slices = 1;
 };
 
+// A document of a listing's page.
+struct Listed {
+  std::string_view id;
+  std::string_view routing;
+  std::string_view member;
+  std::string_view source;  // Empty unless the search asked for sources.
+
+  DocumentRef ref() const { return {std::string{id}, std::string{routing}, std::string{member}}; }
+};
+
 // Goes through the documents that matched a query when the listing began.
 class Listing {
  public:
   virtual ~Listing() = default;
 
-  // Returns nothing at the end. After an exception it starts again, since a page may have been lost.
-  virtual std::vector<DocumentRef> next(const std::stop_token& stop) = 0;
+  // The page is valid until the next call, and is empty at the end. After an exception the listing starts again, since
+  // a page may have been lost.
+  virtual std::span<Listed> next(const std::stop_token& stop) = 0;
   virtual bool has_begun() const = 0;
-  // The source of a document of the last page, if the search asked for sources.
-  virtual std::string_view source(size_t at) const = 0;
 };
 
 // Inspects and manages the sink's indices. Only one thread at a time may use it.

@@ -15,7 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (reply.items.size() != (reply.kind == bulk::Reply::Kind::items ? kActions : 0)) std::abort();
   }
   try {
-    for (const search::Hit& hit : search::read_reply(body).hits) {
+    search::ReplyReader reader;
+    for (const search::Hit& hit : reader.read(body).hits) {
       if (body.find(hit.source) == body.npos) std::abort();
     }
   } catch (const DecodeError&) {

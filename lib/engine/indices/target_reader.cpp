@@ -16,13 +16,13 @@ class TargetReader::TargetListing final : public Listing {
   TargetListing(TargetReader& reader, std::string target, std::string place, Search search)
       : reader_{reader}, target_{std::move(target)}, place_{std::move(place)}, search_{std::move(search)} {}
 
-  std::vector<DocumentRef> next(const std::stop_token& stop) override try {
+  std::span<Listed> next(const std::stop_token& stop) override try {
     if (!has_begun_) begin();
     for (; !lists_.empty(); lists_.pop_back(), listing_.reset()) {
       if (!listing_) listing_ = reader_.client_.list(lists_.back(), search_);
-      auto refs = listing_->next(stop);
-      for (DocumentRef& ref : refs) ref.member = members_.empty() ? "" : members_.at(ref.member);
-      if (!refs.empty()) return refs;
+      const auto page = listing_->next(stop);
+      for (Listed& document : page) document.member = member_of(document.member);
+      if (!page.empty()) return page;
     }
     return {};
   } catch (...) {
@@ -32,9 +32,12 @@ class TargetReader::TargetListing final : public Listing {
   }
 
   bool has_begun() const override { return has_begun_; }
-  std::string_view source(size_t at) const override { return listing_->source(at); }
 
  private:
+  std::string_view member_of(std::string_view concrete) const {
+    return members_.empty() ? std::string_view{} : members_.at(std::string{concrete});
+  }
+
   void begin() {
     lists_ = {target_};
     if (reader_.is_family(target_)) {
@@ -148,9 +151,10 @@ std::set<DocumentRef> TargetReader::copies(const std::string& target, const std:
   }
   const auto listing =
       list(target, {.query = object{{"ids", object{{"values", boost::json::array(ids.begin(), ids.end())}}}}}, place);
-  for (std::vector<DocumentRef> page; listing && !(page = listing->next(stop_)).empty();) {
-    std::ranges::copy_if(page, std::inserter(copies, copies.end()),
-                         [&](const DocumentRef& ref) { return ids.contains(ref.id); });
+  for (std::span<Listed> page; listing && !(page = listing->next(stop_)).empty();) {
+    for (const Listed& document : page) {
+      if (DocumentRef ref = document.ref(); ids.contains(ref.id)) copies.insert(std::move(ref));
+    }
   }
   return copies;
 }

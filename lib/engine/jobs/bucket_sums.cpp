@@ -9,15 +9,16 @@
 namespace tailrace {
 namespace {
 
-constexpr size_t kMostListedAtOnce = 5000;
+// The most that an index allows by default. The sink needs a sixth less time than for pages of half the size.
+constexpr size_t kMostListedAtOnce = 10'000;
 constexpr size_t kLargestListingBytes = 8 << 20;
 constexpr size_t kMadeBeforeListing = 500;
 
 }  // namespace
 
-uint64_t BucketSums::digest_of(const DocumentRef& ref, std::string_view source) const {
+uint64_t BucketSums::digest_of(const Listed& document) const {
   uint64_t digest = seed_;
-  for (const std::string_view part : std::initializer_list<std::string_view>{ref.id, ref.routing, ref.member, source})
+  for (const std::string_view part : {document.id, document.routing, document.member, document.source})
     digest = XXH3_64bits_withSeed(part.data(), part.size(), digest);
   return digest;
 }
@@ -37,17 +38,26 @@ bool BucketSums::suits(const std::vector<Document>& sample) {
 }
 
 void BucketSums::add_made(const std::vector<Document>& documents) {
-  std::vector<uint64_t> digests;
-  digests.reserve(documents.size());
-  for (const Document& document : documents)
-    digests.push_back(digest_of(document.ref, document.fault.empty() ? document.body : document.fault));
-  const std::scoped_lock lock{mutex_};
-  for (size_t at = 0; at < documents.size(); ++at) {
-    if (!documents[at].wanted) continue;
-    made_[bucket_of(documents[at].ref.id)] += digests[at];
-    ++sizes_[std::bit_ceil(documents[at].body.size())];
-    ++made_count_;
+  struct Made {
+    size_t bucket;
+    uint64_t digest;
+    size_t size;
+  };
+  std::vector<Made> all;
+  all.reserve(documents.size());
+  for (const Document& document : documents) {
+    if (!document.wanted) continue;
+    const DocumentRef& ref = document.ref;
+    const std::string& source = document.fault.empty() ? document.body : document.fault;
+    all.push_back(
+        {bucket_of(ref.id), digest_of({ref.id, ref.routing, ref.member, source}), std::bit_ceil(source.size())});
   }
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [bucket, digest, size] : all) {
+    made_[bucket] += digest;
+    ++sizes_[size];
+  }
+  made_count_ += all.size();
 }
 
 // A listing's pages all have one size, so it must be safe even if the largest documents come together.
@@ -112,13 +122,12 @@ size_t BucketSums::add_page() {
     std::ranges::fill(stored_, 0);
     listed_count_ = 0;
   }
-  const auto refs = listing_->next(context_.stop);
-  for (size_t at = 0; at < refs.size(); ++at)
-    stored_[bucket_of(refs[at].id)] += digest_of(refs[at], listing_->source(at));
-  listed_count_ += refs.size();
-  are_all_stored_ = refs.empty();
+  const auto page = listing_->next(context_.stop);
+  for (const Listed& document : page) stored_[bucket_of(document.id)] += digest_of(document);
+  listed_count_ += page.size();
+  are_all_stored_ = page.empty();
   if (are_all_stored_) listing_.reset();
-  return refs.size();
+  return page.size();
 }
 
 }  // namespace tailrace

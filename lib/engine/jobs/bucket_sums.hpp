@@ -31,7 +31,7 @@ class BucketSums {
   static constexpr size_t kBuckets = 1 << 16;
 
   static size_t bucket_of(std::string_view id) { return std::hash<std::string_view>{}(id) % kBuckets; }
-  uint64_t digest_of(const DocumentRef& ref, std::string_view source) const;
+  uint64_t digest_of(const Listed& document) const;
   size_t safe_page_size();
   bool may_list_early();
   void give_up();

@@ -122,7 +122,7 @@ class Cascade final : public Task {
       context_.repairs.queue(std::move(whole));
       return Step::done;
     }
-    if (found_.empty()) found_ = listing_->next(context_.stop);
+    if (found_.empty()) std::ranges::transform(listing_->next(context_.stop), std::back_inserter(found_), &Listed::ref);
     if (found_.empty()) return Step::done;
     recheck();
     job_.rows_done += std::exchange(found_, {}).size();

@@ -23,10 +23,15 @@ Sweep::Page Sweep::next() {
       at_start_ = true;
       digests_.clear();
     }
-    auto refs = listing_->next(context_.stop);
-    at_end_ = refs.empty();
-    if (is_meant_) passed_over = std::erase_if(refs, [&](const DocumentRef& ref) { return !is_meant_(ref.id); });
-    for (DocumentRef& ref : refs) (ref.id.starts_with("sha256:") ? digests_ : unexamined_).push_back(std::move(ref));
+    const auto listed = listing_->next(context_.stop);
+    at_end_ = listed.empty();
+    for (const Listed& document : listed) {
+      if (is_meant_ && !is_meant_(document.id)) {
+        ++passed_over;
+      } else {
+        (document.id.starts_with("sha256:") ? digests_ : unexamined_).push_back(document.ref());
+      }
+    }
     has_met_digests_ |= !digests_.empty();
     if (at_end_ || digests_.size() >= kMostDigests)
       std::ranges::move(std::exchange(digests_, {}), std::back_inserter(unexamined_));

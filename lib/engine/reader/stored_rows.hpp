@@ -11,6 +11,8 @@ class StoredRows {
   // `places` say which columns of the table the query's cells are.
   StoredRows(size_t table_width, Places places) : places_{std::move(places)}, row_(table_width) {}
 
+  // Saves the copying that growth would need.
+  void reserve(size_t bytes) { bytes_.reserve(bytes); }
   void add(Row selected);
   size_t size() const { return places_.empty() ? 0 : cells_.size() / places_.size(); }
   size_t size_bytes() const { return bytes_.size(); }

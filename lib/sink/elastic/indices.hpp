@@ -34,9 +34,11 @@ class ElasticIndices final : public IndexClient {
                                 const std::stop_token& stop) override;
   std::vector<StoredDocument> get(const std::string& index, const std::vector<DocumentRef>& refs, Content content,
                                   const std::stop_token& stop) override;
-  std::unique_ptr<Listing> list(const std::string& index, Search search) override;
   // Makes searches see every write that was acknowledged. Returns false if there is no such index.
   bool refresh(const std::string& index, const std::stop_token& stop);
+
+  // In listing.cpp.
+  std::unique_ptr<Listing> list(const std::string& index, Search search) override;
 
  private:
   void post_aliases(boost::json::array actions, const std::string& what, const std::stop_token& stop);

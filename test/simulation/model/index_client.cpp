@@ -12,19 +12,17 @@ class ModelListing final : public Listing {
   ModelListing(Cluster& cluster, Network& network, std::string index, Search search)
       : cluster_{cluster}, network_{network}, index_{std::move(index)}, search_{std::move(search)} {}
 
-  std::vector<DocumentRef> next(const std::stop_token& stop) override {
+  std::span<Listed> next(const std::stop_token& stop) override {
     auto left = std::exchange(left_, std::nullopt);
     left_ = network_.ask(kCluster, stop, [&] { return left ? *left : snapshot(); });
-    std::vector<DocumentRef> page;
-    for (sources_.clear(); !left_->empty() && page.size() < page_size_; left_->pop_back()) {
-      page.push_back(left_->back().first);
-      sources_.push_back(left_->back().second);
-    }
-    return page;
+    for (given_.clear(); !left_->empty() && given_.size() < page_size_; left_->pop_back())
+      given_.push_back(left_->back());
+    page_.clear();
+    for (const auto& [ref, source] : given_) page_.push_back({ref.id, ref.routing, ref.member, source});
+    return page_;
   }
 
   bool has_begun() const override { return left_.has_value(); }
-  std::string_view source(size_t at) const override { return sources_.at(at); }
 
  private:
   using Documents = std::vector<std::pair<DocumentRef, std::string>>;
@@ -44,7 +42,8 @@ class ModelListing final : public Listing {
   const Search search_;
   const size_t page_size_ = network_.environment.dice.one_of<size_t>({2, 100});
   std::optional<Documents> left_;
-  std::vector<std::string> sources_;
+  Documents given_;
+  std::vector<Listed> page_;
 };
 
 class ModelIndexClient final : public IndexClient {

@@ -104,16 +104,19 @@ TEST_CASE("a refusal that quotes our credentials is not repeated") {
 TEST_CASE("stored documents keep their bytes") {
   std::string scroll = R"({"_scroll_id":"c2Nhbg","timed_out":false,"_shards":{"total":2,"failed":0},"hits":{
     "total":{"value":1},"hits":[{"_id":"a\"b","_score":null,"_source":{"n":1.10, "o":{}} ,"_routing":"eu"}]}})";
-  const auto page = search::read_reply(scroll);
+  search::ReplyReader reader;
+  const auto page = reader.read(scroll);
+  REQUIRE(page.hits.size() == 1);
   CHECK(page.scroll_id == "c2Nhbg");
-  CHECK(page.hits.at(0).id == "a\"b");
-  CHECK(page.hits.at(0).routing == "eu");
-  CHECK(page.hits.at(0).source == R"({"n":1.10, "o":{}})");
+  CHECK(page.hits[0].id == "a\"b");
+  CHECK(page.hits[0].routing == "eu");
+  CHECK(page.hits[0].source == R"({"n":1.10, "o":{}})");
 
   std::string mget = R"({"docs":[{"_id":"1","found":false},
     {"_id":"2","error":{"root_cause":[],"type":"index_not_found_exception"}},{"_id":"3","found":true,"_source":{}}]})";
-  const auto hits = search::read_reply(mget).hits;
-  CHECK((!hits.at(0).found && !hits.at(1).found && hits.at(2).found));
+  const auto hits = reader.read(mget).hits;
+  REQUIRE(hits.size() == 3);
+  CHECK((!hits[0].found && !hits[1].found && hits[2].found));
 }
 
 TEST_CASE("a failed search never passes for missing documents") {
@@ -122,7 +125,7 @@ TEST_CASE("a failed search never passes for missing documents") {
                R"({"docs":[{"_id":"1","error":{"type":"no_shard_available_action_exception"}}]})",
                R"({"hits":{"hits":[{"_id":"1"})", R"({"hits":{}})", "{}", "", "<html>");
   CAPTURE(body);
-  CHECK_THROWS_AS(search::read_reply(body), DecodeError);
+  CHECK_THROWS_AS(search::ReplyReader{}.read(body), DecodeError);
 }
 
 TEST_CASE("among several writers, an id is that of the longest prefix") {
