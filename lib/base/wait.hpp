@@ -51,10 +51,13 @@ inline void sleep_for(Clock::duration span, const std::stop_token& stop) {
   throw_if_stopped(stop);
 }
 
+inline constexpr Clock::duration kShortestPoll = 200us;
+inline constexpr Clock::duration kLongestPoll = 50ms;
+
 // For conditions that nobody announces. It looks often at first, since most of them come true at once.
 template <typename Condition>
 void poll_until(Condition&& holds, const std::stop_token& stop) {
-  for (Clock::duration pause = 200us; !holds(); pause = std::min<Clock::duration>(pause * 2, 50ms)) {
+  for (Clock::duration pause = kShortestPoll; !holds(); pause = std::min(pause * 2, kLongestPoll)) {
     sleep_for(pause, stop);
   }
 }

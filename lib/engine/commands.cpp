@@ -78,7 +78,7 @@ void Commands::wait_until(const Call& call, const std::function<bool()>& holds, 
     }
     return false;
   };
-  poll_until(is_over, call.stop);
+  parts_.jobs.endings().poll_until(is_over, call.stop);
 }
 
 void Commands::wait_for(const Call& call, std::future<void> future) const {

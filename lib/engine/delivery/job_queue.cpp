@@ -199,6 +199,7 @@ void JobQueue::finish(Id id, Ticket ticket) {
   if (found == nullptr) return;
   found->finished = ticket;
   running_[found->job.kind].erase(id);
+  endings_.notify();
   if (found->job.kind != Kind::reconcile) return;
   const auto now = Clock::now();
   resting_until_[found->job.target] = now + rest_after(now - found->began);

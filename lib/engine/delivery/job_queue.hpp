@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-#include "lib/base/wait.hpp"
+#include "lib/base/broadcast.hpp"
 #include "lib/model/actions.hpp"
 #include "lib/model/job.hpp"
 
@@ -33,6 +33,8 @@ class JobQueue {
 
   // It is notified when the group may have a job to begin.
   Wakeup& wakeup_of(Group group) { return wakeups_.at(static_cast<size_t>(group)); }
+  // It is notified when a job has finished.
+  Broadcast& endings() { return endings_; }
 
   // Merges the job into one of the same kind that has not begun, if there is one. So however often a table is truncated
   // during a reconcile, only one more reconcile follows.
@@ -101,6 +103,7 @@ class JobQueue {
   bool may_begin(const Slot& candidate, Clock::time_point now) const;
 
   std::array<Wakeup, 2> wakeups_;
+  Broadcast endings_;
   mutable std::mutex mutex_;
   std::map<Id, Slot> slots_;
   std::map<std::string, std::set<Id>> by_target_;

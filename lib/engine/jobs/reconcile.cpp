@@ -19,10 +19,8 @@ class Reconcile final : public Task {
     if (!is_backfill() && !is_drained(before_rows_)) return Step::waiting;
     if (!job_.tables.empty()) {
       advance([&](const TableName& table) {
-        return scan(table,
-                    [this, table](JobContext& context, const KeyRange& range) { return write(context, table, range); });
+        return scan(table, [this, table](JobContext& context) { return work_of(context, table); });
       });
-      if (!is_scanning()) comparers_.clear();
       return Step::more;
     }
     if (job_.sweep) {
@@ -50,7 +48,12 @@ class Reconcile final : public Task {
 
   bool is_backfill() const { return job_.kind == Job::Kind::backfill; }
 
-  TableReader::Page write(JobContext& context, const TableName& table, const KeyRange& range) {
+  TableScan::PageWork work_of(JobContext& context, const TableName& table) {
+    const auto comparer = std::make_shared<Comparer>(context, job_.target, Comparer::Purpose::rewriting);
+    return [this, &context, comparer, table](const KeyRange& range) { return write(context, *comparer, table, range); };
+  }
+
+  TableReader::Page write(JobContext& context, Comparer& comparer, const TableName& table, const KeyRange& range) {
     context.sink.wait_for_room(context.stop);
     const DocumentWriter::FreshRead read{context.writer, job_.target};
     auto page = context.reader.read(context.reader.plans(job_.target, table), range, most_rows());
@@ -58,17 +61,12 @@ class Reconcile final : public Task {
     if (is_backfill()) {
       for (const Document& document : page.documents) document.put(actions);
     } else {
-      for (const auto& [document, finding] : comparer_of(context).mismatches(std::exchange(page.documents, {})))
+      for (const auto& [document, finding] : comparer.mismatches(std::exchange(page.documents, {})))
         document.put(actions);
     }
     if (!context.writer.submit(actions, read)) return {.next = range.after};
     written_ += actions.size();
     return page;
-  }
-
-  Comparer& comparer_of(JobContext& context) {
-    const std::scoped_lock lock{comparers_mutex_};
-    return comparers_.try_emplace(&context, context, job_.target, Comparer::Purpose::rewriting).first->second;
   }
 
   void sweep() {
@@ -148,8 +146,6 @@ class Reconcile final : public Task {
 
   Drain before_rows_;
   Drain before_sweep_;
-  std::mutex comparers_mutex_;
-  std::map<const JobContext*, Comparer> comparers_;  // For the readers of the present scan.
   Phase phase_ = Phase::undecided;
 
   std::optional<DeleteGuard> guard_;

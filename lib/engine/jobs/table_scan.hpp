@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/base/broadcast.hpp"
 #include "lib/base/thread_group.hpp"
 #include "lib/engine/jobs/job_context.hpp"
 
@@ -9,15 +10,17 @@ namespace tailrace {
 // of them at once, each on a thread of its own. The job's thread reads pages too, and is the only one to call it.
 class TableScan {
  public:
-  // Does the job's work for the first page of a range. Several threads call it at once, each with its own context.
-  using PageWork = std::function<TableReader::Page(JobContext&, const KeyRange&)>;
+  // Does the job's work for the first page of a range.
+  using PageWork = std::function<TableReader::Page(const KeyRange&)>;
+  // Gives a reader its own PageWork. It is called on that reader's thread.
+  using WorkMaker = std::function<PageWork(JobContext&)>;
 
   // For a job that has other work beside the scan. Without spare readers, its own thread reads in any case.
   enum class Effort { all_readers, spare_readers, one_spare_reader };
 
   // It takes what it can use of `spare_readers`, and gives them back when it is destroyed.
   TableScan(JobContext& context, std::string target, TableName table, Cursor start, size_t& spare_readers,
-            PageWork work);
+            WorkMaker make_work);
   TableScan(const TableScan&) = delete;
   ~TableScan();
 
@@ -34,18 +37,20 @@ class TableScan {
   };
   using Number = uint64_t;
 
-  bool work_on_page(JobContext& context);
+  bool work_on_page(const PageWork& work);
   void note_page(Number number, const KeyRange& keys, const TableReader::Page& page);
   bool cut_range(JobContext& context);
-  void release(Number number);
+  template <typename Read>
+  auto read_or_release(Number number, Read read);
   void hire_readers();
-  void help(bool is_first, const std::stop_token& stop);
+  void run_spare_reader(bool is_first, const std::stop_token& stop);
 
   JobContext& context_;
   const std::string target_;
   const TableName table_;
   size_t& spare_readers_;
-  const PageWork work_;
+  const WorkMaker make_work_;
+  const PageWork own_work_ = make_work_(context_);
 
   std::mutex mutex_;
   std::map<Number, Range> ranges_;  // What is left, in key order. Only the last may have no end.
@@ -60,7 +65,8 @@ class TableScan {
   std::optional<bool> seems_large_;
   std::atomic<Effort> effort_ = Effort::all_readers;
   Wakeup progress_;
-  ThreadGroup helpers_{progress_};
+  Broadcast news_;  // For the spare readers: there may be work.
+  ThreadGroup threads_{progress_};
 };
 
 }  // namespace tailrace

@@ -53,10 +53,10 @@ void Task::advance(const std::function<TableReader::Page(const TableName&)>& rea
 }
 
 // Under a throttle, one reader is enough.
-TableReader::Page Task::scan(const TableName& table, const TableScan::PageWork& work, TableScan::Effort effort) {
+TableReader::Page Task::scan(const TableName& table, const TableScan::WorkMaker& make_work, TableScan::Effort effort) {
   if (!scan_)
     scan_.emplace(context_, job_.target, table, job_.cursor, rows_per_second() == 0 ? spare_readers_ : no_readers_,
-                  work);
+                  make_work);
   return scan_->step(effort);
 }
 

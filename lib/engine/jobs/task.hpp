@@ -42,12 +42,11 @@ class Task {
   // Reads the next page of the job's first table, and moves to the next table after the last page. A table that cannot
   // be read is noted in the registry and skipped.
   void advance(const std::function<TableReader::Page(const TableName&)>& read_page);
-  // For `read_page`, if pages may be worked on in any order. The first call for a table keeps `work`, and other threads
-  // run it, so a task that scans must call end_scan() in its destructor.
-  TableReader::Page scan(const TableName& table, const TableScan::PageWork& work,
+  // For `read_page`, if pages may be worked on in any order. The first call for a table keeps `make_work`, and other
+  // threads run it, so a task that scans must call end_scan() in its destructor.
+  TableReader::Page scan(const TableName& table, const TableScan::WorkMaker& make_work,
                          TableScan::Effort effort = TableScan::Effort::all_readers);
   void end_scan() { scan_.reset(); }
-  bool is_scanning() const { return scan_.has_value(); }
 
   JobContext& context_;
   Job job_;

@@ -92,16 +92,20 @@ class Verify final : public Task {
   }
 
   TableReader::Page sum_rows(const TableName& table) {
-    const auto work = [this, table](JobContext& context, const KeyRange& range) {
-      // Nothing is written from these pages, so they only have to be as new as the verify.
-      if (range.after == Cursor{} || !context.reader.is_of(context.epoch)) context.writer.await_stream();
-      auto read = context.reader.read(context.reader.plans(job_.target, table), range, most_rows());
-      if (&context == &context_ && !sums_suit_) sums_suit_ = sums_->suits(read.documents);
-      sums_->add_made(read.documents);
-      return read;
+    const auto make_work = [this, table](JobContext& context) {
+      return [this, table, &context](const KeyRange& range) { return sum_page(context, table, range); };
     };
-    auto page = scan(table, work, effort());
+    auto page = scan(table, make_work, effort());
     if (page.is_last) compared_.insert(table);
+    return page;
+  }
+
+  TableReader::Page sum_page(JobContext& context, const TableName& table, const KeyRange& range) {
+    // Nothing is written from these pages, so they only have to be as new as the verify.
+    if (range.after == Cursor{} || !context.reader.is_of(context.epoch)) context.writer.await_stream();
+    auto page = context.reader.read(context.reader.plans(job_.target, table), range, most_rows());
+    if (&context == &context_ && !sums_suit_) sums_suit_ = sums_->suits(page.documents);
+    sums_->add_made(page.documents);
     return page;
   }
 

@@ -134,30 +134,31 @@ size_t& TableReader::page_rows(const TableName& table, Detail detail) {
 
 TableReader::Page TableReader::read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
                                     size_t most_rows, const Lead* lead) {
+  if (!condition && lead == nullptr) return read(plans, KeyRange{cursor}, most_rows, detail);
   if (plans.empty()) return {.is_last = true};
-  const Table& table = plans.front()->table();
+  return read_page(plans, {condition, !condition, lead}, cursor, detail, begin_page(plans, detail, most_rows));
+}
+
+// Sets the session up, and returns how many rows the page may have.
+size_t TableReader::begin_page(const Plans& plans, Detail detail, size_t most_rows) {
   database().set_scope(scope_among(plans));
-  most_rows = std::min(most_rows, page_rows(table.name, detail));
-  if (!condition && lead == nullptr && pages_by_anchors(database(), table))
-    return read_range(plans, {cursor}, detail, std::min(most_rows, kMostRangeRows));
-  return read_page(plans, {condition, !condition, lead}, cursor, detail, most_rows);
+  return std::min(most_rows, page_rows(plans.front()->table().name, detail));
 }
 
 std::string TableReader::order_of(const Plans& plans) {
   return Aliased{database(), plans.front()->table(), "t0"}.describe_order(plans.front()->key());
 }
 
-TableReader::Page TableReader::read(const Plans& plans, const KeyRange& range, size_t most_rows) {
-  constexpr Detail kDetail = Detail::documents;
-  if (plans.empty() || !range.last || range.last->order != order_of(plans))
-    return read(plans, {}, range.after, kDetail, most_rows);
-  const Table& table = plans.front()->table();
-  database().set_scope(scope_among(plans));
-  most_rows = std::min(most_rows, page_rows(table.name, kDetail));
-  if (pages_by_anchors(database(), table))
-    return read_range(plans, range, kDetail, std::min(most_rows, kMostRangeRows));
-  const auto up_to_last = [&](const Aliased& rows) { return rows.up_to(plans.front()->key(), range.last->values); };
-  return read_page(plans, {up_to_last, true}, range.after, kDetail, most_rows);
+TableReader::Page TableReader::read(const Plans& plans, KeyRange range, size_t most_rows, Detail detail) {
+  if (plans.empty()) return {.is_last = true};
+  most_rows = begin_page(plans, detail, most_rows);
+  if (range.last && range.last->order != order_of(plans)) range.last.reset();
+  if (pages_by_anchors(database(), plans.front()->table()))
+    return read_range(plans, range, detail, std::min(most_rows, kMostRangeRows));
+  Condition up_to_last;
+  if (range.last)
+    up_to_last = [&](const Aliased& rows) { return rows.up_to(plans.front()->key(), range.last->values); };
+  return read_page(plans, {up_to_last, true}, range.after, detail, most_rows);
 }
 
 // A key that the server does not enforce may be NULL, which falls in no range.
@@ -253,8 +254,7 @@ void TableReader::read_ids(const std::shared_ptr<const RoutePlan>& plan, std::sp
     const Selection selection{[&](const Aliased& root) { return root.among(id, some); },
                               std::ranges::is_permutation(id, plan->key())};
     for (Page page; !page.is_last;) {
-      database().set_scope(plan->scope());
-      page = read_page({plan}, selection, page.next, detail, page_rows(plan->table().name, detail));
+      page = read_page({plan}, selection, page.next, detail, begin_page({plan}, detail, SIZE_MAX));
       take(page.documents);
     }
   };
