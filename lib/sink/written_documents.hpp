@@ -21,6 +21,10 @@ class WrittenDocuments {
   // equals no earlier one.
   Digest digest_of(const Target& target, std::string_view lines) const { return hash_.of(lines, target.owner().epoch); }
 
+  // The table is larger than the CPU's cache. Call it before digest_of(), which takes as long as the load.
+  void prefetch(size_t id_hash) const {
+    if (!slots_.empty()) __builtin_prefetch(&slots_[id_hash % count_]);
+  }
   bool has(size_t id_hash, const Digest& digest) const {
     return digest != kNone && !slots_.empty() && slots_[id_hash % count_] == digest;
   }

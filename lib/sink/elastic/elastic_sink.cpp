@@ -69,10 +69,16 @@ void ElasticSink::run(const std::stop_token& stop) {
   }
 }
 
+Clock::duration ElasticSink::time_to_hold() {
+  const std::scoped_lock lock{lanes_mutex_};
+  return std::min(hot_until_, last_sent_ + kLongestHold) - Clock::now();
+}
+
 // Starts a request on each lane that can take one. Returns how long the caller may wait before it calls again.
 Clock::duration ElasticSink::dispatch() {
   Clock::duration idle = 1s;
   if (!hooks_.may_send()) return idle;
+  const Clock::duration hold = time_to_hold();
   for (size_t lane = 0; lane < requests_.size(); ++lane) {
     LaneRequest& request = requests_[lane];
     if (const auto pause = request.not_before - Clock::now(); pause > 0s) {
@@ -82,11 +88,8 @@ Clock::duration ElasticSink::dispatch() {
     std::unique_lock lock{lanes_mutex_};
     if (lanes_.versions().running_low()) hooks_.ceiling_needed();
     if (!lanes_.ready(lane)) continue;
-    if (const auto pause = std::min(hot_until_, request.sent + kLongestHold) - Clock::now(); pause > 0s) {
-      idle = std::min(idle, pause);
-      continue;
-    }
-    request.sent = Clock::now();
+    if (hold > 0s) return std::min(idle, hold);
+    last_sent_ = request.sent = Clock::now();
     request.content = lanes_.take(lane, request.body, job_share_.next(request.sent));
     lock.unlock();
 

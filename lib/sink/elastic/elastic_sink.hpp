@@ -43,6 +43,7 @@ class ElasticSink final : public Sink {
     bool troubled = false;
   };
 
+  Clock::duration time_to_hold();
   Clock::duration dispatch();
   void settle(size_t lane, const bulk::Reply& reply);
   void report(const Lanes::Settlement& settlement);
@@ -55,6 +56,7 @@ class ElasticSink final : public Sink {
   const std::shared_ptr<Cluster> cluster_;
   http::Pool pool_;
   std::vector<LaneRequest> requests_;
+  Clock::time_point last_sent_;
   Clock::time_point last_refusal_logged_;
 
   std::mutex lanes_mutex_;
