@@ -49,13 +49,14 @@ inline bool is_delete(Verb verb) { return verb == Verb::erase || verb == Verb::d
 
 // Why actions are sent.
 enum class Purpose : uint8_t {
-  change,
+  row_event,         // The stream has brought the whole document, and has shown that it changed.
+  change,            // The document was read from the tables.
   repairing_change,  // A change that has overtaken a repair, and so has to do its work.
   refresh,           // A job carries one change to many documents.
   repair,            // Any other job.
 };
 
-inline bool is_urgent(Purpose purpose) { return purpose == Purpose::change || purpose == Purpose::repairing_change; }
+inline bool is_urgent(Purpose purpose) { return purpose != Purpose::refresh && purpose != Purpose::repair; }
 // A repair is sent even if it seems to change nothing.
 inline bool is_repair(Purpose purpose) { return purpose == Purpose::repair || purpose == Purpose::repairing_change; }
 

@@ -65,6 +65,7 @@ bool ActionQueue::push(const Action& action, Purpose purpose) {
   }
   id.newest->assign(action);
   id.newest->is_repair |= is_repair(purpose);
+  id.newest->is_row_event = purpose == Purpose::row_event;
   held_bytes_ += id.newest->cost_bytes();
   return replaces;
 }

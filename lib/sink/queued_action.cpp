@@ -10,7 +10,7 @@ void QueuedAction::assign(const Action& action) {
   lines_size_ = action.head.size() + action.body.size();
   id_size_ = static_cast<uint32_t>(id.size());
   routing_size_ = static_cast<uint32_t>(routing.size());
-  member_size_ = static_cast<uint16_t>(member.size());
+  member_size_ = static_cast<uint32_t>(member.size());
   // A little extra is for the next action. Left to grow by itself, the string would double.
   if (const size_t size = lines_size_ + id.size() + routing.size() + member.size(); size > text_.size())
     text_ = std::string(size + size / 16, '\0');

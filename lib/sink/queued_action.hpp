@@ -30,12 +30,13 @@ class QueuedAction {
   Verb verb = Verb::dismiss;
   bool is_behind = false;  // It is in the queue of jobs, or went from there into a request.
   bool is_repair = false;
+  bool is_row_event = false;
 
  private:
-  uint16_t member_size_ = 0;
   uint32_t head_size_ = 0;
   uint32_t id_size_ = 0;
   uint32_t routing_size_ = 0;
+  uint32_t member_size_ = 0;
   size_t lines_size_ = 0;
   const Target* target_ = nullptr;
   std::string text_;  // The lines, the id, the routing and the member.

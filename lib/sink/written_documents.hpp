@@ -29,6 +29,7 @@ class WrittenDocuments {
     return digest != kNone && !slots_.empty() && slots_[id_hash % count_] == digest;
   }
   void set(size_t id_hash, const Digest& digest) {
+    if (slots_.empty() && digest == kNone) return;
     slots_.resize(count_);
     slots_[id_hash % count_] = digest;
   }
@@ -36,7 +37,7 @@ class WrittenDocuments {
  private:
   const size_t count_;
   const KeyedHash hash_;
-  std::vector<Digest> slots_;  // Empty until the first write.
+  std::vector<Digest> slots_;  // Empty until the first digest.
 };
 
 }  // namespace tailrace
