@@ -239,8 +239,10 @@ bool copy_decimal(const ValueFormat& format, std::string_view text, Buffer& out)
 bool copy_utc_moment(const ValueFormat& format, std::string_view text, Buffer& out) {
   constexpr size_t kDateSize = 10;
   const auto two_digits = [&](size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); };
-  // Only days 1 to 28, in years from 1000 on, are sure to exist without a look at the calendar.
-  if (text[0] == '0' || two_digits(5) < 1 || two_digits(8) < 1 || two_digits(8) > 28)
+  // These days exist in every year from 1000 on. A stored month may be 0.
+  static constexpr std::array kLastDays{0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  const auto month = static_cast<size_t>(two_digits(5));
+  if (text[0] == '0' || month >= kLastDays.size() || two_digits(8) < 1 || two_digits(8) > kLastDays[month])
     return write_moment(format, text, out);
   char* start = out.reserve(text.size() + 3);
   *start = '"';

@@ -36,7 +36,7 @@ class TableLoader {
 };
 
 // A source names the tables to follow and publishes a first position. From then on it hands over changes, and
-// publishes a position at transaction boundaries. Only the source's own thread may call it.
+// publishes a position at transaction boundaries. Only one thread at a time may call it, or its loaders.
 //
 // Any call may wait while the sink or the table reader is behind, and throws Stopped when the source is to stop.
 class Receiver {

@@ -8,7 +8,12 @@ namespace tailrace::dump {
 
 Importer::Importer(Receiver& receiver, std::string name, ImportProgress progress, bool resumes)
     : receiver_{receiver}, name_{std::move(name)}, progress_{std::move(progress)}, resumes_{resumes} {
-  if (resumes) receiver_.publish(receiver_.position());
+  if (resumes) receiver.publish(receiver.position());
+}
+
+Receiver& Importer::receiver() {
+  background_.finish();
+  return receiver_;
 }
 
 bool Importer::wants(const TableName& name) {
@@ -26,9 +31,9 @@ void Importer::drop(const TableName& name) {
 }
 
 std::unique_ptr<TableLoader> Importer::load(const Table& table) {
-  auto loader = receiver_.load(table);
+  auto loader = receiver().load(table);
   if (!loader) return nullptr;
-  if (resumes_ && receiver_.position().as<ImportPosition>().progress.stamp.empty()) throw CannotResume{};
+  if (resumes_ && receiver().position().as<ImportPosition>().progress.stamp.empty()) throw CannotResume{};
   loaded_.insert(table.name);
   for (const size_t place : loader->wanted()) {
     const Column& column = table.columns[place];
@@ -53,7 +58,7 @@ void Importer::note_flaws(const Summary& summary) {
 
 // Until a table is loaded, the state still has its old position, which a dump that matches no rule has to leave alone.
 void Importer::publish_progress() {
-  if (!loaded_.empty() && !progress_.stamp.empty()) receiver_.publish(SourcePosition{ImportPosition{progress_}});
+  if (!loaded_.empty() && !progress_.stamp.empty()) receiver().publish(SourcePosition{ImportPosition{progress_}});
 }
 
 void Importer::finish(const DumpPosition& position, bool filtered) {
@@ -77,16 +82,16 @@ void Importer::finish(const DumpPosition& position, bool filtered) {
     state.schemas = std::make_shared<const Catalog>(std::move(whole));
   }
 
-  receiver_.follow(tables_, Receiver::Newcomers::accept, Binding::lenient);
+  receiver().follow(tables_, Receiver::Newcomers::accept, Binding::lenient);
   for (const Rule* rule : needs().rules()) {
     const auto matches = [&](const auto& entry) { return rule->matches(entry.first); };
     if (rule->table.pattern || std::ranges::any_of(tables_, matches)) continue;
     log::warning("{} has no {}; `tailrace sync` will backfill it", name_,
                  rule->query.empty() ? "table " + rule->table.text : "rows of the query for " + rule->index);
   }
-  if (!flaws.text_flaw.empty()) receiver_.suspect_all(flaws.text_flaw);
+  if (!flaws.text_flaw.empty()) receiver().suspect_all(flaws.text_flaw);
   queue_repairs(filtered);
-  receiver_.publish(SourcePosition{state});
+  receiver().publish(SourcePosition{state});
 }
 
 void Importer::queue_repairs(bool filtered) {
@@ -96,8 +101,8 @@ void Importer::queue_repairs(bool filtered) {
     if (filtered) lack(name, "the dump was made with --where");
     if (rows_of(name) == 0) lack(name, "the dump has no rows of " + name.text());
   }
-  for (const auto& [name, reason] : lacks_) receiver_.suspect(name, Receiver::Suspicion::unread, reason);
-  for (const auto& [name, reason] : doubts_) receiver_.suspect(name, Receiver::Suspicion::rows, reason);
+  for (const auto& [name, reason] : lacks_) receiver().suspect(name, Receiver::Suspicion::unread, reason);
+  for (const auto& [name, reason] : doubts_) receiver().suspect(name, Receiver::Suspicion::rows, reason);
 }
 
 SetupError Importer::no_match() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/source/dump/background_loading.hpp"
 #include "lib/source/dump/position.hpp"
 #include "lib/source/receiver.hpp"
 #include "protocol/dump/reader.hpp"
@@ -15,13 +16,15 @@ class Importer {
   // `name` is the dump's. With `progress` from an earlier run, the import carries on there.
   Importer(Receiver& receiver, std::string name, ImportProgress progress, bool resumes);
 
-  const TableNeeds& needs() const { return receiver_.needs(); }
+  const TableNeeds& needs() const { return needs_; }
   bool wants(const TableName& name);
   const Catalog& tables() const { return tables_; }
   void define(const Table& table);
   void drop(const TableName& name);
   // Returns null if no rule takes the rows. Throws CannotResume.
   std::unique_ptr<TableLoader> load(const Table& table);
+  // Like `loader->add(row)`, but another thread may do it, at the latest before the next use of the engine.
+  void add_in_background(const std::shared_ptr<TableLoader>& loader, Row row) { background_.add(loader, row); }
   bool is_loaded(const TableName& name) const { return loaded_.contains(name); }
 
   // The number of the table's rows that scripts have given in this run.
@@ -38,10 +41,12 @@ class Importer {
   void finish(const DumpPosition& position, bool filtered);
 
  private:
+  Receiver& receiver();
   void queue_repairs(bool filtered);
   SetupError no_match() const;
 
   Receiver& receiver_;
+  const TableNeeds& needs_ = receiver_.needs();
   const std::string name_;
   ImportProgress progress_;
   const bool resumes_;
@@ -53,6 +58,7 @@ class Importer {
   std::map<TableName, uint64_t> script_rows_;
   std::map<TableName, std::string> doubts_;
   std::map<TableName, std::string> lacks_;
+  BackgroundLoading background_;
 };
 
 }  // namespace tailrace::dump

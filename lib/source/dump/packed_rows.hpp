@@ -8,6 +8,9 @@
 
 namespace tailrace::dump {
 
+// About this many bytes of rows go to another thread at once.
+inline constexpr size_t kBatchBytes = 256 << 10;
+
 // Each cell starts with the sum of its state and its size. A value has the last state, and at most 2 GiB.
 inline void pack_row(Row row, Buffer& out) {
   for (const Cell& cell : row) {

@@ -7,7 +7,6 @@
 namespace tailrace::dump {
 namespace {
 
-constexpr size_t kBatchBytes = 256 << 10;
 constexpr size_t kMostReadyBytes = 4 * kBatchBytes;
 
 }  // namespace

@@ -153,7 +153,7 @@ void ScriptReader::row(const Table& table, Row row) {
   ++*rows_of_selected_;
   uint64_t& written = importer_.progress().script_rows;
   if (++rows_ <= written) return;
-  loader_->add(row);
+  importer_.add_in_background(loader_, row);
   written = rows_;
 }
 

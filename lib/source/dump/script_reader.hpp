@@ -54,7 +54,7 @@ class ScriptReader final : private Handler {
   std::optional<Spool> spool_;
 
   const Table* selected_ = nullptr;
-  std::unique_ptr<TableLoader> loader_;  // Null if the selected table's rows are not written now.
+  std::shared_ptr<TableLoader> loader_;  // Null if the selected table's rows are not written now.
   uint64_t* rows_of_selected_ = nullptr;
   uint64_t rows_ = 0;
 };
