@@ -54,6 +54,10 @@ Reply ReplyReader::read(std::string body) try {
   simdjson::ondemand::document document = parser_->iterate(body_);
   Reply reply;
   bool has_list = false;
+  const auto read_list = [&](simdjson::ondemand::array list) {
+    has_list = true;
+    for (auto hit : list) hits_.push_back(read_hit(hit.get_object()));
+  };
   for (auto member : document.get_object()) {
     const std::string_view key = member.unescaped_key();
     auto value = member.value();
@@ -61,10 +65,13 @@ Reply ReplyReader::read(std::string body) try {
       reply.scroll_id = std::string_view{value};
     } else if ((key == "timed_out" && bool{value}) || (key == "_shards" && uint64_t{value["failed"]} != 0)) {
       throw DecodeError{"not every shard answered"};
-    } else if (key == "docs" || key == "hits") {
-      has_list = true;
-      for (auto hit : key == "docs" ? value.get_array() : value["hits"].get_array()) {
-        hits_.push_back(read_hit(hit.get_object()));
+    } else if (key == "docs") {
+      read_list(value);
+    } else if (key == "hits") {
+      for (auto inner : value.get_object()) {
+        const raw_json_string name = inner.key();
+        if (name == "total") reply.total = inner.value()["value"];
+        if (name == "hits") read_list(inner.value());
       }
     }
   }

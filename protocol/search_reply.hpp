@@ -1,6 +1,7 @@
 // Documents in the sink's answers to _mget and to a scroll.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -19,6 +20,7 @@ struct Hit {
 struct Reply {
   std::span<Hit> hits;
   std::string_view scroll_id;
+  uint64_t total = 0;  // How many documents match, on all pages together.
 };
 
 // It keeps its memory from one page to the next, which would otherwise cost as much as the parsing.
@@ -28,7 +30,7 @@ class ReplyReader {
   ~ReplyReader();
 
   // Throws DecodeError unless the answer is whole, so that a failed shard is never mistaken for missing documents. A
-  // missing index counts as empty. The result is valid until the next call.
+  // missing index counts as empty. The result is valid until the next call, or the reader's end.
   Reply read(std::string body);
 
  private:

@@ -65,7 +65,7 @@ bool ActionQueue::push(const Action& action, Purpose purpose) {
   }
   id.newest->assign(action);
   id.newest->is_repair |= is_repair(purpose);
-  id.newest->is_row_event = purpose == Purpose::row_event;
+  id.newest->is_streamed = purpose == Purpose::streamed;
   held_bytes_ += id.newest->cost_bytes();
   return replaces;
 }

@@ -33,6 +33,7 @@ class ActionQueue {
   bool push(const Action& action, Purpose purpose);
 
   bool is_ready(size_t lane) const;
+  bool holds_any(size_t lane) const { return !lanes_[lane].waiting.empty() || !lanes_[lane].in_flight.empty(); }
   // Jobs get `job_share` bytes more of the request than the changes do. An action that `will_send` refuses is taken
   // too, and needs no room.
   Request take(size_t lane, size_t most_bytes, size_t job_share, const Test& will_send);

@@ -66,8 +66,8 @@ Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
 bool Lanes::will_send(QueuedAction& action) {
   if (!is_sent(action.verb)) return false;
   written_.prefetch(action.hash);
-  // A row event's document is known to differ from the last, and most likely so will the next.
-  const bool needs_digest = action.verb != Verb::erase && !action.is_row_event;
+  // The router streams a document only if one of its columns has changed, so a digest would not pay.
+  const bool needs_digest = action.verb != Verb::erase && !action.is_streamed;
   action.digest = needs_digest ? written_.digest_of(action.target(), action.lines()) : WrittenDocuments::kNone;
   if (action.is_repair || !written_.has(action.hash, action.digest)) {
     written_.set(action.hash, WrittenDocuments::kNone);

@@ -42,6 +42,7 @@ class Lanes {
   void push(const Action& action, Purpose purpose) { figures_.coalesced += queue_.push(action, purpose) ? 1 : 0; }
 
   bool ready(size_t lane) const { return queue_.is_ready(lane) && versions_.available(); }
+  bool holds_any(size_t lane) const { return queue_.holds_any(lane); }
   // Writes the lane's next request into `body`, with the changes first. Jobs get `job_share` bytes more of it than the
   // changes do. Send the request with require_alias=true. Call settle() afterwards, even for an empty one.
   Request take(size_t lane, Buffer& body, size_t job_share = SIZE_MAX);

@@ -175,4 +175,21 @@ TEST_CASE("verify fetches only the documents whose sums differ", "[mysql-8.4]") 
   CHECK(asked_bytes < 500 * std::string_view{R"({"_id":"1000"},)"}.size());
 }
 
+TEST_CASE("a listing starts again if a page that it fetched ahead was lost", "[mysql-8.4]") {
+  const bool is_told = GENERATE(true, false);
+  const Sandbox box;
+  HttpProxy sink{box.search.url()};
+  box.begin(kItems + add_items(12'000), {.sink_url = sink.url()});
+  std::atomic<int> listings = 0;
+  std::atomic<int> later_pages = 0;
+  sink.on_any([&](const HttpRequest& request) {
+    auto reply = sink.forward(request);
+    listings += contains(request.body, R"("_source":true)") ? 1 : 0;
+    if (request.method != "POST" || request.target != "/_search/scroll" || later_pages++ > 0) return reply;
+    return is_told ? refusal(503, "unavailable") : sink.forward(request);
+  });
+  CHECK(box.run({"verify"}).mentions("12,000 checked, all equal"));
+  CHECK(listings == 2);
+}
+
 }  // namespace tailrace::test

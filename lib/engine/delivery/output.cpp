@@ -122,7 +122,7 @@ bool Output::submit(const Actions& actions, const Window& window, const std::sto
 void Output::note_and_submit(const Actions& actions, const Window* writers_own) {
   if (actions.empty()) return;
   const bool from_reader = writers_own != nullptr;
-  Purpose purpose = from_reader ? writers_own->purpose_ : Purpose::row_event;
+  Purpose purpose = from_reader ? writers_own->purpose_ : Purpose::streamed;
   for (Window* window : windows_) {
     if (window == writers_own) continue;
     for (size_t at = 0; at < actions.size() && !window->overflowed_; ++at) {

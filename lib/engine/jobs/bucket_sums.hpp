@@ -11,7 +11,7 @@ namespace tailrace {
 // they differ, that may be a change under way or another spelling, so those ids need a closer look.
 class BucketSums {
  public:
-  BucketSums(JobContext& context, std::string target) : context_{context}, target_{std::move(target)} {}
+  BucketSums(JobContext& context, std::string target);
 
   // Whether the index holds most of these documents byte for byte. If not, nearly all buckets would differ.
   bool suits(const std::vector<Document>& sample);
@@ -39,6 +39,7 @@ class BucketSums {
 
   JobContext& context_;
   const std::string target_;
+  const size_t page_bytes_;
   const uint64_t seed_ = std::random_device{}();  // So that no collision comes twice.
   std::mutex mutex_;
   std::vector<uint64_t> made_ = std::vector<uint64_t>(kBuckets);

@@ -16,7 +16,8 @@ RowPage::RowPage(Database& database, const Query& query, const Cursor& cursor, s
   size_t selected = 0;
   const std::string columns = from.selection(query.places) + (for_cursor.empty() ? "" : ", ") + for_cursor;
   const std::string rest = fmt::format("{} WHERE {} ORDER BY {}", from.from(), where, from.order(key_));
-  rows_.reserve(kPageBytes);
+  // A page after the first is likely to be full.
+  if (cursor.order == order_) rows_.reserve(kPageBytes);
   database.select(select_first(database, columns, rest, most_rows + 1), [&](Row row) {
     if (++selected > 2 && rows_.size_bytes() >= kLargestPageBytes) return;
     rows_.add(row.first(query.places.size()));

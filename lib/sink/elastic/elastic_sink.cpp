@@ -89,11 +89,12 @@ Clock::duration ElasticSink::dispatch() {
     if (lanes_.versions().running_low()) hooks_.ceiling_needed();
     if (!lanes_.ready(lane)) continue;
     if (hold > 0s) return std::min(idle, hold);
-    last_sent_ = request.sent = Clock::now();
+    request.sent = Clock::now();
     request.content = lanes_.take(lane, request.body, job_share_.next(request.sent));
     lock.unlock();
 
     if (request.content.actions > 0) {
+      last_sent_ = request.sent;
       pool_.start(lane, {"POST", path_, request.body.view(), "application/x-ndjson"});
     } else {
       settle(lane, {bulk::Reply::Kind::items});
@@ -116,6 +117,8 @@ void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
                                   hooks_.take_back ? returning : Lanes::Returning::never);
   // Do this under the lock, so that no checkpoint counts the actions as delivered before they are in a backlog.
   for (Returned& returned : settlement.returned) hooks_.take_back(std::move(returned));
+  // A lane whose actions were returned may never be needed again, so its trouble ends here.
+  for (size_t other = 0; other < requests_.size(); ++other) requests_[other].troubled &= lanes_.holds_any(other);
   lock.unlock();
   room_.notify_all();
 

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "lib/base/log.hpp"
+#include "lib/base/log_scope.hpp"
 #include "lib/sink/elastic/indices.hpp"
 #include "lib/sink/elastic/search.hpp"
 
@@ -35,14 +36,14 @@ class SearchListing : public Listing {
                      stop);
   }
 
-  // Fills page_, and returns the id of the scroll.
-  std::string_view read_page(http::Response response) {
+  // Fills page_.
+  search::Reply read_page(http::Response response) {
     if (response.status == 400 && response.body.find("max_result_window") != std::string::npos)
       throw AnswerTooLarge{fmt::format("index.max_result_window of {} is below {}", index_, search_.page_size)};
     const auto reply = documents_in(std::move(response), index_, reader_);
     page_.clear();
     for (const search::Hit& hit : reply.hits) page_.push_back({hit.id, hit.routing, hit.index, hit.source});
-    return reply.scroll_id;
+    return reply;
   }
 
   ElasticIndices& indices_;
@@ -94,9 +95,10 @@ class Scroll final : public SearchListing {
   http::Response fetch_next(SinkClient& sink, const std::string& id, const std::stop_token& stop) const {
     return fetch(sink, "/_search/scroll", {{"scroll", kKeepAlive}, {"scroll_id", id}}, stop);
   }
-  void fetch_ahead();
+  void fetch_ahead(const std::string& id);
 
   std::string id_;
+  uint64_t unlisted_ = 0;
   std::optional<SinkClient> sink_ahead_;  // The caller goes on using the other one.
   std::stop_source stop_ahead_;
   std::future<http::Response> page_ahead_;
@@ -104,7 +106,7 @@ class Scroll final : public SearchListing {
 
 Scroll::~Scroll() {
   stop_ahead_.request_stop();
-  page_ahead_ = {};
+  if (page_ahead_.valid()) page_ahead_.wait();
   if (id_.empty()) return;
   try {
     const boost::json::object body{{"scroll_id", id_}};
@@ -118,8 +120,13 @@ std::span<Listed> Scroll::next(const std::stop_token& stop) {
   const auto id = std::exchange(id_, {});
   auto response = id.empty() ? fetch_first(stop) : fetch_after(id, stop);
   if (!response) return {};
-  id_ = read_page(std::move(*response));
-  if (page_.size() == search_.page_size) fetch_ahead();
+  const search::Reply reply = read_page(std::move(*response));
+  if (id.empty()) unlisted_ = reply.total;
+  unlisted_ -= std::min<uint64_t>(unlisted_, page_.size());
+  // If an answer is lost and the request is repeated, as on another node, the sink gives the page after that one.
+  if (page_.empty() && unlisted_ > 0) throw Outage{fmt::format("a page of the documents of {} was lost", index_)};
+  if (page_.size() == search_.page_size) fetch_ahead(std::string{reply.scroll_id});
+  id_ = reply.scroll_id;
   return page_;
 }
 
@@ -138,10 +145,11 @@ http::Response Scroll::fetch_after(const std::string& id, const std::stop_token&
   return page_ahead_.get();
 }
 
-void Scroll::fetch_ahead() {
+void Scroll::fetch_ahead(const std::string& id) {
   if (!sink_ahead_) sink_ahead_.emplace(sink_.cluster());
   stop_ahead_ = {};
-  page_ahead_ = std::async(std::launch::async, [this, id = id_, stop = stop_ahead_.get_token()] {
+  page_ahead_ = std::async(std::launch::async, [this, id, stop = stop_ahead_.get_token(), context = log::context()] {
+    const log::Scope scope{context};
     return fetch_next(*sink_ahead_, id, stop);
   });
 }

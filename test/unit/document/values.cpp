@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "lib/base/errors.hpp"
@@ -51,6 +53,20 @@ std::string nested_collections(int depth) {
   std::string bytes = word(0);
   for (int level = 1; level <= depth; ++level) bytes += wkb(7) + word(level < depth ? 1 : 0);
   return bytes;
+}
+
+TEST_CASE("a vetted date is written like any other, whether its day exists or not") {
+  const ValueWriter writer{ValueFormat::of(column(Type::datetime), FieldType::natural, "UTC")};
+  for (const int year : {0, 999, 1900, 2023, 2024}) {
+    for (int day = 0; day < 13 * 32; ++day) {
+      const auto text = fmt::format("{:04}-{:02}-{:02} 10:20:30", year, day / 32, day % 32);
+      CAPTURE(text);
+      Buffer vetted;
+      Buffer parsed;
+      REQUIRE(writer.write(Cell{text, Cell::State::value, true}, vetted) == writer.write(text, parsed));
+      REQUIRE(vetted.view() == parsed.view());
+    }
+  }
 }
 
 TEST_CASE("exact numbers keep their digits, whatever their spelling") {

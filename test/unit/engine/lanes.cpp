@@ -35,8 +35,9 @@ TEST_CASE("the delete of an old copy leaves the dead letter to the write that fo
   }
 }
 
-struct OneLane {
-  OneLane() { lanes.versions().ceiling_stored(1000); }
+template <size_t Count>
+struct SomeLanes {
+  SomeLanes() { lanes.versions().ceiling_stored(1000); }
 
   void put(const std::string& id, const std::string& body, Purpose purpose, const std::string& routing = "") {
     Actions actions;
@@ -44,20 +45,64 @@ struct OneLane {
     lanes.push(actions[0], purpose);
   }
 
-  // Returns the bodies of the next request, one after another.
-  std::string deliver(size_t job_share = SIZE_MAX, bulk::Verdict verdict = bulk::Verdict::done) {
+  // Returns the bodies of the lane's next request, one after another.
+  std::string send(size_t lane, size_t job_share = SIZE_MAX) {
     Buffer body;
-    const std::vector<bulk::Item> items(lanes.take(0, body, job_share).actions, {verdict});
-    lanes.settle(0, {bulk::Reply::Kind::items, "", items}, 0, Lanes::Returning::never);
+    in_flight.at(lane) = lanes.take(lane, body, job_share).actions;
     std::istringstream lines{std::string{body.view()}};
     std::string bodies;
     for (std::string line; std::getline(lines, line);) bodies += line.starts_with('{') ? "" : line;
     return bodies;
   }
 
+  void answer(size_t lane, bulk::Verdict verdict = bulk::Verdict::done) {
+    const std::vector<bulk::Item> items(in_flight.at(lane), {verdict});
+    lanes.settle(lane, {bulk::Reply::Kind::items, "", items}, 0, Lanes::Returning::never);
+  }
+
+  std::string deliver(size_t job_share = SIZE_MAX, bulk::Verdict verdict = bulk::Verdict::done) {
+    auto bodies = send(0, job_share);
+    answer(0, verdict);
+    return bodies;
+  }
+
   const Target films{"films"};
-  Lanes lanes{{.lanes = 1}, Versions{1, 0}, {}};
+  Lanes lanes{{.lanes = Count}, Versions{1, 0}, {}};
+  std::array<size_t, Count> in_flight{};
 };
+
+using OneLane = SomeLanes<1>;
+using TwoLanes = SomeLanes<2>;
+
+TEST_CASE_METHOD(TwoLanes, "a free lane takes any action, except for an id that another lane has not finished") {
+  put("a", "a", Purpose::change);
+  REQUIRE(send(0) == "a");
+  put("a", "A", Purpose::change);
+  put("b", "b", Purpose::change);
+  CHECK(send(1) == "b");
+  answer(1);
+  CHECK(!lanes.ready(1));
+  CHECK(lanes.delivered() == 0);
+
+  answer(0, bulk::Verdict::retry);
+  CHECK(!lanes.ready(1));
+  CHECK(deliver() == "a");
+  CHECK(deliver() == "A");
+  CHECK(lanes.delivered() == 3);
+  CHECK(lanes.figures().held_bytes == 0);
+
+  put("a", "1", Purpose::change);
+  CHECK(send(1) == "1");
+}
+
+TEST_CASE_METHOD(TwoLanes, "many actions are shared out evenly, but jobs do not crowd out a change") {
+  const std::string body(1000, 'x');
+  for (int id = 0; id < 999; ++id) put(std::to_string(id), body, Purpose::repair);
+  put("live", "L", Purpose::change);
+  CHECK(send(0).starts_with('L'));
+  send(1);
+  CHECK(in_flight == std::array<size_t, 2>{502, 498});
+}
 
 TEST_CASE_METHOD(OneLane, "a change passes the actions of jobs, but none for its own id") {
   for (const char* id : {"a", "b", "c", "d"}) put(id, id, Purpose::repair);
@@ -92,6 +137,10 @@ TEST_CASE_METHOD(OneLane, "a write is dropped only if the sink has acknowledged 
   SECTION("nothing came between") { wanted = ""; }
   SECTION("the index may have changed") { films.forget_writes(); }
   SECTION("a repair is replaced by the change") { put("a", "1", Purpose::repair); }
+  SECTION("a row event came between") {
+    put("a", "2", Purpose::streamed);
+    deliver();
+  }
   SECTION("a write has failed") {
     put("a", "2", Purpose::change);
     deliver(0, bulk::Verdict::refused);

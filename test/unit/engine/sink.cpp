@@ -108,6 +108,7 @@ TEST_CASE("stored documents keep their bytes") {
   const auto page = reader.read(scroll);
   REQUIRE(page.hits.size() == 1);
   CHECK(page.scroll_id == "c2Nhbg");
+  CHECK(page.total == 1);
   CHECK(page.hits[0].id == "a\"b");
   CHECK(page.hits[0].routing == "eu");
   CHECK(page.hits[0].source == R"({"n":1.10, "o":{}})");
