@@ -89,7 +89,15 @@ void ActionQueue::bring_forward(QueuedAction& action) {
 }
 
 bool ActionQueue::is_ready(size_t lane) const {
-  return lanes_[lane].in_flight.empty() && !(lanes_[lane].waiting.empty() && changes_.empty() && jobs_.empty());
+  if (!lanes_[lane].in_flight.empty()) return false;
+  if (!lanes_[lane].waiting.empty()) return true;
+  return is_express(lane) ? !changes_.empty() && are_jobs_in_the_way() : !changes_.empty() || !jobs_.empty();
+}
+
+bool ActionQueue::are_jobs_in_the_way() const {
+  const std::span ordinary{lanes_.data(), lanes_.size() - 1};
+  return std::ranges::none_of(ordinary, [](const Lane& lane) { return lane.in_flight.empty(); }) &&
+         std::ranges::any_of(ordinary, &Lane::carries_jobs);
 }
 
 // The lane's own actions are older than any others for their ids, so they go first.
@@ -104,7 +112,7 @@ ActionQueue::Queue& ActionQueue::next_queue(Lane& lane, bool has_room_for_jobs) 
 size_t ActionQueue::fair_share() const {
   size_t actions = changes_.size() + jobs_.size();
   for (const Lane& lane : lanes_) actions += lane.waiting.size() + lane.in_flight.size();
-  return actions / lanes_.size() + 1;
+  return actions / (lanes_.size() - 1) + 1;
 }
 
 ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, size_t job_share, const Test& will_send) {
@@ -115,7 +123,9 @@ ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, si
   std::vector<Slot> passed_over;
   for (size_t bytes = 0;;) {
     const bool has_its_share = lane.in_flight.size() >= most_actions && bytes >= kSmallestShareBytes;
-    Queue& queue = next_queue(lane, !has_its_share && request.job_bytes <= job_share + (bytes - request.job_bytes));
+    const bool has_room_for_jobs =
+        !is_express(lane_number) && !has_its_share && request.job_bytes <= job_share + (bytes - request.job_bytes);
+    Queue& queue = next_queue(lane, has_room_for_jobs);
     // Jobs must not use up the share before the changes have had their turn.
     if (queue.empty() || (has_its_share && request.job_bytes == 0)) break;
     const size_t size = queue.front()->lines().size() + QueuedAction::kLongestAddedBytes;
@@ -140,8 +150,9 @@ ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, si
     }
   }
   put_back(passed_over, lane.waiting);
+  lane.carries_jobs = request.job_bytes > 0;
   // The sink works through a request in order, and a GET sees each document at once.
-  if (request.job_bytes > 0)
+  if (lane.carries_jobs)
     std::stable_partition(lane.in_flight.begin(), lane.in_flight.end(), [](const Slot& it) { return !it->is_behind; });
   return request;
 }

@@ -16,7 +16,8 @@ namespace tailrace {
 // for that id go to the same lane. A request has one action for an id. So retrying any part of a request reorders
 // nothing.
 //
-// The actions of jobs wait in a queue of their own, so that a change can pass them.
+// The actions of jobs wait in a queue of their own, so that a change can pass them. While jobs keep all lanes busy, one
+// more lane, the *express* lane, takes only changes.
 class ActionQueue {
  public:
   using Slot = std::unique_ptr<QueuedAction>;
@@ -27,7 +28,10 @@ class ActionQueue {
     size_t job_bytes = 0;  // What jobs contribute to it.
   };
 
-  explicit ActionQueue(size_t lanes) : lanes_(lanes) {}
+  explicit ActionQueue(size_t ordinary_lanes) : lanes_(ordinary_lanes + 1) {}
+
+  size_t lanes() const { return lanes_.size(); }
+  bool is_express(size_t lane) const { return lane + 1 == lanes_.size(); }
 
   // Returns true if it has replaced a waiting action with the same address.
   bool push(const Action& action, Purpose purpose);
@@ -59,6 +63,7 @@ class ActionQueue {
     Queue waiting;  // For the ids that it holds.
     std::vector<Slot> in_flight;
     Ticket first_in_flight = 0;
+    bool carries_jobs = false;
   };
 
   // An id with unfinished actions.
@@ -73,6 +78,7 @@ class ActionQueue {
   QueuedAction& append_to(Queue& queue, size_t hash);
   void bring_forward(QueuedAction& action);
   Queue& next_queue(Lane& lane, bool has_room_for_jobs);
+  bool are_jobs_in_the_way() const;
   size_t fair_share() const;
   void finish(Slot action, bool is_held);
 

@@ -4,9 +4,9 @@ namespace tailrace {
 namespace {
 
 constexpr auto kLimitLasts = 1min;
-constexpr auto kShortRequest = 20ms;
+constexpr auto kShortRequest = 15ms;
 // On a distant or slow sink, requests may take longer, so that jobs do not lose most of their rate.
-constexpr int kOverheadsPerRequest = 6;
+constexpr int kOverheadsPerRequest = 5;
 // This often a request is small, to measure the overhead anew.
 constexpr uint64_t kRequestsPerProbe = 100;
 

@@ -4,8 +4,8 @@
 
 namespace tailrace {
 
-// Decides how much of a request jobs may fill. A change has to wait for the request before it, here and in the sink's
-// own queue. So while there are changes, requests are kept short. It has no clock or lock.
+// Decides how much of a request jobs may fill. A change has to wait in the sink until one of those requests ends.
+// So while there are changes, requests are kept short. It has no clock or lock.
 class JobShare {
  public:
   void note_change(Clock::time_point now);

@@ -36,8 +36,7 @@ void write_lines(const QueuedAction& action, std::string_view version_members, B
 }  // namespace
 
 Lanes::Lanes(const Limits& limits, Versions versions, DeadLetters dead_letters)
-    : limits_{limits}, versions_{versions}, dead_letters_{std::move(dead_letters)}, lanes_(limits.lanes) {
-  for (Lane& lane : lanes_) lane.limit_bytes = limits.batch_bytes;
+    : limits_{limits}, versions_{versions}, dead_letters_{std::move(dead_letters)} {
   for (const auto& [key, letter] : dead_letters_) ++letter_counts_[key.target];
 }
 

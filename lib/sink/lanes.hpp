@@ -17,7 +17,7 @@ namespace tailrace {
 class Lanes {
  public:
   struct Limits {
-    size_t lanes = 2;
+    size_t lanes = 2;  // Without the express lane.
     size_t batch_bytes = 4 << 20;
     size_t dead_letters = 10'000;  // For each live index.
     size_t digests = 1 << 18;      // Of written documents, at 16 bytes each.
@@ -51,7 +51,8 @@ class Lanes {
   // Every action up to this one is acknowledged, returned or among the dead letters.
   Ticket delivered() const { return queue_.finished(); }
   bool has_waiting_jobs() const { return queue_.has_waiting_jobs(); }
-  size_t size() const { return lanes_.size(); }
+  size_t size() const { return queue_.lanes(); }
+  bool is_express(size_t lane) const { return queue_.is_express(lane); }
   SinkFigures figures() const;
   Versions& versions() { return versions_; }
   const DeadLetters& dead_letters() const { return dead_letters_; }
@@ -75,8 +76,8 @@ class Lanes {
   Versions versions_;
   DeadLetters dead_letters_;
   std::map<std::string, size_t> letter_counts_;  // By target.
-  std::vector<Lane> lanes_;
   ActionQueue queue_{limits_.lanes};
+  std::vector<Lane> lanes_{queue_.lanes(), Lane{.limit_bytes = limits_.batch_bytes}};
   WrittenDocuments written_{limits_.digests};
   SinkFigures figures_;
 };

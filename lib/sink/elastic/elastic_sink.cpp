@@ -41,11 +41,11 @@ ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stor
       // Room for two requests per lane, one in flight and one being collected, and for two more.
       capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
       cluster_{std::make_shared<Cluster>(config)},
-      pool_{*cluster_, config.concurrency},
-      requests_(config.concurrency),
       lanes_{{config.concurrency, config.max_batch_bytes, config.stop_on_reject ? 0 : config.max_dead_letters},
              Versions{static_cast<uint64_t>(since_1970<std::chrono::microseconds>()), stored_ceiling},
-             std::move(dead_letters)} {}
+             std::move(dead_letters)},
+      pool_{*cluster_, lanes_.size()},
+      requests_(lanes_.size()) {}
 
 void ElasticSink::submit(const Actions& actions, Purpose purpose) {
   {
@@ -108,7 +108,8 @@ void ElasticSink::settle(size_t lane, const bulk::Reply& reply) {
   std::unique_lock lock{lanes_mutex_};
   LaneRequest& request = requests_[lane];
   const auto took = Clock::now() - request.sent;
-  if (reply.kind == bulk::Reply::Kind::items && request.content.actions > 0)
+  // The time of an express request is mostly that of the jobs' requests before it.
+  if (reply.kind == bulk::Reply::Kind::items && request.content.actions > 0 && !lanes_.is_express(lane))
     job_share_.note_reply(request.body.size(), request.content.job_bytes, took);
   // If the request had to wait for a shard, sending the same items again would hold up the lane each time.
   const bool has_waited = took >= shard_wait(config_);

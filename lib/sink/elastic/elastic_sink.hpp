@@ -54,16 +54,17 @@ class ElasticSink final : public Sink {
   const std::string path_;
   const size_t capacity_bytes_;
   const std::shared_ptr<Cluster> cluster_;
-  http::Pool pool_;
-  std::vector<LaneRequest> requests_;
-  Clock::time_point last_sent_;
-  Clock::time_point last_refusal_logged_;
 
   std::mutex lanes_mutex_;
   std::condition_variable_any room_;
   Lanes lanes_;
   JobShare job_share_;
   Clock::time_point hot_until_;
+
+  http::Pool pool_;
+  std::vector<LaneRequest> requests_;
+  Clock::time_point last_sent_;
+  Clock::time_point last_refusal_logged_;
 };
 
 }  // namespace tailrace

@@ -68,7 +68,7 @@ struct SomeLanes {
 
   const Target films{"films"};
   Lanes lanes{{.lanes = Count}, Versions{1, 0}, {}};
-  std::array<size_t, Count> in_flight{};
+  std::array<size_t, Count + 1> in_flight{};
 };
 
 using OneLane = SomeLanes<1>;
@@ -101,7 +101,19 @@ TEST_CASE_METHOD(TwoLanes, "many actions are shared out evenly, but jobs do not 
   put("live", "L", Purpose::change);
   CHECK(send(0).starts_with('L'));
   send(1);
-  CHECK(in_flight == std::array<size_t, 2>{502, 498});
+  CHECK(in_flight == std::array<size_t, 3>{502, 498, 0});
+}
+
+TEST_CASE_METHOD(OneLane, "the express lane takes only changes, and only while jobs are in their way") {
+  constexpr size_t kExpress = 1;
+  const auto purpose = GENERATE(Purpose::change, Purpose::repair);
+  put("a", "a", purpose);
+  REQUIRE(send(0) == "a");
+  put("b", "b", Purpose::repair);
+  CHECK(!lanes.ready(kExpress));
+  put("c", "C", Purpose::change);
+  REQUIRE(lanes.ready(kExpress) == (purpose == Purpose::repair));
+  if (purpose == Purpose::repair) CHECK(send(kExpress) == "C");
 }
 
 TEST_CASE_METHOD(OneLane, "a change passes the actions of jobs, but none for its own id") {
@@ -169,7 +181,7 @@ TEST_CASE("beside changes, a job's requests are short, but not so short that the
     share.note_reply(bytes, bytes, time_of(bytes));
   }
   CHECK(time_of(bytes) > 3 * overhead);
-  CHECK(time_of(bytes) <= std::max<std::chrono::microseconds>(20ms, 6 * time_of(32 << 10)));
+  CHECK(time_of(bytes) <= std::max<std::chrono::microseconds>(15ms, 5 * time_of(32 << 10)));
   CHECK(share.next(now + 2min) == SIZE_MAX);
 }
 
