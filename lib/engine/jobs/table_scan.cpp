@@ -47,8 +47,11 @@ TableReader::Page TableScan::step(Effort effort) {
   const bool may_hire = !may_lack_connection(context_.health);
   if (!may_hire) dismiss_readers();
   // Connecting takes a while, so readers are hired as soon as the table seems large, or has been cut.
-  if (spare_readers_ > 0 && !seems_large_)
+  if (spare_readers_ > 0 && !seems_large_) {
+    // The first page would drop a session that was opened without this.
+    if (!context_.reader.is_of(context_.epoch)) context_.writer.await_stream();
     seems_large_ = context_.reader.database().estimate_rows(table_) >= kRowsOfLargeTable;
+  }
   if (may_hire) hire_readers();
   if (effort == Effort::all_readers || hired_ == 0) {
     if (work_on_page(own_work_)) {
