@@ -49,8 +49,8 @@ inline bool is_delete(Verb verb) { return verb == Verb::erase || verb == Verb::d
 
 // Why actions are sent.
 enum class Purpose : uint8_t {
-  streamed,          // A change that comes whole from the feed, as with a row event.
-  change,            // A change for which the tables were read.
+  known_change,      // The feed has brought a new row, or has shown that a column of the document differs.
+  change,            // It may leave the document as it is.
   repairing_change,  // A change that has overtaken a repair, and so has to do its work.
   refresh,           // A job carries one change to many documents.
   repair,            // Any other job.

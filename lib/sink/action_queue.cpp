@@ -65,7 +65,7 @@ bool ActionQueue::push(const Action& action, Purpose purpose) {
   }
   id.newest->assign(action);
   id.newest->is_repair |= is_repair(purpose);
-  id.newest->is_streamed = purpose == Purpose::streamed;
+  id.newest->is_known_change = purpose == Purpose::known_change;
   held_bytes_ += id.newest->cost_bytes();
   return replaces;
 }
@@ -119,9 +119,10 @@ ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, si
   Lane& lane = lanes_[lane_number];
   job_share = std::min(job_share, lane.waiting.empty() && changes_.empty() ? most_bytes : most_bytes / 2);
   const size_t most_actions = fair_share();
+  const bool takes_new_ids = !is_express(lane_number) || are_jobs_in_the_way();
   Request request;
   std::vector<Slot> passed_over;
-  for (size_t bytes = 0;;) {
+  for (size_t bytes = 0; takes_new_ids || !lane.waiting.empty();) {
     const bool has_its_share = lane.in_flight.size() >= most_actions && bytes >= kSmallestShareBytes;
     const bool has_room_for_jobs =
         !is_express(lane_number) && !has_its_share && request.job_bytes <= job_share + (bytes - request.job_bytes);

@@ -65,8 +65,8 @@ Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
 bool Lanes::will_send(QueuedAction& action) {
   if (!is_sent(action.verb)) return false;
   written_.prefetch(action.hash);
-  // The router streams a document only if one of its columns has changed, so a digest would not pay.
-  const bool needs_digest = action.verb != Verb::erase && !action.is_streamed;
+  // The next write after a known change is most likely another, so a digest would not pay.
+  const bool needs_digest = action.verb != Verb::erase && !action.is_known_change;
   action.digest = needs_digest ? written_.digest_of(action.target(), action.lines()) : WrittenDocuments::kNone;
   if (action.is_repair || !written_.has(action.hash, action.digest)) {
     written_.set(action.hash, WrittenDocuments::kNone);

@@ -30,7 +30,7 @@ class QueuedAction {
   Verb verb = Verb::dismiss;
   bool is_behind = false;  // It is in the queue of jobs, or went from there into a request.
   bool is_repair = false;
-  bool is_streamed = false;
+  bool is_known_change = false;
 
  private:
   uint32_t head_size_ = 0;

@@ -1,7 +1,10 @@
 // PostgreSQL by logical replication: its rows, its slot and its failures.
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "test/catch.hpp"
+#include "test/harness/bulk.hpp"
 #include "test/harness/proxies.hpp"
 #include "test/harness/sandbox.hpp"
 #include "test/harness/workload.hpp"
@@ -103,6 +106,26 @@ TEST_CASE_METHOD(Logged, "every replica identity is followed, and no write fails
   sql("ALTER TABLE computed REPLICA IDENTITY FULL");
   CHECK(run({"slot", "install"}).refused("public.computed"));
   sql("UPDATE computed SET n = 5");
+}
+
+TEST_CASE_METHOD(Logged, "updates of an excluded column are dropped, though the log has no old values",
+                 "[postgresql]") {
+  HttpProxy sink{search.url()};
+  install("CREATE TABLE t (id int PRIMARY KEY, n int, seen int)",
+          {.rules = rule("t", "exclude = ['seen']"), .sink_url = sink.url()});
+  auto service = start();
+  sql("INSERT INTO t VALUES (1, 0, 0)");
+  sql("UPDATE t SET n = 1");
+  REQUIRE(eventually([&] { return search.count(index(), R"({"term":{"n":1}})") == 1; }));
+  std::atomic<size_t> sent = 0;
+  sink.on_bulk([&](const HttpRequest& request) {
+    sent += parse_bulk(request.body).size();
+    return sink.forward(request);
+  });
+  sql("UPDATE t SET seen = 1");
+  sql("INSERT INTO t VALUES (2, 0, 0)");
+  REQUIRE(eventually([&] { return search.count(index()) == 2; }));
+  CHECK(sent == 1);
 }
 
 TEST_CASE_METHOD(Logged, "rows that were logged before DDL do not outlive it", "[postgresql]") {

@@ -270,6 +270,12 @@ std::vector<JobQueue::Entry> JobQueue::entries(Kind kind) const {
   return entries;
 }
 
+size_t JobQueue::running(Kind kind) const {
+  const std::scoped_lock lock{mutex_};
+  const auto found = running_.find(kind);
+  return found != running_.end() ? found->second.size() : 0;
+}
+
 std::optional<JobQueue::Entry> JobQueue::find(Id id) const {
   const std::scoped_lock lock{mutex_};
   const auto found = slots_.find(id);

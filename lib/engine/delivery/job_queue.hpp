@@ -71,6 +71,7 @@ class JobQueue {
   std::vector<Entry> entries(Job::Kind kind) const;
   std::optional<Entry> find(Id id) const;
   bool is_begun(Id id) const;
+  size_t running(Job::Kind kind) const;
   bool any_of(const std::string& target, const std::function<bool(const Entry&)>& test) const;
   bool has_audit(const std::string& target) const;
   // Whether an unfinished job with an id of at most `up_to` writes to the target.

@@ -101,10 +101,10 @@ Ticket Output::submitted() {
   return sink_.submitted();
 }
 
-void Output::submit(const Actions& actions, const std::stop_token& stop) {
+void Output::submit(const Actions& actions, Purpose purpose, const std::stop_token& stop) {
   provide_members(actions, false, stop);
   const std::scoped_lock lock{mutex_};
-  note_and_submit(actions, nullptr);
+  note_and_submit(actions, purpose, nullptr);
 }
 
 bool Output::submit(const Actions& actions, const Window& window, const std::stop_token& stop) {
@@ -115,14 +115,13 @@ bool Output::submit(const Actions& actions, const Window& window, const std::sto
   for (size_t at = 0; at < actions.size() && !window.written_.empty(); ++at) {
     if (!window.has_written(actions[at].address.ref(), true)) kept.append(actions[at]);
   }
-  note_and_submit(window.written_.empty() ? actions : kept, &window);
+  note_and_submit(window.written_.empty() ? actions : kept, window.purpose_, &window);
   return true;
 }
 
-void Output::note_and_submit(const Actions& actions, const Window* writers_own) {
+void Output::note_and_submit(const Actions& actions, Purpose purpose, const Window* writers_own) {
   if (actions.empty()) return;
   const bool from_reader = writers_own != nullptr;
-  Purpose purpose = from_reader ? writers_own->purpose_ : Purpose::streamed;
   for (Window* window : windows_) {
     if (window == writers_own) continue;
     for (size_t at = 0; at < actions.size() && !window->overflowed_; ++at) {

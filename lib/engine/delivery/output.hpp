@@ -87,7 +87,7 @@ class Output {
       : sink_{sink}, backlogs_{backlogs}, members_{members}, provide_{std::move(provide)} {}
 
   // These two wait only for new members: call Sink::wait_for_room() first.
-  void submit(const Actions& actions, const std::stop_token& stop);
+  void submit(const Actions& actions, Purpose purpose, const std::stop_token& stop);
   // Leaves out the ids that the window saw. If the window overflowed, it submits nothing and returns false.
   bool submit(const Actions& actions, const Window& window, const std::stop_token& stop);
   // Whether a slow read of the target has recorded so many writes that jobs should add no more for now.
@@ -97,7 +97,7 @@ class Output {
 
  private:
   void provide_members(const Actions& actions, bool from_reader, const std::stop_token& stop);
-  void note_and_submit(const Actions& actions, const Window* writers_own);
+  void note_and_submit(const Actions& actions, Purpose purpose, const Window* writers_own);
 
   Sink& sink_;
   Backlogs& backlogs_;

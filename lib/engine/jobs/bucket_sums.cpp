@@ -13,18 +13,9 @@ namespace {
 constexpr size_t kMostListedAtOnce = 10'000;
 // For the pages of all listings together. A listing needs about three times the memory of its page.
 constexpr size_t kListingBytes = 8 << 20;
-constexpr size_t kMostListings = 4;
 constexpr size_t kMadeBeforeListing = 500;
 
-size_t listings_at_once(const JobQueue& jobs) {
-  const size_t count = jobs.entries(Job::Kind::verify).size() + jobs.entries(Job::Kind::reindex).size();
-  return std::clamp<size_t>(count, 1, kMostListings);
-}
-
 }  // namespace
-
-BucketSums::BucketSums(JobContext& context, std::string target)
-    : context_{context}, target_{std::move(target)}, page_bytes_{kListingBytes / listings_at_once(context.jobs)} {}
 
 uint64_t BucketSums::digest_of(const Listed& document) const {
   uint64_t digest = seed_;
@@ -70,19 +61,25 @@ void BucketSums::add_made(const std::vector<Document>& documents) {
   made_count_ += all.size();
 }
 
+size_t BucketSums::largest_page_bytes() const {
+  const size_t listings = context_.jobs.running(Job::Kind::verify) + context_.jobs.running(Job::Kind::reindex);
+  return kListingBytes / std::max<size_t>(listings, 1);
+}
+
 // A listing's pages all have one size, so it must be safe even if the largest documents come together.
 size_t BucketSums::safe_page_size() {
+  const size_t most_bytes = largest_page_bytes();
   const std::scoped_lock lock{mutex_};
   size_t count = 0;
   size_t bytes = 0;
   for (const auto& [size, documents] : sizes_) {
-    const size_t fitting = std::min<size_t>(documents, (page_bytes_ - bytes) / size);
+    const size_t fitting = std::min<size_t>(documents, (most_bytes - bytes) / size);
     count += fitting;
     bytes += fitting * size;
     if (fitting < documents) return std::clamp<size_t>(count, 2, kMostListedAtOnce);
   }
   // Any further document is taken to be as large as the largest so far.
-  const size_t more = sizes_.empty() ? 0 : (page_bytes_ - bytes) / sizes_.begin()->first;
+  const size_t more = sizes_.empty() ? 0 : (most_bytes - bytes) / sizes_.begin()->first;
   return std::clamp<size_t>(count + more, 2, kMostListedAtOnce);
 }
 
@@ -115,7 +112,7 @@ size_t BucketSums::add_stored(bool are_all_made) {
     }
     page_size_ = safe_page_size();
     listing_ = context_.indices.list(
-        target_, {.with_sources = true, .page_size = page_size_, .largest_page_bytes = 3 * page_bytes_});
+        target_, {.with_sources = true, .page_size = page_size_, .largest_page_bytes = 3 * largest_page_bytes()});
   }
   try {
     return add_page();

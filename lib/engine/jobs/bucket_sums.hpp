@@ -11,7 +11,7 @@ namespace tailrace {
 // they differ, that may be a change under way or another spelling, so those ids need a closer look.
 class BucketSums {
  public:
-  BucketSums(JobContext& context, std::string target);
+  BucketSums(JobContext& context, std::string target) : context_{context}, target_{std::move(target)} {}
 
   // Whether the index holds most of these documents byte for byte. If not, nearly all buckets would differ.
   bool suits(const std::vector<Document>& sample);
@@ -32,6 +32,7 @@ class BucketSums {
 
   static size_t bucket_of(std::string_view id) { return std::hash<std::string_view>{}(id) % kBuckets; }
   uint64_t digest_of(const Listed& document) const;
+  size_t largest_page_bytes() const;
   size_t safe_page_size();
   bool may_list_early();
   void give_up();
@@ -39,7 +40,6 @@ class BucketSums {
 
   JobContext& context_;
   const std::string target_;
-  const size_t page_bytes_;
   const uint64_t seed_ = std::random_device{}();  // So that no collision comes twice.
   std::mutex mutex_;
   std::vector<uint64_t> made_ = std::vector<uint64_t>(kBuckets);

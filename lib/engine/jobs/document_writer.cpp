@@ -10,7 +10,7 @@ void DocumentWriter::erase_overtaken(const std::string& target, const std::vecto
   if (copies.empty()) return;
   Actions actions;
   for (const DocumentRef& copy : copies) actions.erase({&targets_[target], copy.id, copy.routing, copy.member});
-  output_.submit(actions, stop_);
+  output_.submit(actions, Purpose::change, stop_);
   const auto ids = ids_in(copies);
 
   FreshRead read{*this, target};

@@ -9,7 +9,8 @@ namespace tailrace {
 struct Batch {
   Actions actions;
   Followups followups;
-  bool undecided = false;  // The changes may still be rolled back, so all work is left to the reader.
+  bool lacks_old_values = false;  // So some of the actions may leave their documents as they are.
+  bool undecided = false;         // The changes may still be rolled back, so all work is left to the reader.
 };
 
 // Whether a change to another table than the root can take a document away.

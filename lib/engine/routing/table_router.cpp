@@ -105,8 +105,9 @@ void TableRouter::write(const Root& root, const RowChange& change, Batch& batch)
   const auto passes = passes_filter(plan, change.after);
   if (passes == false) return;
   if (passes && !batch.undecided && plan.is_self_contained() && known(change.after, plan.document().needed_columns())) {
-    if (root.affected) plan.put_row(change.after, new_address_, batch.actions);
-    return;
+    if (!root.affected) return;
+    batch.lacks_old_values |= change.is_update() && !known(change.before, plan.document().needed_columns());
+    return plan.put_row(change.after, new_address_, batch.actions);
   }
   if (!look_up(plan.route(), {}, *table_, plan.key(), change.after, batch) &&
       !look_up(plan.route(), {}, *table_, plan.document().id_columns(), change.after, batch)) {

@@ -25,8 +25,9 @@ void TransactionBuffer::flush() {
   // Actions go first, so that whatever the reader then finds is at least as new.
   if (!batch_.actions.empty()) {
     sink_.wait_for_room(stop_);
-    output_.submit(batch_.actions, stop_);
+    output_.submit(batch_.actions, batch_.lacks_old_values ? Purpose::change : Purpose::known_change, stop_);
     batch_.actions.clear();
+    batch_.lacks_old_values = false;
   }
   if (!batch_.followups.dirty.empty()) {
     dirty_.wait_for_room(stop_);

@@ -113,7 +113,13 @@ TEST_CASE_METHOD(OneLane, "the express lane takes only changes, and only while j
   CHECK(!lanes.ready(kExpress));
   put("c", "C", Purpose::change);
   REQUIRE(lanes.ready(kExpress) == (purpose == Purpose::repair));
-  if (purpose == Purpose::repair) CHECK(send(kExpress) == "C");
+  if (purpose != Purpose::repair) return;
+  CHECK(send(kExpress) == "C");
+
+  answer(kExpress, bulk::Verdict::retry);
+  answer(0);
+  put("d", "D", Purpose::change);
+  CHECK(send(kExpress) == "C");
 }
 
 TEST_CASE_METHOD(OneLane, "a change passes the actions of jobs, but none for its own id") {
@@ -149,8 +155,8 @@ TEST_CASE_METHOD(OneLane, "a write is dropped only if the sink has acknowledged 
   SECTION("nothing came between") { wanted = ""; }
   SECTION("the index may have changed") { films.forget_writes(); }
   SECTION("a repair is replaced by the change") { put("a", "1", Purpose::repair); }
-  SECTION("a row event came between") {
-    put("a", "2", Purpose::streamed);
+  SECTION("a known change came between") {
+    put("a", "2", Purpose::known_change);
     deliver();
   }
   SECTION("a write has failed") {
