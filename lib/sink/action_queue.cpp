@@ -190,6 +190,11 @@ void ActionQueue::finish(Slot action, bool is_held) {
   if (action->capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) spare_.push_back(std::move(action));
 }
 
+bool ActionQueue::has_later_write(const QueuedAction& action) const {
+  const QueuedAction* const newest = ids_.at(action.hash).newest;
+  return newest != nullptr && !is_delete(newest->verb);
+}
+
 Ticket ActionQueue::finished() const {
   Ticket first_open = submitted_ + 1;
   const auto consider = [&](const Queue& queue) {

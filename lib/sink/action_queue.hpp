@@ -48,8 +48,8 @@ class ActionQueue {
   // Drops the waiting actions that `is_dropped` accepts.
   void erase_if(const Test& is_dropped);
 
-  // Whether an action for the same id has come since, and has not been sent yet.
-  bool has_successor(const QueuedAction& action) const { return ids_.at(action.hash).newest != nullptr; }
+  // Whether the last action for the same id is a write that has not been sent yet.
+  bool has_later_write(const QueuedAction& action) const;
   bool has_waiting_jobs() const { return !jobs_.empty(); }
   size_t held_bytes() const { return held_bytes_; }
   Ticket submitted() const { return submitted_; }

@@ -175,7 +175,7 @@ bool Lanes::conclude(const QueuedAction& action, const bulk::Item& item, int64_t
 void Lanes::clear_dead_letter(const QueuedAction& action) {
   if (dead_letters_.empty()) return;
   // The delete of an old copy comes just before the write of the row's document, and only that settles its letter.
-  if (action.verb == Verb::erase && queue_.has_successor(action)) return;
+  if (action.verb == Verb::erase && queue_.has_later_write(action)) return;
   drop_dead_letters(action.target().owner().name, action.address().ref());
 }
 

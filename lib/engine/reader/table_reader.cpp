@@ -134,7 +134,7 @@ size_t& TableReader::page_rows(const TableName& table, Detail detail) {
 
 TableReader::Page TableReader::read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
                                     size_t most_rows, const Lead* lead) {
-  if (!condition && lead == nullptr) return read(plans, KeyRange{cursor}, most_rows, detail);
+  if (!condition && lead == nullptr) return read_range(plans, {cursor}, detail, most_rows);
   if (plans.empty()) return {.is_last = true};
   return read_page(plans, {condition, !condition, lead}, cursor, detail, begin_page(plans, detail, most_rows));
 }
@@ -149,12 +149,12 @@ std::string TableReader::order_of(const Plans& plans) {
   return Aliased{database(), plans.front()->table(), "t0"}.describe_order(plans.front()->key());
 }
 
-TableReader::Page TableReader::read(const Plans& plans, KeyRange range, size_t most_rows, Detail detail) {
+TableReader::Page TableReader::read_range(const Plans& plans, KeyRange range, Detail detail, size_t most_rows) {
   if (plans.empty()) return {.is_last = true};
   most_rows = begin_page(plans, detail, most_rows);
   if (range.last && range.last->order != order_of(plans)) range.last.reset();
   if (pages_by_anchors(database(), plans.front()->table()))
-    return read_range(plans, range, detail, std::min(most_rows, kMostRangeRows));
+    return read_by_anchors(plans, range, detail, std::min(most_rows, kMostRangeRows));
   Condition up_to_last;
   if (range.last)
     up_to_last = [&](const Aliased& rows) { return rows.up_to(plans.front()->key(), range.last->values); };
@@ -185,7 +185,8 @@ std::optional<Cursor> TableReader::end_of_pages(const Plans& plans, const Cursor
 }
 
 // With both ends of a range known, the server computes only that part of a derived table, under GROUP BY too.
-TableReader::Page TableReader::read_range(const Plans& plans, const KeyRange& range, Detail detail, size_t most_rows) {
+TableReader::Page TableReader::read_by_anchors(const Plans& plans, const KeyRange& range, Detail detail,
+                                               size_t most_rows) {
   const Table& table = plans.front()->table();
   const Places& key = plans.front()->key();
   const std::string order = order_of(plans);

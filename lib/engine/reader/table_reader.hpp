@@ -58,7 +58,9 @@ class TableReader {
   Page read(const Plans& plans, const Condition& condition, const Cursor& cursor, Detail detail,
             size_t most_rows = SIZE_MAX, const Lead* lead = nullptr);
   // Reads the first page of the range. If the table's order has changed, the range is the whole table.
-  Page read(const Plans& plans, KeyRange range, size_t most_rows = SIZE_MAX, Detail detail = Detail::documents);
+  Page read(const Plans& plans, const KeyRange& range, size_t most_rows = SIZE_MAX) {
+    return read_range(plans, range, Detail::documents, most_rows);
+  }
   // Returns the key that ends about this many pages after the cursor. Returns nothing if fewer are left, or if the
   // table cannot be read in ranges.
   std::optional<Cursor> end_of_pages(const Plans& plans, const Cursor& cursor, size_t pages);
@@ -90,7 +92,8 @@ class TableReader {
   size_t& page_rows(const TableName& table, Detail detail);
   size_t begin_page(const Plans& plans, Detail detail, size_t most_rows);
   std::string order_of(const Plans& plans);
-  Page read_range(const Plans& plans, const KeyRange& range, Detail detail, size_t most_rows);
+  Page read_range(const Plans& plans, KeyRange range, Detail detail, size_t most_rows);
+  Page read_by_anchors(const Plans& plans, const KeyRange& range, Detail detail, size_t most_rows);
   Page read_page(const Plans& plans, const Selection& selection, const Cursor& cursor, Detail detail, size_t most_rows);
 
   const Connector connect_;

@@ -29,6 +29,12 @@ TEST_CASE("the delete of an old copy leaves the dead letter to the write that fo
     deliver_one();
     CHECK(lanes.dead_letters().empty());
   }
+  SECTION("another delete follows") {
+    actions.erase({&films, "7", "south"});
+    lanes.push(actions[1], Purpose::repair);
+    deliver_one();
+    CHECK(lanes.dead_letters().empty());
+  }
   SECTION("none does") {
     deliver_one();
     CHECK(lanes.dead_letters().empty());
