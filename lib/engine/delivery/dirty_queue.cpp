@@ -33,7 +33,9 @@ DirtyQueue::Hold::Hold(DirtyQueue& queue, Sink& sink) : queue_{queue}, sink_{sin
 DirtyQueue::Hold::~Hold() {
   const Ticket ticket = sink_.submitted();
   const std::scoped_lock lock{queue_.mutex_};
-  queue_.holds_.find(number_)->second.until = ticket;
+  Held& held = queue_.holds_.find(number_)->second;
+  held.until = ticket;
+  held.last_push = queue_.pushed_;
 }
 
 uint64_t DirtyQueue::pushed() const {
@@ -83,7 +85,8 @@ uint64_t DirtyQueue::settle(Ticket delivered) {
   for (; !written_.empty() && written_.front().second <= delivered; written_.pop_front()) {
     settled_ = written_.front().first;
   }
-  std::erase_if(holds_, [&](const auto& hold) { return hold.second.until <= delivered; });
+  std::erase_if(holds_,
+                [&](const auto& hold) { return hold.second.until <= delivered && hold.second.last_push <= settled_; });
   return holds_.empty() ? settled_ : holds_.begin()->second.settled;
 }
 

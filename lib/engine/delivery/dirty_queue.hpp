@@ -18,7 +18,7 @@ class DirtyQueue {
     uint64_t number = 0;
   };
 
-  // No further position passes until the sink has all that was submitted by its end.
+  // No further position passes until the sink has all that was submitted or pushed by its end.
   class Hold {
    public:
     Hold(DirtyQueue& queue, Sink& sink);
@@ -61,6 +61,7 @@ class DirtyQueue {
   struct Held {
     uint64_t settled = 0;  // When the hold began.
     Ticket until = std::numeric_limits<Ticket>::max();
+    uint64_t last_push = 0;  // Work that fails under a hold leaves its keys here.
   };
   std::map<uint64_t, Held> holds_;  // By the number of the push that each stands for.
 };

@@ -85,15 +85,17 @@ class ModelSink final : public Sink {
   void keep_sending(size_t lane, const std::stop_token& stop) {
     Buffer body;
     for (Backoff backoff;;) {
-      const size_t actions = take(lane, body, stop);
-      const bulk::Reply reply = actions == 0 ? bulk::Reply{bulk::Reply::Kind::items} : send(body, actions, stop);
+      const auto [actions, number] = take(lane, body, stop);
+      const bulk::Reply reply =
+          actions == 0 ? bulk::Reply{bulk::Reply::Kind::items} : send(body, actions, number, stop);
       const Lanes::Settlement settlement = settle(lane, reply);
       if (settlement.progressed) backoff.reset();
       if (!settlement.trouble.empty()) sleep_for(backoff.next(), stop);
     }
   }
 
-  size_t take(size_t lane, Buffer& body, const std::stop_token& stop) {
+  // Returns the number of actions, and that of the request.
+  std::pair<size_t, size_t> take(size_t lane, Buffer& body, const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     const auto is_ready = [&] {
       if (!hooks_.may_send()) return false;
@@ -104,11 +106,11 @@ class ModelSink final : public Sink {
       throw_if_stopped(stop);
       network_.throw_if_crashed();
     }
-    return lanes_.take(lane, body, dice_.one_of<size_t>({0, 300, SIZE_MAX})).actions;
+    return {lanes_.take(lane, body, dice_.one_of<size_t>({0, 300, SIZE_MAX})).actions, ++requests_};
   }
 
-  bulk::Reply send(const Buffer& body, size_t actions, const std::stop_token& stop) try {
-    const Cluster::BulkRequest request{std::string{body.view()}, {turn_, ++requests_}, cluster_.alias_changes()};
+  bulk::Reply send(const Buffer& body, size_t actions, size_t number, const std::stop_token& stop) try {
+    const Cluster::BulkRequest request{std::string{body.view()}, {turn_, number}, cluster_.alias_changes()};
     auto answer =
         network_.post(Network::Server::cluster, stop, [&cluster = cluster_, request] { return cluster.bulk(request); });
     return bulk::read_reply(answer.status, answer.body, actions);
@@ -133,7 +135,7 @@ class ModelSink final : public Sink {
   const size_t turn_ = network_.environment.turn;
   const size_t capacity_bytes_ = dice_.one_of<size_t>({600, 3000, 4 << 20});
   Hooks hooks_;
-  std::atomic<size_t> requests_ = 0;
+  size_t requests_ = 0;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Lanes lanes_;
