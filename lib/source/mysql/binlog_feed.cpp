@@ -121,7 +121,6 @@ class BinlogFeed final : public Feed {
       state.log = LogPosition{by_gtid ? "" : server, start.dump.position.file, start.dump.position.offset,
                               start.file_created, start.gtids ? std::optional{start.gtids->text()} : std::nullopt};
     }
-    state.schemas = schemas.trusted();
 
     Replica replica{receiver, health_, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
@@ -144,6 +143,8 @@ class BinlogFeed final : public Feed {
     }
     receiver.follow(schemas.today(), fills ? Receiver::Newcomers::fill : Receiver::Newcomers::accept,
                     opened_ ? Binding::lenient : Binding::strict);
+    schemas.finish_looking_ahead();
+    state.schemas = schemas.trusted();
     receiver.publish(SourcePosition{state});
     if (!opened_ || moved) log::info("following the binlog of {} from {}", source_.address(), describe(start));
     opened_ = true;

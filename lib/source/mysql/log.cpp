@@ -7,8 +7,6 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr uint32_t kFirstEvent = 4;
-
 SetupError no_binlog(const SourceConfig& source) {
   return {fmt::format("{} keeps no binlog (log_bin is OFF)", source.address()),
           "restart it with log_bin and a server_id, or set source.mode = \"poll\""};
@@ -38,10 +36,10 @@ EventStream::EventStream(const Server& server, const DumpStart& start, std::opti
   Connection& connection = events_.connection();
   try {
     server.confirm(connection);
-    // A stalled sink stops our reading, so net_write_timeout is raised to make the server wait.
+    // A stalled sink or a long look-ahead stops our reading, so net_write_timeout is raised to make the server wait.
     connection.query(
         "SET @master_binlog_checksum = 'NONE', @master_heartbeat_period = 2000000000, "
-        "@mariadb_slave_capability = 4, net_write_timeout = 3600");
+        "@mariadb_slave_capability = 4, net_write_timeout = 86400");
     if (server_id) connection.register_replica(*server_id);
     const uint32_t id = server_id.value_or(0);
     if (!start.after) {

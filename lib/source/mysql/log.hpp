@@ -11,6 +11,8 @@ namespace tailrace::mysql {
 using binlog::GtidSet;
 using binlog::Position;
 
+inline constexpr uint32_t kFirstEvent = 4;  // Its offset in each file.
+
 // Where a binlog stream begins: after the transactions in `after` if that is set, and otherwise at `position`.
 struct DumpStart {
   Position position;

@@ -92,37 +92,27 @@ SchemaHistory::SchemaHistory(Session& session, Receiver& receiver, const Catalog
   std::ranges::copy(names_of(today_, is_derived), std::back_inserter(names));
   tables_ = select_tables(receiver.needs(), names, describer, true, finder_of(known));
 
+  redefine();
+
   const auto unknown =
       names_of(tables_, [&](const Table& table) { return !is_derived(table) && !stored.contains(table.name); });
-  if (!unknown.empty() && start.position != end) {
-    const auto changed = look_ahead(start, end);
-    for (const TableName& name : unknown) {
-      if (changed.contains(name)) unresolved_[name] = {reflected, end};
-    }
-  }
-  redefine();
-}
-
-std::set<TableName> SchemaHistory::look_ahead(const DumpStart& start, const Position& end) {
-  struct DdlFinder : binlog::Handler {
-    explicit DdlFinder(const SchemaHistory& owner) : schemas{owner} {}
-    void statement(const binlog::Statement& statement) override {
-      for (sql::Effect& effect : schemas.parse(statement)) {
-        if (!changes_definition(effect)) continue;
-        for (const TableName* name : names_in(effect)) {
-          if (schemas.tables_.contains(*name)) changed.insert(*name);
-        }
+  if (unknown.empty() || start.position == end) return;
+  const auto note_ddl = [=, this](const binlog::Statement& statement) {
+    for (sql::Effect& effect : parse(statement)) {
+      if (!changes_definition(effect)) continue;
+      for (const TableName* name : names_in(effect)) {
+        if (std::ranges::binary_search(unknown, *name)) unresolved_[*name] = {reflected, end};
       }
     }
-    const SchemaHistory& schemas;
-    std::set<TableName> changed;
-  } finder{*this};
-  EventStream stream{server_, start, std::nullopt, finder, stop_};
-  while (stream.advance() && stream.decoder().position() < end) {
-  }
-  // A stream that starts by GTID may skip to the end silently. Any other stream that ends early was cut off.
-  if (!start.after && stream.decoder().position() < end) throw Outage{"the server ended the binlog early"};
-  return std::move(finder.changed);
+  };
+  look_ahead_.emplace(session, start, end, note_ddl, stop);
+}
+
+void SchemaHistory::finish_looking_ahead() {
+  if (!look_ahead_) return;
+  look_ahead_->finish();
+  look_ahead_.reset();
+  rebuild();
 }
 
 void SchemaHistory::rebuild() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/source/mysql/look_ahead.hpp"
 #include "lib/source/mysql/start.hpp"
 #include "lib/source/receiver.hpp"
 #include "protocol/sql/statement.hpp"
@@ -16,9 +17,10 @@ namespace tailrace::mysql {
 class SchemaHistory {
  public:
   // Reads today's definitions. For a table that `stored` lacks, it trusts today's definition only if the log has no DDL
-  // for the table after `start`.
+  // for the table after `start`. It looks for that in the background: until finish_looking_ahead(), use only today().
   SchemaHistory(Session& session, Receiver& receiver, const Catalog& stored, const DumpStart& start,
                 const std::stop_token& stop);
+  void finish_looking_ahead();
 
   const Catalog& today() const { return today_; }
   // The definitions that a checkpoint at this position may hold: all but the unresolved ones.
@@ -54,7 +56,6 @@ class SchemaHistory {
 
   TableName as_stored(const TableName& name) const;
   sql::Effects parse(const binlog::Statement& statement) const;
-  std::set<TableName> look_ahead(const DumpStart& start, const Position& end);
   void alter(const sql::Altered& altered, const Position& position);
   void replace(const std::vector<TableName>& names, const std::string& reason, const Position& position);
   void suspect_children(const std::set<TableName>& children, const std::string& reason);
@@ -79,6 +80,7 @@ class SchemaHistory {
   std::shared_ptr<const Catalog> trusted_;
 
   uint64_t version_ = 0;
+  std::optional<LookAhead> look_ahead_;  // It is last, because its thread uses the other members.
 };
 
 }  // namespace tailrace::mysql

@@ -31,7 +31,7 @@ std::string why_absent(const std::vector<Position>& files, const Position& posit
                          : fmt::format("{} was purged or never written: the server has {} to {}", position.file,
                                        files.front().file, files.back().file);
   }
-  if (position.offset >= 4 && position.offset <= file->offset) return {};
+  if (position.offset >= kFirstEvent && position.offset <= file->offset) return {};
   return fmt::format("{} has no offset {}: it is {} bytes long", position.file, position.offset, file->offset);
 }
 
@@ -65,7 +65,7 @@ Position find_time(Session& session, Place::Time time, const std::stop_token& st
   }
   // Creation times are in whole seconds, so a file of the same second may be too late.
   const auto is_earlier = [&](const Position& file) {
-    return std::chrono::system_clock::from_time_t(probe(session, {{file.file, 4}}, stop) + 1) <= time;
+    return std::chrono::system_clock::from_time_t(probe(session, {{file.file, kFirstEvent}}, stop) + 1) <= time;
   };
   const auto later = std::ranges::partition_point(files, is_earlier);
   if (later == files.begin() && (files.empty() || !files.front().file.ends_with(".000001"))) {
@@ -80,8 +80,11 @@ Position find_time(Session& session, Place::Time time, const std::stop_token& st
     std::optional<Position> found;
   } search;
   search.from = time;
-  EventStream stream{
-      session.server(), {{(later == files.begin() ? later : later - 1)->file, 4}}, std::nullopt, search, stop};
+  EventStream stream{session.server(),
+                     {{(later == files.begin() ? later : later - 1)->file, kFirstEvent}},
+                     std::nullopt,
+                     search,
+                     stop};
   while (!search.found && stream.advance()) {
   }
   return search.found.value_or(end);
