@@ -6,7 +6,8 @@
 namespace tailrace::dump {
 namespace {
 
-constexpr size_t kMostReadyBatches = 4;
+// A loader that waits throws once the source is to stop, and that ends the caller's wait too.
+const std::stop_token kNoStop;
 
 size_t size_of(Row row) {
   size_t bytes = 0;
@@ -33,10 +34,8 @@ void BackgroundLoading::add(const std::shared_ptr<TableLoader>& loader, Row row)
 
 // The rest is added by the caller, so a small table never needs the thread.
 void BackgroundLoading::finish() {
-  std::unique_lock lock{mutex_};
-  wait_until_fewer_than(1, lock);
-  lock.unlock();
-  load(std::exchange(batch_, {}));
+  queue_.drain(kNoStop);
+  load(std::exchange(batch_, {}).view());
 }
 
 void BackgroundLoading::hand_over() {
@@ -46,40 +45,20 @@ void BackgroundLoading::hand_over() {
       run(stop);
     }};
   }
-  std::unique_lock lock{mutex_};
-  wait_until_fewer_than(kMostReadyBatches, lock);
-  ready_.push_back(std::exchange(batch_, {}));
-  changed_.notify_all();
-  lock.unlock();
+  queue_.push(batch_, kNoStop);
   batch_.reserve(kBatchBytes + kBatchBytes / 8);
 }
 
-// It needs no stop token, because a loader that waits throws once the source is to stop.
-void BackgroundLoading::wait_until_fewer_than(size_t batches, std::unique_lock<std::mutex>& lock) {
-  changed_.wait(lock, [&] { return failure_ || ready_.size() < batches; });
-  if (failure_) std::rethrow_exception(failure_);
-}
-
 void BackgroundLoading::run(const std::stop_token& stop) try {
-  std::unique_lock lock{mutex_};
-  while (changed_.wait(lock, stop, [&] { return !ready_.empty(); }) && !stop.stop_requested()) {
-    const Buffer& batch = ready_.front();
-    lock.unlock();
-    load(batch);
-    lock.lock();
-    ready_.pop_front();
-    changed_.notify_all();
+  while (queue_.use_next([this](std::string_view batch) { load(batch); }, stop)) {
   }
 } catch (...) {
-  const std::scoped_lock lock{mutex_};
-  failure_ = std::current_exception();
-  changed_.notify_all();
+  queue_.fail(std::current_exception());
 }
 
-void BackgroundLoading::load(const Buffer& batch) const {
-  std::vector<Cell> row(width_);
-  for (std::string_view bytes = batch.view(); !bytes.empty();) {
-    unpack_row(bytes, row);
+void BackgroundLoading::load(std::string_view batch) const {
+  for (std::vector<Cell> row(width_); !batch.empty();) {
+    unpack_row(batch, row);
     loader_->add(row);
   }
 }

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <deque>
-#include <exception>
-
-#include "lib/base/wait.hpp"
+#include "lib/source/dump/batch_queue.hpp"
 #include "lib/source/receiver.hpp"
-#include "protocol/buffer.hpp"
 
 namespace tailrace::dump {
 
@@ -19,18 +15,13 @@ class BackgroundLoading {
 
  private:
   void hand_over();
-  void wait_until_fewer_than(size_t batches, std::unique_lock<std::mutex>& lock);
   void run(const std::stop_token& stop);
-  void load(const Buffer& batch) const;
+  void load(std::string_view batch) const;
 
   std::shared_ptr<TableLoader> loader_;
   size_t width_ = 0;
   Buffer batch_;
-
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<Buffer> ready_;  // The first stays here while the thread works on it.
-  std::exception_ptr failure_;
+  BatchQueue queue_;
   std::jthread thread_;
 };
 

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <deque>
-#include <exception>
-
-#include "lib/base/wait.hpp"
+#include "lib/source/dump/batch_queue.hpp"
 #include "lib/source/dump/contents.hpp"
 #include "lib/source/dump/input.hpp"
 #include "lib/source/dump/named_files.hpp"
-#include "protocol/buffer.hpp"
 
 namespace tailrace::dump {
 
@@ -16,9 +12,11 @@ class PartReader final : private Handler {
  public:
   PartReader(Part part, std::shared_ptr<const Table> table, const std::filesystem::path& folder);
 
-  // Returns the next packed rows, or nothing at the end. Rethrows a fault of the thread.
-  std::optional<Buffer> next(const std::stop_token& stop);
-  // Valid once next() has returned nothing.
+  // Passes the next packed rows to `use`, or returns false at the end. Rethrows a fault of the thread.
+  bool use_next(const std::function<void(std::string_view)>& use, const std::stop_token& stop) {
+    return queue_.use_next(use, stop);
+  }
+  // Valid once use_next() has returned false.
   const Summary& summary() const { return summary_; }
   uint64_t bytes_read() const { return input_.bytes_read(); }
 
@@ -32,7 +30,6 @@ class PartReader final : private Handler {
   void run(const std::stop_token& stop);
   Summary read_rows();
   Source source_of(Input& input) const;
-  void hand_over();
 
   const Part part_;
   const std::shared_ptr<const Table> table_;
@@ -41,12 +38,7 @@ class PartReader final : private Handler {
   std::stop_token stop_;
   Buffer batch_;
   Summary summary_;
-
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  std::deque<Buffer> ready_;
-  bool ended_ = false;
-  std::exception_ptr failure_;
+  BatchQueue queue_;
   std::jthread thread_;
 };
 

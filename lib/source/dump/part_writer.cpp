@@ -69,23 +69,23 @@ void PartWriter::begin(uint64_t number) {
 // Returns false at the end of the part.
 bool PartWriter::write_batch(Open& part, const std::stop_token& stop) {
   ImportProgress& progress = importer_.progress();
-  const auto batch = part.reader->next(stop);
-  if (batch) {
+  const auto write = [&](std::string_view batch) {
     uint64_t& written = progress.open_parts.at(part.number);
-    std::vector<Cell> row(part.table->columns.size());
-    for (std::string_view bytes = batch->view(); !bytes.empty(); ++rows_) {
-      unpack_row(bytes, row);
+    for (std::vector<Cell> row(part.table->columns.size()); !batch.empty(); ++rows_) {
+      unpack_row(batch, row);
       if (++part.rows > written) part.loader->add(row);
     }
     written = std::max(written, part.rows);
-  } else {
+  };
+  const bool has_written = part.reader->use_next(write, stop);
+  if (!has_written) {
     importer_.note_flaws(part.reader->summary());
     progress.part_rows[part.table->name] += part.rows;
     progress.open_parts.erase(part.number);
   }
   const uint64_t bytes_read = part.reader->bytes_read();
   on_read_(bytes_read - std::exchange(part.bytes_reported, bytes_read));
-  return batch.has_value();
+  return has_written;
 }
 
 void PartWriter::check_counts() {
