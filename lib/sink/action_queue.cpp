@@ -6,6 +6,7 @@ namespace tailrace {
 namespace {
 
 using Slot = ActionQueue::Slot;
+using Stage = QueuedAction::Stage;
 
 // Less than this is quicker to send in one request than to share out among the lanes.
 constexpr size_t kSmallestShareBytes = 64 << 10;
@@ -16,21 +17,15 @@ constexpr size_t kPrefetchDistance = 4;
 
 constexpr auto ticket_of = [](const Slot& action) { return action->ticket; };
 
-void insert_in_order(Slot action, std::deque<Slot>& queue) {
-  action->is_behind = false;
-  const auto place = std::ranges::upper_bound(queue, action->ticket, {}, ticket_of);
-  queue.insert(place, std::move(action));
-}
-
-void put_back(std::vector<Slot>& actions, std::deque<Slot>& queue) {
+// Moves the actions into the queue, each to the place of its ticket.
+void merge_into(std::deque<Slot>& queue, std::span<Slot> actions) {
   if (actions.empty()) return;
   std::ranges::sort(actions, {}, ticket_of);
-  for (const Slot& action : actions) action->is_behind = false;
-  const auto interleaved = std::ranges::upper_bound(queue, actions.back()->ticket, {}, ticket_of) - queue.begin();
-  queue.insert(queue.begin(), std::move_iterator{actions.begin()}, std::move_iterator{actions.end()});
-  const auto middle = queue.begin() + std::ssize(actions);
-  std::ranges::inplace_merge(queue.begin(), middle, middle + interleaved, {}, ticket_of);
-  actions.clear();
+  const auto place = std::ranges::upper_bound(queue, actions.front()->ticket, {}, ticket_of);
+  const auto interleaved = std::ranges::upper_bound(queue, actions.back()->ticket, {}, ticket_of) - place;
+  const auto first = queue.insert(place, std::move_iterator{actions.begin()}, std::move_iterator{actions.end()});
+  const auto middle = first + std::ssize(actions);
+  std::ranges::inplace_merge(first, middle, middle + interleaved, {}, ticket_of);
 }
 
 Slot pop_front(std::deque<Slot>& queue) {
@@ -53,44 +48,50 @@ size_t hash_of(const Address& address) {
 bool ActionQueue::push(const Action& action, Purpose purpose) {
   ++submitted_;
   const size_t hash = hash_of(action.address);
-  Id& id = ids_[hash];
-  const bool replaces = id.newest != nullptr && id.newest->gives_way_to(action);
+  QueuedAction*& last = last_[hash];
+  const bool is_waiting = last != nullptr && last->stage != Stage::taken;
+  const bool replaces = is_waiting && last->gives_way_to(action);
   const bool is_job = !is_urgent(purpose);
-  if (id.newest != nullptr && id.newest->is_behind && !(replaces && is_job)) bring_forward(*id.newest);
+  if (is_waiting && last->is_behind && !(replaces && is_job)) bring_forward(*last);
   if (replaces) {
-    held_bytes_ -= id.newest->cost_bytes();
+    held_bytes_ -= last->cost_bytes();
   } else {
-    id.newest = &append_to(is_job && id.newest == nullptr ? jobs_ : changes_, hash);
-    ++id.unfinished;
+    Slot fresh = new_action(hash, is_job && !is_waiting);
+    fresh->stage = last != nullptr ? Stage::chained : Stage::queued;
+    Slot& place = last != nullptr ? last->next : (fresh->is_behind ? jobs_ : changes_).emplace_back();
+    place = std::move(fresh);
+    last = place.get();
   }
-  id.newest->assign(action);
-  id.newest->is_repair |= is_repair(purpose);
-  id.newest->is_known_change = purpose == Purpose::known_change;
-  held_bytes_ += id.newest->cost_bytes();
+  last->assign(action);
+  last->is_repair |= is_repair(purpose);
+  last->is_known_change = purpose == Purpose::known_change;
+  held_bytes_ += last->cost_bytes();
   return replaces;
 }
 
-QueuedAction& ActionQueue::append_to(Queue& queue, size_t hash) {
+Slot ActionQueue::new_action(size_t hash, bool is_behind) {
   if (spare_.empty()) spare_.push_back(std::make_unique<QueuedAction>());
-  QueuedAction& action = *queue.emplace_back(std::move(spare_.back()));
+  Slot action = std::move(spare_.back());
   spare_.pop_back();
   if (spare_.size() > kPrefetchDistance) __builtin_prefetch(spare_[spare_.size() - kPrefetchDistance].get());
-  action.ticket = submitted_;
-  action.hash = hash;
-  action.is_behind = &queue == &jobs_;
-  action.is_repair = false;
+  action->ticket = submitted_;
+  action->hash = hash;
+  action->is_behind = is_behind;
+  action->is_repair = false;
   return action;
 }
 
 void ActionQueue::bring_forward(QueuedAction& action) {
+  action.is_behind = false;
+  if (action.stage == Stage::chained) return;
   const auto place = std::ranges::lower_bound(jobs_, action.ticket, {}, ticket_of);
-  insert_in_order(std::move(*place), changes_);
+  merge_into(changes_, {&*place, 1});
   jobs_.erase(place);
 }
 
 bool ActionQueue::is_ready(size_t lane) const {
   if (!lanes_[lane].in_flight.empty()) return false;
-  if (!lanes_[lane].waiting.empty()) return true;
+  if (!lanes_[lane].retries.empty()) return true;
   return is_express(lane) ? !changes_.empty() && are_jobs_in_the_way() : !changes_.empty() || !jobs_.empty();
 }
 
@@ -100,9 +101,8 @@ bool ActionQueue::are_jobs_in_the_way() const {
          std::ranges::any_of(ordinary, &Lane::carries_jobs);
 }
 
-// The lane's own actions are older than any others for their ids, so they go first.
 ActionQueue::Queue& ActionQueue::next_queue(Lane& lane, bool has_room_for_jobs) {
-  if (!lane.waiting.empty()) return lane.waiting;
+  if (!lane.retries.empty()) return lane.retries;
   const bool is_jobs_turn =
       has_room_for_jobs && !jobs_.empty() && (changes_.empty() || jobs_.front()->ticket < changes_.front()->ticket);
   return is_jobs_turn ? jobs_ : changes_;
@@ -111,18 +111,17 @@ ActionQueue::Queue& ActionQueue::next_queue(Lane& lane, bool has_room_for_jobs) 
 // With no more than this many actions in a request, the lanes finish at about the same time.
 size_t ActionQueue::fair_share() const {
   size_t actions = changes_.size() + jobs_.size();
-  for (const Lane& lane : lanes_) actions += lane.waiting.size() + lane.in_flight.size();
+  for (const Lane& lane : lanes_) actions += lane.retries.size() + lane.in_flight.size();
   return actions / (lanes_.size() - 1) + 1;
 }
 
 ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, size_t job_share, const Test& will_send) {
   Lane& lane = lanes_[lane_number];
-  job_share = std::min(job_share, lane.waiting.empty() && changes_.empty() ? most_bytes : most_bytes / 2);
+  job_share = std::min(job_share, lane.retries.empty() && changes_.empty() ? most_bytes : most_bytes / 2);
   const size_t most_actions = fair_share();
   const bool takes_new_ids = !is_express(lane_number) || are_jobs_in_the_way();
   Request request;
-  std::vector<Slot> passed_over;
-  for (size_t bytes = 0; takes_new_ids || !lane.waiting.empty();) {
+  for (size_t bytes = 0; takes_new_ids || !lane.retries.empty();) {
     const bool has_its_share = lane.in_flight.size() >= most_actions && bytes >= kSmallestShareBytes;
     const bool has_room_for_jobs =
         !is_express(lane_number) && !has_its_share && request.job_bytes <= job_share + (bytes - request.job_bytes);
@@ -132,25 +131,14 @@ ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, si
     const size_t size = queue.front()->lines().size() + QueuedAction::kLongestAddedBytes;
     if (request.actions > 0 && bytes + size > most_bytes) break;
 
-    Slot action = pop_front(queue);
-    Id& id = ids_.at(action->hash);
-    if (&queue != &lane.waiting && id.held++ == 0) id.holder = &lane;
-    if (id.holder != &lane) {
-      insert_in_order(std::move(action), id.holder->waiting);
-    } else if (std::exchange(id.is_in_flight, true)) {
-      passed_over.push_back(std::move(action));
-    } else {
-      if (id.newest == action.get()) id.newest = nullptr;
-      if (will_send(*action)) {
-        ++request.actions;
-        bytes += size;
-        request.job_bytes += action->is_behind ? size : 0;
-      }
-      if (lane.in_flight.empty() || action->ticket < lane.first_in_flight) lane.first_in_flight = action->ticket;
-      lane.in_flight.push_back(std::move(action));
-    }
+    QueuedAction& action = *lane.in_flight.emplace_back(pop_front(queue));
+    action.stage = Stage::taken;
+    if (lane.in_flight.size() == 1 || action.ticket < lane.first_in_flight) lane.first_in_flight = action.ticket;
+    if (!will_send(action)) continue;
+    ++request.actions;
+    bytes += size;
+    request.job_bytes += action.is_behind ? size : 0;
   }
-  put_back(passed_over, lane.waiting);
   lane.carries_jobs = request.job_bytes > 0;
   // The sink works through a request in order, and a GET sees each document at once.
   if (lane.carries_jobs)
@@ -161,40 +149,74 @@ ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, si
 void ActionQueue::settle(size_t lane_number, const Test& is_finished) {
   Lane& lane = lanes_[lane_number];
   for (Slot& action : lane.in_flight) {
-    ids_.at(action->hash).is_in_flight = false;
-    if (is_finished(*action)) finish(std::move(action), true);
+    action->is_behind = false;
+    if (is_finished(*action)) finish(std::move(action));
   }
   std::erase(lane.in_flight, nullptr);
-  put_back(lane.in_flight, lane.waiting);
+  merge_into(lane.retries, lane.in_flight);
+  lane.in_flight.clear();
+  queue_unchained();
 }
 
 void ActionQueue::erase_if(const Test& is_dropped) {
-  const auto erase_from = [&](Queue& queue, bool is_held) {
+  const auto erase_from = [&](Queue& queue) {
     for (Slot& action : queue) {
-      if (is_dropped(*action)) finish(std::move(action), is_held);
+      erase_chained(*action, is_dropped);
+      if (is_dropped(*action)) finish(std::move(action));
     }
     std::erase(queue, nullptr);
   };
-  for (Lane& lane : lanes_) erase_from(lane.waiting, true);
-  erase_from(changes_, false);
-  erase_from(jobs_, false);
+  for (Lane& lane : lanes_) {
+    for (const Slot& action : lane.in_flight) erase_chained(*action, is_dropped);
+    erase_from(lane.retries);
+  }
+  erase_from(changes_);
+  erase_from(jobs_);
+  queue_unchained();
 }
 
-void ActionQueue::finish(Slot action, bool is_held) {
-  const auto found = ids_.find(action->hash);
-  Id& id = found->second;
-  if (is_held) --id.held;
-  if (id.newest == action.get()) id.newest = nullptr;
-  if (--id.unfinished == 0) ids_.erase(found);
+void ActionQueue::erase_chained(QueuedAction& first, const Test& is_dropped) {
+  if (!first.next) return;
+  QueuedAction* kept = &first;
+  while (Slot action = std::move(kept->next)) {
+    if (is_dropped(*action)) {
+      kept->next = std::move(action->next);
+      recycle(std::move(action));
+    } else {
+      kept->next = std::move(action);
+      kept = kept->next.get();
+    }
+  }
+  last_.at(first.hash) = kept;
+}
+
+void ActionQueue::finish(Slot action) {
+  if (action->next) {
+    unchained_.push_back(std::move(action->next));
+  } else {
+    last_.erase(action->hash);
+  }
+  recycle(std::move(action));
+}
+
+void ActionQueue::queue_unchained() {
+  for (const Slot& action : unchained_) action->stage = Stage::queued;
+  const auto of_jobs = std::ranges::partition(unchained_, [](const Slot& action) { return !action->is_behind; });
+  merge_into(changes_, {unchained_.begin(), of_jobs.begin()});
+  merge_into(jobs_, of_jobs);
+  unchained_.clear();
+}
+
+void ActionQueue::recycle(Slot action) {
   held_bytes_ -= action->cost_bytes();
   if (action->capacity() <= kLargestSpareBytes && spare_.size() < kMostSpares) spare_.push_back(std::move(action));
 }
 
 bool ActionQueue::has_later_write(const QueuedAction& action) const {
-  const QueuedAction* const newest = ids_.at(action.hash).newest;
-  return newest != nullptr && !is_delete(newest->verb);
+  return action.next && !is_delete(last_.at(action.hash)->verb);
 }
 
+// A chained action is younger than the first of its chain, so it need not be looked at.
 Ticket ActionQueue::finished() const {
   Ticket first_open = submitted_ + 1;
   const auto consider = [&](const Queue& queue) {
@@ -203,7 +225,7 @@ Ticket ActionQueue::finished() const {
   consider(changes_);
   consider(jobs_);
   for (const Lane& lane : lanes_) {
-    consider(lane.waiting);
+    consider(lane.retries);
     if (!lane.in_flight.empty()) first_open = std::min(first_open, lane.first_in_flight);
   }
   return first_open - 1;

@@ -12,9 +12,9 @@ namespace tailrace {
 
 // Holds actions until they are finished, and decides which of them go into a lane's next request.
 //
-// Any free lane takes the oldest actions. It then *holds* their ids: until it has finished with an id, later actions
-// for that id go to the same lane. A request has one action for an id. So retrying any part of a request reorders
-// nothing.
+// Only the oldest unfinished action for an id can be sent. Later ones are chained to it, and each joins a queue when
+// the one before it has finished. So any free lane can take any queued action, and retrying a part of a request
+// reorders nothing.
 //
 // The actions of jobs wait in a queue of their own, so that a change can pass them. While jobs keep all lanes busy, one
 // more lane, the *express* lane, takes only changes.
@@ -37,7 +37,7 @@ class ActionQueue {
   bool push(const Action& action, Purpose purpose);
 
   bool is_ready(size_t lane) const;
-  bool holds_any(size_t lane) const { return !lanes_[lane].waiting.empty() || !lanes_[lane].in_flight.empty(); }
+  bool holds_any(size_t lane) const { return !lanes_[lane].retries.empty() || !lanes_[lane].in_flight.empty(); }
   // Jobs get `job_share` bytes more of the request than the changes do. An action that `will_send` refuses is taken
   // too, and needs no room.
   Request take(size_t lane, size_t most_bytes, size_t job_share, const Test& will_send);
@@ -45,10 +45,10 @@ class ActionQueue {
   std::span<const Slot> in_flight(size_t lane) const { return lanes_[lane].in_flight; }
   // Asks `is_finished` about each action in flight, in order. The others stay with the lane, to be sent again.
   void settle(size_t lane, const Test& is_finished);
-  // Drops the waiting actions that `is_dropped` accepts.
+  // Drops the actions that `is_dropped` accepts, except those in flight.
   void erase_if(const Test& is_dropped);
 
-  // Whether the last action for the same id is a write that has not been sent yet.
+  // Whether other actions for the same id follow this one, and the last of them is a write.
   bool has_later_write(const QueuedAction& action) const;
   bool has_waiting_jobs() const { return !jobs_.empty(); }
   size_t held_bytes() const { return held_bytes_; }
@@ -60,34 +60,29 @@ class ActionQueue {
   using Queue = std::deque<Slot>;  // Ordered by ticket.
 
   struct Lane {
-    Queue waiting;  // For the ids that it holds.
+    Queue retries;
     std::vector<Slot> in_flight;
     Ticket first_in_flight = 0;
     bool carries_jobs = false;
   };
 
-  // An id with unfinished actions.
-  struct Id {
-    QueuedAction* newest = nullptr;  // Null once that has been sent.
-    Lane* holder = nullptr;
-    uint32_t unfinished = 0;
-    uint32_t held = 0;  // How many of those the holder has.
-    bool is_in_flight = false;
-  };
-
-  QueuedAction& append_to(Queue& queue, size_t hash);
+  Slot new_action(size_t hash, bool is_behind);
   void bring_forward(QueuedAction& action);
   Queue& next_queue(Lane& lane, bool has_room_for_jobs);
   bool are_jobs_in_the_way() const;
   size_t fair_share() const;
-  void finish(Slot action, bool is_held);
+  void erase_chained(QueuedAction& first, const Test& is_dropped);
+  void finish(Slot action);
+  void queue_unchained();
+  void recycle(Slot action);
 
   Queue changes_;
-  Queue jobs_;  // No later action has the id of one of them, so passing them is safe.
+  Queue jobs_;  // No action is chained to one of them, so passing them delays no change.
   std::vector<Lane> lanes_;
-  // By hash. A collision is harmless: it only keeps two ids on one lane, and out of the same request.
-  boost::unordered_flat_map<size_t, Id> ids_;
-  std::vector<Slot> spare_;  // Finished entries, kept so that new actions can reuse their memory.
+  // The last unfinished action for each id, by hash. A collision is harmless: it only chains two ids together.
+  boost::unordered_flat_map<size_t, QueuedAction*> last_;
+  std::vector<Slot> unchained_;  // Their turn has just come.
+  std::vector<Slot> spare_;      // Finished entries, kept so that new actions can reuse their memory.
   size_t held_bytes_ = 0;
   Ticket submitted_ = 0;
 };

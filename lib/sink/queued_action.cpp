@@ -2,6 +2,11 @@
 
 namespace tailrace {
 
+// Left to their own destructors, the actions of a long chain would overflow the stack.
+QueuedAction::~QueuedAction() {
+  while (next) next = std::move(next->next);
+}
+
 void QueuedAction::assign(const Action& action) {
   const auto& [target, id, routing, member] = action.address;
   verb = action.verb;

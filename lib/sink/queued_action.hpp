@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "lib/model/actions.hpp"
 #include "lib/sink/written_documents.hpp"
 
@@ -11,6 +13,14 @@ class QueuedAction {
  public:
   // The most that a request adds to an action's lines.
   static constexpr size_t kLongestAddedBytes = 82;
+
+  enum class Stage : uint8_t {
+    chained,  // An earlier action for its id is not finished.
+    queued,
+    taken,  // A lane has sent it at least once, so nothing may replace it.
+  };
+
+  ~QueuedAction();
 
   void assign(const Action& action);
   // Whether a later action may replace this one.
@@ -24,11 +34,13 @@ class QueuedAction {
   // It includes the entries that keep track of the action.
   size_t cost_bytes() const { return 2 * sizeof *this + capacity(); }
 
-  Ticket ticket = 0;                  // If the action replaced others, this is the ticket of the first of them.
-  size_t hash = 0;                    // Of the target, the member and the id.
-  WrittenDocuments::Digest digest{};  // Set when it is taken.
+  Ticket ticket = 0;                   // If the action replaced others, this is the ticket of the first of them.
+  size_t hash = 0;                     // Of the target, the member and the id.
+  WrittenDocuments::Digest digest{};   // Set when it is taken.
+  std::unique_ptr<QueuedAction> next;  // For the same id.
   Verb verb = Verb::dismiss;
-  bool is_behind = false;  // It is in the queue of jobs, or went from there into a request.
+  Stage stage = Stage::queued;
+  bool is_behind = false;  // It belongs in the queue of jobs, or went from there into a request.
   bool is_repair = false;
   bool is_known_change = false;
 
