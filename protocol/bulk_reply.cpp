@@ -105,6 +105,11 @@ std::string without_credentials(std::string_view message) {
 
 }  // namespace
 
+// Every item has a `status`, so the filter drops none, and each keeps its place.
+std::string_view filter_for(Detail detail) {
+  return detail == Detail::items ? "error,items.*.status,items.*.error" : "error,errors";
+}
+
 std::string describe_refusal(long status, std::string& body) {
   simdjson::dom::parser parser;
   Element reply = parse(parser, body);
@@ -116,7 +121,7 @@ std::string describe_refusal(long status, std::string& body) {
   return fmt::format("HTTP {}{}{}", status, reason.empty() ? "" : " ", reason);
 }
 
-Reply read_reply(long status, std::string& body, size_t actions) {
+Reply read_reply(long status, std::string& body, size_t actions, Detail detail) {
   using enum Reply::Kind;
   if (status != 200) {
     auto reason = describe_refusal(status, body);
@@ -125,7 +130,11 @@ Reply read_reply(long status, std::string& body, size_t actions) {
   }
   simdjson::dom::parser parser;
   simdjson::dom::array list;
-  if (parse(parser, body)["items"].get(list)) return {failed, "the reply is not a bulk reply"};
+  if (Element whole = parse(parser, body); whole["items"].get(list)) {
+    bool has_errors = true;
+    if (detail != Detail::summary || whole["errors"].get(has_errors)) return {failed, "the reply is not a bulk reply"};
+    return has_errors ? Reply{some_failed} : Reply{items, "", std::vector<Item>(actions)};
+  }
   Reply reply{items};
   reply.items.reserve(actions);
   for (const simdjson::dom::element item : list) reply.items.push_back(read_item(item));

@@ -7,8 +7,14 @@
 
 namespace tailrace::bulk {
 
-// The filter keeps `status`, which every item has, so that no item is dropped and the order is kept.
-inline constexpr std::string_view kReplyFilter = "error,items.*.status,items.*.error";
+// How much a reply is asked to tell.
+enum class Detail : uint8_t {
+  items,    // The outcome of each action.
+  summary,  // Only whether any has failed, which is less work for both sides.
+};
+
+// The request's `filter_path`.
+std::string_view filter_for(Detail detail);
 
 enum class Verdict : uint8_t {
   done,
@@ -27,19 +33,20 @@ struct Item {
 struct Reply {
   enum class Kind : uint8_t {
     items,
+    some_failed,   // A summary does not say which.
     unacceptable,  // The whole request is too large, or has an action that the sink cannot parse.
     overloaded,    // A smaller request may do better.
     failed,
   };
 
   Kind kind = Kind::failed;
-  std::string reason;       // Empty if there are items.
+  std::string reason;       // Empty for `items` and `some_failed`.
   std::vector<Item> items;  // One for each action.
 };
 
 // Anything but a whole and consistent answer for `actions` actions counts as a failure. It may reallocate `body`,
 // because the parser needs padding.
-Reply read_reply(long status, std::string& body, size_t actions);
+Reply read_reply(long status, std::string& body, size_t actions, Detail detail);
 
 // Describes a failed answer to any request, as in "HTTP 403 security_exception: ...".
 std::string describe_refusal(long status, std::string& body);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -51,15 +52,41 @@ inline void sleep_for(Clock::duration span, const std::stop_token& stop) {
   throw_if_stopped(stop);
 }
 
-inline constexpr Clock::duration kShortestPoll = 200us;
-inline constexpr Clock::duration kLongestPoll = 50ms;
+// For threads that poll a condition of which only some causes can be announced. Thread-safe.
+class Broadcast {
+ public:
+  // Makes all that wait look again at once.
+  void notify() {
+    const std::scoped_lock lock{mutex_};
+    ++count_;
+    changed_.notify_all();
+  }
 
-// For conditions that nobody announces. It looks often at first, since most of them come true at once.
+  // It looks often at first, since most conditions come true at once.
+  template <typename Condition>
+  void poll_until(Condition&& holds, const std::stop_token& stop) {
+    for (Clock::duration pause = kShortestPoll;; pause = std::min(pause * 2, kLongestPoll)) {
+      const uint64_t seen = count_;
+      if (holds()) return;
+      std::unique_lock lock{mutex_};
+      changed_.wait_for(lock, stop, pause, [&] { return count_ != seen; });
+      throw_if_stopped(stop);
+    }
+  }
+
+ private:
+  static constexpr Clock::duration kShortestPoll = 200us;
+  static constexpr Clock::duration kLongestPoll = 50ms;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::atomic<uint64_t> count_ = 0;
+};
+
+// For conditions that nobody announces.
 template <typename Condition>
 void poll_until(Condition&& holds, const std::stop_token& stop) {
-  for (Clock::duration pause = kShortestPoll; !holds(); pause = std::min(pause * 2, kLongestPoll)) {
-    sleep_for(pause, stop);
-  }
+  Broadcast{}.poll_until(holds, stop);
 }
 
 // A stop request that comes by itself, for work that may not take long.

@@ -48,7 +48,7 @@ SinkFigures Lanes::figures() const {
 
 Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
   Lane& lane = lanes_[lane_number];
-  const Request request =
+  const auto request =
       queue_.take(lane_number, lane.limit_bytes, job_share, [this](QueuedAction& action) { return will_send(action); });
   const auto version = fmt::format(R"(,"version":{},"version_type":"external_gte")", versions_.take());
   body.clear();
@@ -58,7 +58,14 @@ Lanes::Request Lanes::take(size_t lane_number, Buffer& body, size_t job_share) {
   lane.request_bytes = body.size();
   lane.request_actions = request.actions;
   figures_.requests += request.actions > 0 ? 1 : 0;
-  return request;
+  return {request, choose_detail(request.actions)};
+}
+
+bulk::Detail Lanes::choose_detail(size_t actions) {
+  if (actions < limits_.summary_actions) return bulk::Detail::items;
+  if (itemized_left_ == 0) return bulk::Detail::summary;
+  --itemized_left_;
+  return bulk::Detail::items;
 }
 
 // Dismisses a write that would change nothing.
@@ -134,8 +141,9 @@ bulk::Item Lanes::verdict_on_request(size_t lane_number, const bulk::Reply& repl
                 fmt::format("{}, for this document of {} bytes alone", reply.reason, lane.request_bytes)};
       }
       break;
+    case some_failed:
     case failed:
-      // The sink may come back from an older snapshot.
+      // The index may be gone, or come back from an older snapshot.
       for (const auto& action : queue_.in_flight(lane_number)) action->target().forget_writes();
       break;
   }
@@ -144,6 +152,7 @@ bulk::Item Lanes::verdict_on_request(size_t lane_number, const bulk::Reply& repl
 
 // Returns false if the action has to be sent again.
 bool Lanes::conclude(const QueuedAction& action, const bulk::Item& item, int64_t now, Settlement& result) {
+  if (item.verdict != Verdict::done) itemized_left_ = limits_.itemized_requests;
   switch (item.verdict) {
     case Verdict::done:
       ++(action.verb == Verb::erase ? figures_.deleted : figures_.written);

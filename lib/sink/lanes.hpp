@@ -21,12 +21,18 @@ class Lanes {
     size_t batch_bytes = 4 << 20;
     size_t dead_letters = 10'000;  // For each live index.
     size_t digests = 1 << 18;      // Of written documents, at 16 bytes each.
+    // A request with this many actions asks only for a summary, and is sent again whole if any of them fails.
+    size_t summary_actions = 1000;
+    // Failures come in runs, so after one, this many such requests ask for each item.
+    size_t itemized_requests = 1000;
   };
 
   // When the actions that an index fails go into Settlement::returned, together with all that wait for that target.
   enum class Returning { never, if_all_failed, always };
 
-  using Request = ActionQueue::Request;
+  struct Request : ActionQueue::Request {
+    bulk::Detail detail = bulk::Detail::items;
+  };
 
   // What the driver has to know after a reply.
   struct Settlement {
@@ -66,6 +72,7 @@ class Lanes {
   };
 
   bool will_send(QueuedAction& action);
+  bulk::Detail choose_detail(size_t actions);
   bulk::Item verdict_on_request(size_t lane, const bulk::Reply& reply);
   void give_back(Returned& returned);
   bool conclude(const QueuedAction& action, const bulk::Item& item, int64_t now, Settlement& result);
@@ -79,6 +86,7 @@ class Lanes {
   ActionQueue queue_{limits_.lanes};
   std::vector<Lane> lanes_{queue_.lanes(), Lane{.limit_bytes = limits_.batch_bytes}};
   WrittenDocuments written_{limits_.digests};
+  size_t itemized_left_ = 0;
   SinkFigures figures_;
 };
 

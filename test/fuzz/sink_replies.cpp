@@ -11,8 +11,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr size_t kActions = 2;
   std::string body{reinterpret_cast<const char*>(data), size};
   for (const long status : {200, 400}) {
-    const auto reply = bulk::read_reply(status, body, kActions);
-    if (reply.items.size() != (reply.kind == bulk::Reply::Kind::items ? kActions : 0)) std::abort();
+    for (const auto detail : {bulk::Detail::items, bulk::Detail::summary}) {
+      const auto reply = bulk::read_reply(status, body, kActions, detail);
+      if (reply.items.size() != (reply.kind == bulk::Reply::Kind::items ? kActions : 0)) std::abort();
+    }
   }
   try {
     search::ReplyReader reader;

@@ -36,6 +36,16 @@ TEST_CASE_METHOD(PickyIndex, "a dead letter lasts until its row is written or de
   CHECK_FALSE(letters().mentions("parsing_exception"));
 }
 
+TEST_CASE_METHOD(PickyIndex, "a refusal among thousands of documents is traced to its own", "[mysql-8.4]") {
+  begin();
+  box.sql("DELETE FROM t WHERE id IN (2, 3)");
+  REQUIRE(box.catch_up().ok());
+  box.sql(fmt::format("INSERT INTO t SELECT 10 + n, 0, IF(n = 7000, 'many', n) FROM {}", sequence(10'000)));
+  CHECK(box.catch_up().exited(3));
+  CHECK(box.holds(box.expected("t", "id <> 7010")));
+  CHECK(letters().mentions("7010"));
+}
+
 TEST_CASE_METHOD(PickyIndex, "retry sends the current rows, alone or through the service", "[mysql-8.4]") {
   begin();
   CHECK(box.catch_up().exited(3));

@@ -68,6 +68,36 @@ TEST_CASE("from and until bound what is applied", "[mysql][mariadb]") {
   CHECK(box.holds(box.expected("t", "id > 1")));
 }
 
+TEST_CASE("from finds DDL that lies behind large transactions and a new file", "[mysql][mariadb]") {
+  const bool is_altered = GENERATE(true, false);
+  const Sandbox box;
+  box.sql("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT); CREATE TABLE filler (text TEXT)");
+  box.configure();
+  const auto from = box.mysql().position();
+  // Each has more events than the server is asked to list at once.
+  const auto large = fmt::format("INSERT INTO filler SELECT REPEAT('x', 5000) FROM {};", sequence(1500));
+  box.sql("INSERT INTO t VALUES (1, 2, 3);" + large + "FLUSH BINARY LOGS;" + large);
+  box.sql(is_altered ? "ALTER TABLE t MODIFY a INT AFTER b" : "ALTER TABLE filler ADD n INT");
+
+  const auto read_before = box.rows_read();
+  REQUIRE(box.catch_up({"--from", from}).ok());
+  CHECK((box.rows_read() > read_before) == is_altered);
+  CHECK(box.in_sync());
+}
+
+TEST_CASE("from refuses a place inside a transaction before it creates an index", "[mysql][mariadb]") {
+  const Sandbox box;
+  box.sql(kItems);
+  box.configure();
+  const auto from = split(box.mysql().position(), ':');
+  box.sql(add_items(1));
+  const auto events = box.sql(fmt::format("SHOW BINLOG EVENTS IN '{}' FROM {}", from.at(0), from.at(1)));
+  const auto map = std::ranges::find(events, "Table_map", [](const auto& event) { return event.at(2); });
+  REQUIRE(map != events.end());
+  CHECK(box.catch_up({"--from", from.at(0) + ':' + map->at(1)}).refused("start of a transaction"));
+  CHECK(box.search.indices(box.index() + '*').empty());
+}
+
 TEST_CASE("from now skips the backfill, and skipping past a checkpoint reconciles", "[mysql-8.4]") {
   const Sandbox box;
   box.sql(kItems + add_items(2));

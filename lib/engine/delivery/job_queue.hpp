@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-#include "lib/base/broadcast.hpp"
+#include "lib/base/wait.hpp"
 #include "lib/model/actions.hpp"
 #include "lib/model/job.hpp"
 

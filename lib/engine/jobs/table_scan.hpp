@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lib/base/broadcast.hpp"
 #include "lib/base/thread_group.hpp"
 #include "lib/engine/jobs/job_context.hpp"
 

@@ -18,15 +18,20 @@ std::chrono::milliseconds shard_wait(const SinkConfig& config) {
   return std::min<std::chrono::milliseconds>(config.timeout * 2 / 3, 2s);
 }
 
+std::string bulk_path(const SinkConfig& config, bulk::Detail detail) {
+  return fmt::format("/_bulk?require_alias=true&filter_path={}&timeout={}ms", percent_encode(bulk::filter_for(detail)),
+                     shard_wait(config).count());
+}
+
 template <typename Unit>
 int64_t since_1970() {
   return duration_cast<Unit>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-bulk::Reply bulk_reply_in(http::Response& response, size_t actions) {
+bulk::Reply bulk_reply_in(http::Response& response, const Lanes::Request& request) {
   using enum bulk::Reply::Kind;
   if (response.failure == http::Response::Failure::none)
-    return bulk::read_reply(response.status, response.body, actions);
+    return bulk::read_reply(response.status, response.body, request.actions, request.detail);
   return {response.failure == http::Response::Failure::silence ? overloaded : failed, std::move(response.body)};
 }
 
@@ -35,9 +40,6 @@ bulk::Reply bulk_reply_in(http::Response& response, size_t actions) {
 ElasticSink::ElasticSink(const SinkConfig& config, Health& health, uint64_t stored_ceiling, DeadLetters dead_letters)
     : config_{config},
       health_{health},
-
-      path_{fmt::format("/_bulk?require_alias=true&filter_path={}&timeout={}ms", percent_encode(bulk::kReplyFilter),
-                        shard_wait(config).count())},
       // Room for two requests per lane, one in flight and one being collected, and for two more.
       capacity_bytes_{std::max<size_t>((2 * config.concurrency + 2) * config.max_batch_bytes, 4 << 20)},
       cluster_{std::make_shared<Cluster>(config)},
@@ -64,7 +66,7 @@ void ElasticSink::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     for (auto& [lane, response] : pool_.wait(dispatch())) {
       cluster_->last_write = Clock::now();
-      settle(lane, bulk_reply_in(response, requests_[lane].content.actions));
+      settle(lane, bulk_reply_in(response, requests_[lane].content));
     }
   }
 }
@@ -95,7 +97,8 @@ Clock::duration ElasticSink::dispatch() {
 
     if (request.content.actions > 0) {
       last_sent_ = request.sent;
-      pool_.start(lane, {"POST", path_, request.body.view(), "application/x-ndjson"});
+      pool_.start(lane,
+                  {"POST", bulk_path(config_, request.content.detail), request.body.view(), "application/x-ndjson"});
     } else {
       settle(lane, {bulk::Reply::Kind::items});
     }

@@ -51,7 +51,6 @@ class ElasticSink final : public Sink {
   const SinkConfig& config_;
   Health& health_;
   Hooks hooks_;
-  const std::string path_;
   const size_t capacity_bytes_;
   const std::shared_ptr<Cluster> cluster_;
 

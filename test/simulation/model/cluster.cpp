@@ -65,7 +65,8 @@ Cluster::BulkAnswer Cluster::bulk(const BulkRequest& request) {
     items += fmt::format(R"({}{{"{}":{}}})", items.empty() ? "" : ",", deletes ? "delete" : "index", result);
   }
   environment_.after_write();
-  auto reply = fmt::format(R"({{"items":[{}]}})", items);
+  auto reply = request.wants_summary ? fmt::format(R"({{"errors":{}}})", items.find(R"("error":)") != items.npos)
+                                     : fmt::format(R"({{"items":[{}]}})", items);
   if (environment_.is_unlucky() && dice.chance(50)) reply.resize(dice.below(reply.size()));
   return {200, std::move(reply)};
 }

@@ -24,6 +24,7 @@ class Cluster {
     std::string body;
     Age age;
     size_t alias_changes = 0;  // As of when it was sent.
+    bool wants_summary = false;
   };
 
   struct BulkAnswer {

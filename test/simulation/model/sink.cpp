@@ -13,7 +13,7 @@ class ModelSink final : public Sink {
         network_{network},
         // The wall clock may be far off, either way.
         lanes_{{dice_.one_of<size_t>({1, 2, 3}), dice_.one_of<size_t>({1, 400, 4000}), 10'000,
-                dice_.one_of<size_t>({2, 64})},
+                dice_.one_of<size_t>({2, 64}), dice_.one_of<size_t>({2, 1000}), 3},
                Versions{1'800'000'000'000'000 + dice_.one_of<uint64_t>({0, 0, 1'000'000'000}), stored.version_ceiling},
                stored.dead_letters} {}
 
@@ -85,17 +85,17 @@ class ModelSink final : public Sink {
   void keep_sending(size_t lane, const std::stop_token& stop) {
     Buffer body;
     for (Backoff backoff;;) {
-      const auto [actions, number] = take(lane, body, stop);
+      const auto [content, number] = take(lane, body, stop);
       const bulk::Reply reply =
-          actions == 0 ? bulk::Reply{bulk::Reply::Kind::items} : send(body, actions, number, stop);
+          content.actions == 0 ? bulk::Reply{bulk::Reply::Kind::items} : send(body, content, number, stop);
       const Lanes::Settlement settlement = settle(lane, reply);
       if (settlement.progressed) backoff.reset();
       if (!settlement.trouble.empty()) sleep_for(backoff.next(), stop);
     }
   }
 
-  // Returns the number of actions, and that of the request.
-  std::pair<size_t, size_t> take(size_t lane, Buffer& body, const std::stop_token& stop) {
+  // Returns the request and its number.
+  std::pair<Lanes::Request, size_t> take(size_t lane, Buffer& body, const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     const auto is_ready = [&] {
       if (!hooks_.may_send()) return false;
@@ -106,14 +106,15 @@ class ModelSink final : public Sink {
       throw_if_stopped(stop);
       network_.throw_if_crashed();
     }
-    return {lanes_.take(lane, body, dice_.one_of<size_t>({0, 300, SIZE_MAX})).actions, ++requests_};
+    return {lanes_.take(lane, body, dice_.one_of<size_t>({0, 300, SIZE_MAX})), ++requests_};
   }
 
-  bulk::Reply send(const Buffer& body, size_t actions, size_t number, const std::stop_token& stop) try {
-    const Cluster::BulkRequest request{std::string{body.view()}, {turn_, number}, cluster_.alias_changes()};
+  bulk::Reply send(const Buffer& body, const Lanes::Request& content, size_t number, const std::stop_token& stop) try {
+    const Cluster::BulkRequest request{
+        std::string{body.view()}, {turn_, number}, cluster_.alias_changes(), content.detail == bulk::Detail::summary};
     auto answer =
         network_.post(Network::Server::cluster, stop, [&cluster = cluster_, request] { return cluster.bulk(request); });
-    return bulk::read_reply(answer.status, answer.body, actions);
+    return bulk::read_reply(answer.status, answer.body, content.actions, content.detail);
   } catch (const Outage& outage) {
     return {bulk::Reply::Kind::failed, outage.what()};
   }

@@ -41,6 +41,33 @@ TEST_CASE("the delete of an old copy leaves the dead letter to the write that fo
   }
 }
 
+TEST_CASE("after a summary with a failure, the request is sent again at once, and the next ones ask for items too") {
+  const Target films{"films"};
+  Lanes lanes{{.lanes = 1, .summary_actions = 2, .itemized_requests = 2}, Versions{1, 0}, {}};
+  lanes.versions().ceiling_stored(100);
+  const auto send = [&](std::initializer_list<const char*> new_ids) {
+    Actions actions;
+    for (const char* id : new_ids) actions.erase({&films, id});
+    for (size_t at = 0; at < actions.size(); ++at) lanes.push(actions[at], Purpose::change);
+    Buffer body;
+    return lanes.take(0, body).detail;
+  };
+  const auto answer = [&](bulk::Reply::Kind kind, size_t items) {
+    return lanes.settle(0, {kind, "", std::vector<bulk::Item>(items)}, 0, Lanes::Returning::always);
+  };
+  REQUIRE(send({"a", "b"}) == bulk::Detail::summary);
+  CHECK(answer(bulk::Reply::Kind::some_failed, 0).trouble.empty());
+  CHECK(lanes.delivered() == 0);
+  CHECK(send({}) == bulk::Detail::items);
+  answer(bulk::Reply::Kind::items, 2);
+  CHECK(lanes.delivered() == 2);
+  CHECK(send({"c", "d"}) == bulk::Detail::items);
+  answer(bulk::Reply::Kind::items, 2);
+  CHECK(send({"e", "f"}) == bulk::Detail::summary);
+  answer(bulk::Reply::Kind::items, 2);
+  CHECK(send({"g"}) == bulk::Detail::items);
+}
+
 template <size_t Count>
 struct SomeLanes {
   SomeLanes() { lanes.versions().ceiling_stored(1000); }
@@ -80,7 +107,7 @@ struct SomeLanes {
 using OneLane = SomeLanes<1>;
 using TwoLanes = SomeLanes<2>;
 
-TEST_CASE_METHOD(TwoLanes, "a free lane takes any action, except for an id that another lane has not finished") {
+TEST_CASE_METHOD(TwoLanes, "a free lane takes any action, except for an id that is not finished") {
   put("a", "a", Purpose::change);
   REQUIRE(send(0) == "a");
   put("a", "A", Purpose::change);
@@ -99,6 +126,25 @@ TEST_CASE_METHOD(TwoLanes, "a free lane takes any action, except for an id that 
 
   put("a", "1", Purpose::change);
   CHECK(send(1) == "1");
+}
+
+TEST_CASE_METHOD(TwoLanes, "a failed index gets back the actions that wait behind one in flight") {
+  put("a", "a", Purpose::change);
+  REQUIRE(send(0) == "a");
+  put("a", "A", Purpose::change, "north");
+  put("a", "B", Purpose::change, "south");
+  put("b", "b", Purpose::change);
+  REQUIRE(send(1) == "b");
+  const auto settlement =
+      lanes.settle(1, {bulk::Reply::Kind::items, "", {{bulk::Verdict::blocked}}}, 0, Lanes::Returning::always);
+  CHECK(settlement.returned.at(0).written.size() == 3);
+  CHECK(lanes.delivered() == 0);
+
+  put("a", "C", Purpose::change, "south");
+  answer(0);
+  CHECK(lanes.delivered() == 4);
+  CHECK(deliver() == "C");
+  CHECK(lanes.figures().held_bytes == 0);
 }
 
 TEST_CASE_METHOD(TwoLanes, "many actions are shared out evenly, but jobs do not crowd out a change") {

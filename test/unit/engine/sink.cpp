@@ -15,7 +15,7 @@ namespace {
 
 bulk::Item item_of(const std::string& verb, const std::string& members) {
   auto body = fmt::format(R"({{"took":3,"errors":true,"items":[{{"{}":{{{}}}}}]}})", verb, members);
-  return bulk::read_reply(200, body, 1).items.at(0);
+  return bulk::read_reply(200, body, 1, bulk::Detail::items).items.at(0);
 }
 
 bulk::Item failed_item(int status, const std::string& type, const std::string& reason, const char* verb = "index") {
@@ -78,7 +78,9 @@ TEST_CASE("a reply that is not whole acknowledges nothing") {
   auto [status, body, kind] = GENERATE(table<long, std::string, Kind>({
       {200, "", Kind::failed},
       {200, "<html>", Kind::failed},
-      {200, R"({"errors":false})", Kind::failed},
+      {200, "{}", Kind::failed},
+      {200, R"({"errors":"false"})", Kind::failed},
+      {200, R"({"errors":false,"items":[]})", Kind::failed},
       {200, R"({"items":[{"index":{"status":201}}]})", Kind::failed},
       {200, R"({"items":[{"index":{"status":201}},{"index":{"status":201}})", Kind::failed},
       {400, R"({"error":"no handler found for uri [/_bulk]"})", Kind::failed},
@@ -88,9 +90,17 @@ TEST_CASE("a reply that is not whole acknowledges nothing") {
       {429, R"({"error":{"type":"circuit_breaking_exception"},"status":429})", Kind::overloaded},
   }));
   CAPTURE(status, body);
-  const auto reply = bulk::read_reply(status, body, 2);
+  const auto reply = bulk::read_reply(status, body, 2, GENERATE(bulk::Detail::items, bulk::Detail::summary));
   CHECK(reply.kind == kind);
   CHECK(reply.items.empty());
+}
+
+TEST_CASE("a summary acknowledges all actions or none, and only if it was asked for") {
+  const auto read = [](std::string body, bulk::Detail detail) { return bulk::read_reply(200, body, 2, detail); };
+  const auto clean = read(R"({"errors":false})", bulk::Detail::summary);
+  CHECK(std::ranges::count(clean.items, bulk::Verdict::done, &bulk::Item::verdict) == 2);
+  CHECK(read(R"({"errors":true})", bulk::Detail::summary).kind == bulk::Reply::Kind::some_failed);
+  CHECK(read(R"({"errors":false})", bulk::Detail::items).kind == bulk::Reply::Kind::failed);
 }
 
 TEST_CASE("a refusal that quotes our credentials is not repeated") {
