@@ -44,8 +44,8 @@ struct Reply {
   std::vector<Item> items;  // One for each action.
 };
 
-// Anything but a whole and consistent answer for `actions` actions counts as a failure. It may reallocate `body`,
-// because the parser needs padding.
+// Anything but an item for each of the `actions`, or a summary that was asked for, counts as a failure. It may
+// reallocate `body`, because the parser needs padding.
 Reply read_reply(long status, std::string& body, size_t actions, Detail detail);
 
 // Describes a failed answer to any request, as in "HTTP 403 security_exception: ...".

@@ -55,12 +55,11 @@ bool ActionQueue::push(const Action& action, Purpose purpose) {
   if (is_waiting && last->is_behind && !(replaces && is_job)) bring_forward(*last);
   if (replaces) {
     held_bytes_ -= last->cost_bytes();
+  } else if (last != nullptr) {
+    last->next = new_action(hash, Stage::chained, is_job && !is_waiting);
+    last = last->next.get();
   } else {
-    Slot fresh = new_action(hash, is_job && !is_waiting);
-    fresh->stage = last != nullptr ? Stage::chained : Stage::queued;
-    Slot& place = last != nullptr ? last->next : (fresh->is_behind ? jobs_ : changes_).emplace_back();
-    place = std::move(fresh);
-    last = place.get();
+    last = (is_job ? jobs_ : changes_).emplace_back(new_action(hash, Stage::queued, is_job)).get();
   }
   last->assign(action);
   last->is_repair |= is_repair(purpose);
@@ -69,13 +68,14 @@ bool ActionQueue::push(const Action& action, Purpose purpose) {
   return replaces;
 }
 
-Slot ActionQueue::new_action(size_t hash, bool is_behind) {
+Slot ActionQueue::new_action(size_t hash, Stage stage, bool is_behind) {
   if (spare_.empty()) spare_.push_back(std::make_unique<QueuedAction>());
   Slot action = std::move(spare_.back());
   spare_.pop_back();
   if (spare_.size() > kPrefetchDistance) __builtin_prefetch(spare_[spare_.size() - kPrefetchDistance].get());
   action->ticket = submitted_;
   action->hash = hash;
+  action->stage = stage;
   action->is_behind = is_behind;
   action->is_repair = false;
   return action;
@@ -119,9 +119,9 @@ ActionQueue::Request ActionQueue::take(size_t lane_number, size_t most_bytes, si
   Lane& lane = lanes_[lane_number];
   job_share = std::min(job_share, lane.retries.empty() && changes_.empty() ? most_bytes : most_bytes / 2);
   const size_t most_actions = fair_share();
-  const bool takes_new_ids = !is_express(lane_number) || are_jobs_in_the_way();
+  const bool may_take_more = !is_express(lane_number) || are_jobs_in_the_way();
   Request request;
-  for (size_t bytes = 0; takes_new_ids || !lane.retries.empty();) {
+  for (size_t bytes = 0; may_take_more || !lane.retries.empty();) {
     const bool has_its_share = lane.in_flight.size() >= most_actions && bytes >= kSmallestShareBytes;
     const bool has_room_for_jobs =
         !is_express(lane_number) && !has_its_share && request.job_bytes <= job_share + (bytes - request.job_bytes);

@@ -66,7 +66,7 @@ class ActionQueue {
     bool carries_jobs = false;
   };
 
-  Slot new_action(size_t hash, bool is_behind);
+  Slot new_action(size_t hash, QueuedAction::Stage stage, bool is_behind);
   void bring_forward(QueuedAction& action);
   Queue& next_queue(Lane& lane, bool has_room_for_jobs);
   bool are_jobs_in_the_way() const;

@@ -125,7 +125,8 @@ class BinlogFeed final : public Feed {
     Replica replica{receiver, health_, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
     if (marker) replica.mark_with(std::move(*marker));
-    replica.watch([&, sender = session->server()] {
+    const Server sender = session->server();
+    replica.watch([&, sender] {
       Session brief{sender, stop};
       return Log{brief}.end();
     });
@@ -133,8 +134,11 @@ class BinlogFeed final : public Feed {
     if (until_) replica.stop_at(resolve_until(log, server));
     // A dry run uses its own server id, or the server would disconnect a running service.
     const uint32_t id = dry_run_ ? random_server_id() : source_.server_id.value_or(receiver.state_id());
-    EventStream stream{session->server(), start.dump, id, replica, stop};
     session.reset();
+    // A missing privilege must show before anything is set up. A look-ahead has shown it already, and may take longer
+    // than the server would wait for us to read.
+    std::optional<EventStream> stream;
+    if (!schemas.is_looking_ahead()) stream.emplace(sender, start.dump, id, replica, stop);
 
     if (!start.gap.empty()) {
       health_.note(kSourceSubject,
@@ -144,6 +148,7 @@ class BinlogFeed final : public Feed {
     receiver.follow(schemas.today(), fills ? Receiver::Newcomers::fill : Receiver::Newcomers::accept,
                     opened_ ? Binding::lenient : Binding::strict);
     schemas.finish_looking_ahead();
+    if (!stream) stream.emplace(sender, start.dump, id, replica, stop);
     state.schemas = schemas.trusted();
     receiver.publish(SourcePosition{state});
     if (!opened_ || moved) log::info("following the binlog of {} from {}", source_.address(), describe(start));
@@ -156,7 +161,7 @@ class BinlogFeed final : public Feed {
       published_ = {};
     }
     try {
-      replica.follow(stream, [&](const Position& position) {
+      replica.follow(*stream, [&](const Position& position) {
         const std::scoped_lock lock{mutex_};
         published_ = position;
       });

@@ -36,10 +36,10 @@ EventStream::EventStream(const Server& server, const DumpStart& start, std::opti
   Connection& connection = events_.connection();
   try {
     server.confirm(connection);
-    // A stalled sink or a long look-ahead stops our reading, so net_write_timeout is raised to make the server wait.
+    // A stalled sink stops our reading, so net_write_timeout is raised to make the server wait.
     connection.query(
         "SET @master_binlog_checksum = 'NONE', @master_heartbeat_period = 2000000000, "
-        "@mariadb_slave_capability = 4, net_write_timeout = 86400");
+        "@mariadb_slave_capability = 4, net_write_timeout = 3600");
     if (server_id) connection.register_replica(*server_id);
     const uint32_t id = server_id.value_or(0);
     if (!start.after) {

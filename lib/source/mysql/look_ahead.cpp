@@ -26,8 +26,7 @@ void LookAhead::read_until(const Position& position) {
 // Returns false if the stream has to read on.
 bool LookAhead::skip_until(const Position& position) {
   if (!skipper_) return false;
-  while (skipper_->position() < position && skipper_->advance()) {
-  }
+  while (skipper_->position() < position && !skipper_->has_stopped()) skipper_->advance();
   if (skipper_->position() >= position) return true;
   start_.position = skipper_->boundary();
   skipper_.reset();

@@ -12,7 +12,7 @@ class LookAhead : binlog::Handler {
  public:
   using Visitor = std::function<void(const binlog::Statement&)>;
 
-  // It reads the first event at once, so that a wrong `start` is refused before anything is set up.
+  // It gets past the first event before it returns, so that a wrong `start` is refused before anything is set up.
   LookAhead(Session& session, DumpStart start, Position end, Visitor visit, const std::stop_token& stop);
   ~LookAhead() override { stop_.request_stop(); }
 

@@ -28,16 +28,18 @@ RowSkipper::RowSkipper(const Server& server, Position start, const std::stop_tok
   server.confirm(connection_);
 }
 
-bool RowSkipper::advance() try {
+void RowSkipper::advance() try {
   const Position first = position_;
-  if (!needs_no_escaping(first.file)) return false;
-  bool has_passed_all = true;
+  has_stopped_ = !needs_no_escaping(first.file);
+  if (has_stopped_) return;
   connection_.query(fmt::format("SHOW BINLOG EVENTS IN '{}' FROM {} LIMIT {}", first.file, first.offset, kEventsInPage),
-                    [&](Row event) { has_passed_all = has_passed_all && pass(event); });
-  return has_passed_all &&
-         (position_.file != first.file || position_.offset - first.offset >= kEventsInPage * kLeastMeanEventBytes);
+                    [&](Row event) { has_stopped_ = has_stopped_ || !pass(event); });
+  has_stopped_ |=
+      position_.file == first.file && position_.offset - first.offset < kEventsInPage * kLeastMeanEventBytes;
 } catch (const ServerError&) {
-  return false;  // If the binlog is at fault, a stream tells how.
+  has_stopped_ = true;  // If the binlog is at fault, a stream tells how.
+} catch (const Outage&) {
+  has_stopped_ = true;  // The server may be silent for long while it lists huge events.
 }
 
 bool RowSkipper::pass(Row event) {

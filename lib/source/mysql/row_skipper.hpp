@@ -15,8 +15,9 @@ class RowSkipper {
 
   RowSkipper(const Server& server, Position start, const std::stop_token& stop);
 
-  // Passes some more events. Returns false once it has stopped.
-  bool advance();
+  // Passes some more events. Do not call it once it has stopped.
+  void advance();
+  bool has_stopped() const { return has_stopped_; }
   // There is no statement between the start and here.
   const Position& position() const { return position_; }
   // The last place up to position() from which a stream can start.
@@ -29,6 +30,7 @@ class RowSkipper {
   Position position_;
   Position boundary_;
   bool has_passed_boundary_ = false;
+  bool has_stopped_ = false;
 };
 
 }  // namespace tailrace::mysql

@@ -20,6 +20,7 @@ class SchemaHistory {
   // for the table after `start`. It looks for that in the background: until finish_looking_ahead(), use only today().
   SchemaHistory(Session& session, Receiver& receiver, const Catalog& stored, const DumpStart& start,
                 const std::stop_token& stop);
+  bool is_looking_ahead() const { return look_ahead_.has_value(); }
   void finish_looking_ahead();
 
   const Catalog& today() const { return today_; }
