@@ -90,11 +90,15 @@ TEST_CASE("from refuses a place inside a transaction before it creates an index"
   box.sql(kItems);
   box.configure();
   const auto from = split(box.mysql().position(), ':');
-  box.sql(add_items(1));
+  box.sql((box.mysql().is_mariadb() ? "" : "SET binlog_rows_query_log_events = ON;") + add_items(1));
   const auto events = box.sql(fmt::format("SHOW BINLOG EVENTS IN '{}' FROM {}", from.at(0), from.at(1)));
-  const auto map = std::ranges::find(events, "Table_map", [](const auto& event) { return event.at(2); });
-  REQUIRE(map != events.end());
-  CHECK(box.catch_up({"--from", from.at(0) + ':' + map->at(1)}).refused("start of a transaction"));
+  int tried = 0;
+  for (const auto& event : events) {
+    if (event.at(2) != "Rows_query" && event.at(2) != "Table_map") continue;
+    CHECK(box.catch_up({"--from", from.at(0) + ':' + event.at(1)}).refused("start of a transaction"));
+    if (++tried == 2) break;
+  }
+  CHECK(tried > 0);
   CHECK(box.search.indices(box.index() + '*').empty());
 }
 

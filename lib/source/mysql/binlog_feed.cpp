@@ -121,6 +121,7 @@ class BinlogFeed final : public Feed {
       state.log = LogPosition{by_gtid ? "" : server, start.dump.position.file, start.dump.position.offset,
                               start.file_created, start.gtids ? std::optional{start.gtids->text()} : std::nullopt};
     }
+    state.schemas = schemas.trusted();
 
     Replica replica{receiver, health_, schemas, state, server, start, stop};
     if (executed) replica.anchor_gtids(*executed, anchor);
@@ -147,9 +148,6 @@ class BinlogFeed final : public Feed {
     }
     receiver.follow(schemas.today(), fills ? Receiver::Newcomers::fill : Receiver::Newcomers::accept,
                     opened_ ? Binding::lenient : Binding::strict);
-    schemas.finish_looking_ahead();
-    if (!stream) stream.emplace(sender, start.dump, id, replica, stop);
-    state.schemas = schemas.trusted();
     receiver.publish(SourcePosition{state});
     if (!opened_ || moved) log::info("following the binlog of {} from {}", source_.address(), describe(start));
     opened_ = true;
@@ -160,6 +158,8 @@ class BinlogFeed final : public Feed {
       server_ = server;
       published_ = {};
     }
+    schemas.finish_looking_ahead();
+    if (!stream) stream.emplace(sender, start.dump, id, replica, stop);
     try {
       replica.follow(*stream, [&](const Position& position) {
         const std::scoped_lock lock{mutex_};

@@ -12,7 +12,7 @@ class LookAhead : binlog::Handler {
  public:
   using Visitor = std::function<void(const binlog::Statement&)>;
 
-  // It gets past the first event before it returns, so that a wrong `start` is refused before anything is set up.
+  // It gets into the first transaction before it returns, so that a wrong `start` is refused before anything is set up.
   LookAhead(Session& session, DumpStart start, Position end, Visitor visit, const std::stop_token& stop);
   ~LookAhead() override { stop_.request_stop(); }
 
@@ -21,11 +21,12 @@ class LookAhead : binlog::Handler {
 
  private:
   void statement(const binlog::Statement& statement) override { visit_(statement); }
-  void read_until(const Position& position);
-  bool skip_until(const Position& position);
+  bool advance();
+  bool is_past_start() const;
 
   const Server server_;
   DumpStart start_;  // Of the stream.
+  const Position end_;
   const Visitor visit_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> pass_on_stop_;

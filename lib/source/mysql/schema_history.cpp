@@ -92,26 +92,29 @@ SchemaHistory::SchemaHistory(Session& session, Receiver& receiver, const Catalog
   std::ranges::copy(names_of(today_, is_derived), std::back_inserter(names));
   tables_ = select_tables(receiver.needs(), names, describer, true, finder_of(known));
 
+  for (const auto& [name, table] : tables_) {
+    if (!is_derived(*table) && !stored.contains(name) && start.position != end) unresolved_[name] = {reflected, end};
+  }
   redefine();
+  if (unresolved_.empty()) return;
+  look_ahead_.emplace(
+      session, start, end, [this](const binlog::Statement& statement) { note_ddl_ahead(statement); }, stop);
+}
 
-  const auto unknown =
-      names_of(tables_, [&](const Table& table) { return !is_derived(table) && !stored.contains(table.name); });
-  if (unknown.empty() || start.position == end) return;
-  const auto note_ddl = [=, this](const binlog::Statement& statement) {
-    for (sql::Effect& effect : parse(statement)) {
-      if (!changes_definition(effect)) continue;
-      for (const TableName* name : names_in(effect)) {
-        if (std::ranges::binary_search(unknown, *name)) unresolved_[*name] = {reflected, end};
-      }
+void SchemaHistory::note_ddl_ahead(const binlog::Statement& statement) {
+  for (sql::Effect& effect : parse(statement)) {
+    if (!changes_definition(effect)) continue;
+    for (const TableName* name : names_in(effect)) {
+      if (const auto found = unresolved_.find(*name); found != unresolved_.end()) found->second.has_ddl_ahead = true;
     }
-  };
-  look_ahead_.emplace(session, start, end, note_ddl, stop);
+  }
 }
 
 void SchemaHistory::finish_looking_ahead() {
   if (!look_ahead_) return;
   look_ahead_->finish();
   look_ahead_.reset();
+  std::erase_if(unresolved_, [](const auto& entry) { return !entry.second.has_ddl_ahead; });
   rebuild();
 }
 

@@ -16,8 +16,8 @@ namespace tailrace::mysql {
 // A derived table has no rows to decode, so it always has today's definition, and DDL on what it reads reconciles it.
 class SchemaHistory {
  public:
-  // Reads today's definitions. For a table that `stored` lacks, it trusts today's definition only if the log has no DDL
-  // for the table after `start`. It looks for that in the background: until finish_looking_ahead(), use only today().
+  // Reads today's definitions. A table that `stored` lacks is unresolved, until a look ahead in the background has
+  // shown that the log has no DDL for it after `start`. Finish that before the stream is read.
   SchemaHistory(Session& session, Receiver& receiver, const Catalog& stored, const DumpStart& start,
                 const std::stop_token& stop);
   bool is_looking_ahead() const { return look_ahead_.has_value(); }
@@ -53,10 +53,12 @@ class SchemaHistory {
     Position until;
     bool ddl_made_up_for = false;
     bool rows_made_up_for = false;
+    bool has_ddl_ahead = false;
   };
 
   TableName as_stored(const TableName& name) const;
   sql::Effects parse(const binlog::Statement& statement) const;
+  void note_ddl_ahead(const binlog::Statement& statement);
   void alter(const sql::Altered& altered, const Position& position);
   void replace(const std::vector<TableName>& names, const std::string& reason, const Position& position);
   void suspect_children(const std::set<TableName>& children, const std::string& reason);
