@@ -201,9 +201,10 @@ void ActionQueue::finish(Slot action) {
 
 void ActionQueue::queue_unchained() {
   for (const Slot& action : unchained_) action->stage = Stage::queued;
-  const auto of_jobs = std::ranges::partition(unchained_, [](const Slot& action) { return !action->is_behind; });
-  merge_into(changes_, {unchained_.begin(), of_jobs.begin()});
-  merge_into(jobs_, of_jobs);
+  const auto is_change = [](const Slot& action) { return !action->is_behind; };
+  const auto first_of_jobs = std::partition(unchained_.begin(), unchained_.end(), is_change);
+  merge_into(changes_, {unchained_.begin(), first_of_jobs});
+  merge_into(jobs_, {first_of_jobs, unchained_.end()});
   unchained_.clear();
 }
 
