@@ -79,7 +79,9 @@ TEST_CASE_METHOD(Audited, "an audit mends, logs and counts what no log shows", "
 }
 
 TEST_CASE_METHOD(Audited, "an audit that may not repair only reports", "[mysql-8.4]") {
-  box.begin(kItems + add_items(100), settings("repair = false"));
+  Settings reporting = settings("repair = false");
+  reporting.source = "max_rows_per_second = 100";  // The repair below then lasts until the next audit is due.
+  box.begin(kItems + add_items(100), reporting);
   spoil();
   const auto spoilt = box.search.documents(box.index());
   auto service = box.start();

@@ -17,6 +17,11 @@ constexpr double kFullestForJobs = 0.5;
 // A job takes a step this often even if the stream keeps the sink full.
 constexpr auto kLongestBetweenSteps = 1s;
 
+// An audit would report the documents that this job is about to mend.
+bool holds_up_audit(const JobQueue::Entry& entry) {
+  return entry.job.kind == Kind::backfill || (entry.job.kind == Kind::verify && entry.job.repairs);
+}
+
 }  // namespace
 
 std::string describe(const JobQueue::Entry& entry) {
@@ -73,9 +78,8 @@ void JobRunner::begin(JobQueue::Entry entry) {
 bool JobRunner::may_step(Running& running) {
   const Job& job = running.entry.job;
   // Only one audit runs at a time, so one that would wait for long gives way.
-  const auto is_backfill = [](const JobQueue::Entry& other) { return other.job.kind == Kind::backfill; };
   if (context_.backlogs.is_parked(job.target) ||
-      (is_audit(job) && (context_.backlogs.owes(job.target) || jobs_.any_of(job.target, is_backfill)))) {
+      (is_audit(job) && (context_.backlogs.owes(job.target) || jobs_.any_of(job.target, holds_up_audit)))) {
     jobs_.set_stalled(running.entry.id, true);
     running.task->dismiss_readers();
     return false;
