@@ -1,7 +1,10 @@
 #include <boost/json/parse.hpp>
 
+#include "lib/engine/stream/loading.hpp"
+#include "lib/source/dump/position.hpp"
 #include "lib/source/mysql/position.hpp"
 #include "lib/source/poll/position.hpp"
+#include "lib/source/postgres/logical/position.hpp"
 #include "lib/source/postgres/position.hpp"
 #include "lib/state/checkpoint.hpp"
 #include "test/catch.hpp"
@@ -11,7 +14,7 @@ namespace tailrace::test {
 namespace {
 
 // These stand for the files that users have. A new format gets a new fixture, and the old ones must go on opening.
-std::string fixture(int format = 1) {
+std::string fixture(std::string_view format = "1") {
   return read_file(fmt::format("{}/test/data/checkpoint/format-{}.json", TAILRACE_SOURCE_DIR, format));
 }
 
@@ -22,6 +25,10 @@ Checkpoint open_whole(const std::string& text) {
   checkpoint.position.as<polling::PollPosition>();
   checkpoint.position.as<postgres::QueuePosition>();
   return checkpoint;
+}
+
+bool is_saved_as(const Checkpoint& checkpoint, const std::string& text) {
+  return boost::json::parse(serialize(checkpoint)) == boost::json::parse(text);
 }
 
 // Whether `whole` has all that `part` has.
@@ -52,9 +59,22 @@ TEST_CASE("a checkpoint of format 1 opens whole, and loses nothing when it is sa
 }
 
 TEST_CASE("a checkpoint of format 2 is saved as it was") {
-  const auto checkpoint = open_whole(fixture(2));
+  const auto checkpoint = open_whole(fixture("2"));
   CHECK(checkpoint.backlogs.at("films").deleted.size() == 1);
-  CHECK(boost::json::parse(serialize(checkpoint)) == boost::json::parse(fixture(2)));
+  CHECK(is_saved_as(checkpoint, fixture("2")));
+}
+
+TEST_CASE("a checkpoint of format 2 keeps a slot's position, and every member that may be left out") {
+  auto checkpoint = open_whole(fixture("2-slot"));
+  checkpoint.position = SourcePosition{checkpoint.position.as<postgres::SlotPosition>()};
+  CHECK(is_saved_as(checkpoint, fixture("2-slot")));
+}
+
+TEST_CASE("a checkpoint of format 2 keeps an unfinished import") {
+  auto checkpoint = open_whole(fixture("2-import"));
+  const SourcePosition progress{checkpoint.position.as<dump::ImportPosition>()};
+  checkpoint.position = Loading::stored_in(checkpoint.position).added_to(progress);
+  CHECK(is_saved_as(checkpoint, fixture("2-import")));
 }
 
 TEST_CASE("a source can tell a position of another kind") {
@@ -68,10 +88,10 @@ TEST_CASE("a source can tell a position of another kind") {
 }
 
 TEST_CASE("the schema describes checkpoints") {
-  CHECK(conforms(fixture(2), "checkpoint"));
+  for (const char* format : {"2", "2-slot", "2-import"}) CHECK(conforms(fixture(format), "checkpoint"));
   CHECK(conforms(serialize(parse_checkpoint(fixture(), "a test")), "checkpoint"));
   CHECK(conforms(serialize({}), "checkpoint"));
-  CHECK_FALSE(conforms(replace_all(fixture(2), "1709200801", "null"), "checkpoint"));
+  CHECK_FALSE(conforms(replace_all(fixture("2"), "1709200801", "null"), "checkpoint"));
 }
 
 TEST_CASE("a checkpoint that is cut, damaged or from the future is refused") {
