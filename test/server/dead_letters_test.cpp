@@ -1,5 +1,8 @@
 // Documents that the sink refuses are kept with the reason, and the rest flows on.
+#include <thread>
+
 #include "test/catch.hpp"
+#include "test/harness/bulk.hpp"
 #include "test/harness/sandbox.hpp"
 #include "test/harness/workload.hpp"
 
@@ -9,9 +12,16 @@ namespace {
 // The index takes only numbers for `note`, and rows 2 and 3 hold words.
 struct PickyIndex {
   void begin(const Settings& settings = {}) const {
-    box.search.call("PUT", '/' + box.index(), R"({"mappings":{"properties":{"note":{"type":"long"}}}})");
+    // All fields are mapped, because a busy cluster fails a document whose new field it cannot add in time.
+    box.search.call("PUT", '/' + box.index(), R"({"mappings":{"properties":{
+        "id":{"type":"long"},"qty":{"type":"long"},"note":{"type":"long"}}}})");
     box.begin(kItems, settings);
     box.sql("INSERT INTO t VALUES (1, 0, '10'), (2, 0, 'twenty'), (3, 0, 'thirty'), (4, 0, '40')");
+  }
+
+  void mend_mapping() const {
+    box.search.call("PUT", '/' + box.index() + "/_mapping",
+                    R"({"properties":{"note":{"type":"long","ignore_malformed":true}}})");
   }
 
   Outcome letters() const { return box.run({"dead-letters", "list"}); }
@@ -65,10 +75,29 @@ TEST_CASE_METHOD(PickyIndex, "when told to, a refusal stops the service before t
   begin({.sink = GENERATE("on_reject = 'stop'", "max_dead_letters = 1")});
   CHECK(box.run({"sync"}).exited(1));
 
-  box.search.call("PUT", '/' + box.index() + "/_mapping",
-                  R"({"properties":{"note":{"type":"long","ignore_malformed":true}}})");
+  mend_mapping();
   box.configure();
   CHECK(box.catch_up().ok());
+  CHECK(box.in_sync());
+}
+
+TEST_CASE_METHOD(PickyIndex, "a stop at a refusal loses nothing if the same reply parks the index", "[mysql-8.4]") {
+  HttpProxy proxy{box.search.url()};
+  begin({.sink_url = proxy.url(), .sink = "max_dead_letters = 1"});
+  proxy.on_bulk([&](const HttpRequest& request) {
+    // This is how a cluster answers once it has waited in vain for a mapping update.
+    std::this_thread::sleep_for(2s);
+    return refuse_items(proxy, request, 500, "mapper_exception",
+                        [](auto& action) { return action.meta["_id"].text == "1"; });
+  });
+  CHECK(box.run({"sync"}).exited(1));
+
+  mend_mapping();
+  box.configure();
+  // The backlog has rows 1 and 3. Row 2 is within the limit, so it stays a dead letter.
+  CHECK(box.catch_up().exited(3));
+  CHECK(box.holds(box.expected("t", "id <> 2")));
+  CHECK(box.run({"dead-letters", "retry"}).ok());
   CHECK(box.in_sync());
 }
 
