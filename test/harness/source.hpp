@@ -67,7 +67,8 @@ class Mysql final : public Source {
   std::string executed_gtids() const;
   // A dump with its position.
   void dump(const std::string& database, const fs::path& file, const Arguments& flags = {}) const;
-  // How many rows anyone has fetched from the database's tables.
+  // How many rows anyone has fetched from the database's tables. Before you bound it, ANALYZE a table that was just
+  // filled: for some seconds the server may take it for empty, and scan it for every lookup.
   int64_t rows_read(const std::string& database) const;
 
  private:

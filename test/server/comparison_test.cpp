@@ -97,7 +97,7 @@ TEST_CASE("a key with an ENUM is paged and looked up on its index", "[mysql][mar
   const Sandbox box;
   box.begin(fmt::format(R"(
       CREATE TABLE t (lang ENUM('en', 'de', 'fr'), id INT, v INT, PRIMARY KEY (lang, id));
-      INSERT INTO t SELECT n % 3 + 1, n, 0 FROM {})",
+      INSERT INTO t SELECT n % 3 + 1, n, 0 FROM {}; ANALYZE TABLE t)",
                         sequence(6000)));
   CHECK(box.rows_read() < 6500);
   box.sql("SET binlog_row_image = MINIMAL; UPDATE t SET v = 1 WHERE id < 10");
@@ -153,7 +153,8 @@ TEST_CASE("a cascade by a text key is narrow and finds every spelling", "[mysql-
       CREATE TABLE t (id INT PRIMARY KEY, tag VARCHAR(20), FOREIGN KEY (tag) REFERENCES tag (name) ON DELETE CASCADE)
         COLLATE utf8mb4_unicode_ci;
       INSERT INTO tag VALUES ('cafe'), ('tea'); INSERT INTO t SELECT n, 'tea' FROM {};
-      INSERT INTO t VALUES (-1, 'cafe'), (-2, 'CAFE'), (-3, 'café'), (-4, 'cafe '), (-5, 'ca\0fe'), (-6, 'téa'))",
+      INSERT INTO t VALUES (-1, 'cafe'), (-2, 'CAFE'), (-3, 'café'), (-4, 'cafe '), (-5, 'ca\0fe'), (-6, 'téa');
+      ANALYZE TABLE t)",
                         sequence(1000)));
   box.sql("DELETE FROM tag WHERE name = 'cafe'");
   const auto read_before = box.rows_read();

@@ -137,7 +137,7 @@ TEST_CASE("a cascade reads only the rows it may have touched", "[mysql-8.4][mari
   box.begin(fmt::format(R"(
       CREATE TABLE owner (id INT PRIMARY KEY); INSERT INTO owner SELECT n FROM {};
       CREATE TABLE t (id INT PRIMARY KEY, owner INT, FOREIGN KEY (owner) REFERENCES owner (id) ON DELETE CASCADE);
-      INSERT INTO t SELECT id, id FROM owner)",
+      INSERT INTO t SELECT id, id FROM owner; ANALYZE TABLE t)",
                         sequence(3000)));
   box.sql("DELETE FROM owner WHERE id = 7");
   const auto read_before = box.rows_read();
